@@ -1,0 +1,99 @@
+"""Turn a column's cells into ids or numbers. Python sees each distinct value once, never each row."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ncrbench.arrays import Floats, Ints, Texts, texts
+from ncrbench.data.sheet import MISSING, Sheet
+from ncrbench.errors import InputError
+
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in ".,"}
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray) -> Any:
+    """View a column of numbers with no nulls. Arrow's own `to_numpy` would load pandas."""
+    if isinstance(column, pa.ChunkedArray):
+        return np.concatenate([np.from_dlpack(chunk) for chunk in column.chunks])
+    return np.from_dlpack(column)
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Each row's code, and the distinct values in order of first appearance."""
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    codes = np.concatenate([to_numpy(chunk.indices) for chunk in encoded.chunks])
+    return codes, encoded.chunks[-1].dictionary.cast(pa.string())
+
+
+def tidy_id(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip().strip("\0"))
+
+
+def read_ids(column: pa.ChunkedArray) -> tuple[Ints, Texts]:
+    """Ids stay text; only the space around them and the spelling of accents are evened out."""
+    if pa.types.is_floating(column.type) and pc.all(pc.equal(pc.floor(column), column)).as_py():
+        column = column.cast(pa.int64())  # pandas turns whole ids into floats when one is missing
+    codes, values = distinct(column)
+    found = values.to_pylist()
+    if not values.null_count and not pc.any(pc.match_substring_regex(values, r"^\s|\s$|[^ -~]")).as_py():
+        return codes, texts(found)
+    numbers: dict[str, int] = {}
+    merged = np.array([numbers.setdefault(tidy_id(text or ""), len(numbers)) for text in found], dtype=np.int32)
+    return merged[codes], texts(numbers)
+
+
+def _decimal_mark(values: list[str], separator: str) -> str | None:
+    """The decimal mark that the values show, or None if all that have a mark look like 1,234 or 1.234."""
+    for mark, other in (".,", ",."):
+        if any(mark in value and other not in value[value.rfind(mark) :] and not _GROUPED[mark].fullmatch(value)
+               for value in values):  # fmt: skip
+            return mark
+    # Where semicolons separate the fields, a point may group thousands.
+    doubtful = ",." if separator == ";" else ","
+    return None if any(mark in value for value in values for mark in doubtful) else "."
+
+
+def _as_number(text: str, mark: str) -> float:
+    grouping = "," if mark == "." else "."
+    whole, point, fraction = text.partition(mark)
+    if _GROUPED[grouping].fullmatch(whole):
+        whole = whole.replace(grouping, "")
+    if "_" in text or grouping in whole:
+        raise ValueError(text)
+    return float(f"{whole}.{fraction}" if point else whole)
+
+
+def read_numbers(sheet: Sheet, column: int, decimal: str, noun: str = "rating") -> Floats:
+    """A column of ratings, with NaN where there is none."""
+    cells = sheet.columns[column]
+    if pa.types.is_integer(cells.type) or pa.types.is_float64(cells.type):
+        numbers = cells.to_numpy().astype(np.float64)
+        if not np.isinf(numbers).any():
+            return numbers
+    codes, values = distinct(cells)
+
+    def fault(code: int, problem: str) -> InputError:
+        row = int(np.argmax(codes == code))
+        return InputError(f"{sheet.place(row)}: the {noun} {sheet.cell(column, row)!r:.80} {problem}")
+
+    cleaned = [unicodedata.normalize("NFKC", one or "").strip().replace("−", "-") for one in values.to_pylist()]
+    mark = _decimal_mark(cleaned, sheet.separator) if decimal == "auto" else decimal
+    if mark is None:
+        raise fault(
+            next(code for code, text in enumerate(cleaned) if "," in text or "." in text),
+            'could have decimals or thousands. Say which mark starts the decimals: `decimal: "."` or `decimal: ","`.',
+        )
+    numbers = np.full(len(cleaned), np.nan)
+    for code, text in enumerate(cleaned):
+        if text.casefold() not in MISSING:
+            try:
+                numbers[code] = _as_number(text, mark)
+            except ValueError:
+                raise fault(code, "is not a number. Correct it, or leave the cell empty to skip the row.") from None
+            if not abs(numbers[code]) < 1e100:
+                raise fault(code, "is not a usable number. Correct it, or leave the cell empty to skip the row.")
+    return numbers[codes]

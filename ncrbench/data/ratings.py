@@ -1,0 +1,154 @@
+"""Ratings as checked, read-only arrays, and a dataset: ratings with all that is known about them."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ncrbench.arrays import Flags, Floats, Ints, Texts, by_first_appearance, texts
+
+Scale = tuple[float, float]
+SECONDS_A_YEAR = 365.2425 * 86400
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    """One row a rating. `users` and `items` are positions in `user_ids` and `item_ids`."""
+
+    users: Ints
+    items: Ints
+    values: Floats
+    user_ids: Texts
+    item_ids: Texts
+    times: Floats | None = None  # seconds since 1970
+
+    def __post_init__(self) -> None:
+        if not len(self.users) == len(self.items) == len(self.values):
+            raise ValueError("users, items and values must have one length")
+        for column in (self.users, self.items, self.values):
+            column.flags.writeable = False  # folds and threads share them
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_ids)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_ids)
+
+    def pair_keys(self) -> Ints:
+        return self.users.astype(np.int64) * self.n_items + self.items
+
+    def take(self, rows: Ints | Flags | slice) -> "Ratings":
+        """Some of the rows. Users and items keep their numbers."""
+        times = None if self.times is None else self.times[rows]
+        return replace(self, users=self.users[rows], items=self.items[rows], values=self.values[rows], times=times)
+
+    def renumbered(self) -> "Ratings":
+        """Number users and items by first appearance, and drop those that have no row."""
+        user_numbers, users = by_first_appearance(self.users, self.n_users)
+        item_numbers, items = by_first_appearance(self.items, self.n_items)
+        return replace(
+            self,
+            users=user_numbers[self.users],
+            items=item_numbers[self.items],
+            user_ids=self.user_ids[users],
+            item_ids=self.item_ids[items],
+        )
+
+    def followed_by(self, other: "Ratings") -> "Ratings":
+        """Both sets of rows, matched by id. These rows keep their numbers."""
+        users, user_ids = _united(self.user_ids, other.user_ids)
+        items, item_ids = _united(self.item_ids, other.item_ids)
+        return Ratings(
+            np.concatenate((self.users, users[other.users])),
+            np.concatenate((self.items, items[other.items])),
+            np.concatenate((self.values, other.values)),
+            user_ids,
+            item_ids,
+            None if self.times is None or other.times is None else np.concatenate((self.times, other.times)),
+        )
+
+    def profile(self) -> dict[str, float]:
+        totals = Totals(self.n_users, self.n_items)
+        totals.add(self.users, self.items, self.values)
+        return totals.profile()
+
+
+def _united(first: Texts, second: Texts) -> tuple[Ints, Texts]:
+    numbers = {name: number for number, name in enumerate(first)}
+    codes = np.array([numbers.setdefault(name, len(numbers)) for name in second], dtype=np.int32)
+    return codes, texts(numbers)
+
+
+def release_times(item_ids: Texts, years: Mapping[Any, int]) -> Floats:
+    """The start of each item's release year, in seconds since 1970; NaN where it is unknown."""
+    return (np.array([years.get(item, np.nan) for item in item_ids]) - 1970) * SECONDS_A_YEAR
+
+
+class Totals:
+    """Running sums, so that data too large to hold can be described piece by piece."""
+
+    def __init__(self, n_users: int, n_items: int) -> None:
+        self.by_user = np.zeros((2, n_users))  # counts, then sums
+        self.by_item = np.zeros((2, n_items))
+        self.squares, self.lowest, self.highest = 0.0, np.inf, -np.inf
+
+    def add(self, users: Ints, items: Ints, values: Floats) -> None:
+        for totals, codes in ((self.by_user, users), (self.by_item, items)):
+            totals[0] += np.bincount(codes, minlength=totals.shape[1])
+            totals[1] += np.bincount(codes, values, minlength=totals.shape[1])
+        self.squares += float(np.square(values).sum())
+        self.lowest, self.highest = min(self.lowest, values.min()), max(self.highest, values.max())
+
+    def profile(self) -> dict[str, float]:
+        users, items = (totals[:, totals[0] > 0] for totals in (self.by_user, self.by_item))
+        n_users, n_items, n_ratings = users.shape[1], items.shape[1], int(users[0].sum())
+        mean = float(users[1].sum() / n_ratings)
+        return {
+            "users": n_users,
+            "items": n_items,
+            "ratings": n_ratings,
+            "min": float(self.lowest),
+            "max": float(self.highest),
+            "mean": mean,
+            "std": max(self.squares / n_ratings - mean**2, 0) ** 0.5,
+            "density": n_ratings / (n_users * n_items),
+            "ratings_per_user": n_ratings / n_users,
+            "mean_of_user_means": float(np.mean(users[1] / users[0])),
+            "mean_of_item_means": float(np.mean(items[1] / items[0])),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    ratings: Ratings
+    scale: Scale
+    relevant: float  # the least rating that makes an item relevant; -inf for any
+    n_train: int | None = None  # in a given split, the rows after these are the test file's
+    titles: dict[str, str] = field(default_factory=dict)
+    years: dict[str, int] = field(default_factory=dict)
+    about: dict[str, Any] = field(default_factory=dict)  # notes, licence and the like, for the report
+
+    @cached_property
+    def releases(self) -> Floats:
+        return release_times(self.ratings.item_ids, self.years)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all here that can change a result."""
+        ratings = self.ratings
+        digest = hashlib.sha256(repr((self.scale, self.relevant, self.n_train)).encode())
+        timed = () if ratings.times is None else (ratings.times, self.releases)
+        for column in (ratings.users, ratings.items, ratings.values, *timed):
+            digest.update(np.ascontiguousarray(column).data)
+        for ids in (ratings.user_ids, ratings.item_ids):
+            digest.update("\0".join(ids).encode() + b"\1")
+        return digest.hexdigest()

@@ -1,0 +1,126 @@
+"""Read separated text into a sheet. Arrow parses regular files; the csv module takes the rest."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.data.sheet import HEAD_ROWS, Sheet, columns_of, find_table, roles_named, usual_width
+from ncrbench.errors import InputError
+from ncrbench.files import as_text
+
+_DOUBLE_COLON = "\x1f"  # parsers take one character, so `::` is swapped for this
+_SEPARATORS = {_DOUBLE_COLON: "::", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_HEAD_BYTES = 1 << 20
+csv.field_size_limit(_HEAD_BYTES)
+
+
+def _with_separator(data: bytes, separator: str) -> bytes:
+    if separator == _DOUBLE_COLON:
+        return data.replace(b"::", separator.encode())
+    if separator == " ":
+        data = data.replace(b"\t", b" ")
+        while b"  " in data:
+            data = data.replace(b"  ", b" ")
+        return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
+    return data
+
+
+def _records(name: str, data: bytes, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Each record that is not an empty line, with the line on which it starts."""
+    quoting: Any = csv.QUOTE_NONE if separator == _DOUBLE_COLON else csv.QUOTE_MINIMAL
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", errors="ignore", newline="")
+    reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " ", strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if cells:
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'{name}:{line}: a quote (") on this line is not closed properly ({error}). Close it, or remove it.'
+        ) from None
+
+
+def _head(name: str, data: bytes, separator: str) -> list[tuple[int, list[str]]]:
+    return list(islice(_records(name, _with_separator(data[:_HEAD_BYTES], separator), separator), HEAD_ROWS))
+
+
+def _find_separator(name: str, data: bytes, spec: DatasetSpec) -> str:
+    def fit(separator: str) -> tuple[bool, bool, int]:
+        rows = [cells for _, cells in _head(name, data, separator)]
+        width, agreeing = usual_width(rows)
+        most_agree = 2 * agreeing >= len(rows)
+        has_header = any(len(row) == width and roles_named(row, spec) >= 2 for row in rows[:10])
+        return has_header and most_agree, width >= 3 and most_agree, agreeing
+
+    head = data[:_HEAD_BYTES]
+    return max(
+        (one for one in _SEPARATORS if (b"::" if one == _DOUBLE_COLON else one.encode()) in head), key=fit, default=","
+    )
+
+
+def _parse_regular(body: pa.Buffer, separator: str, width: int) -> list[pa.ChunkedArray] | None:
+    names = [str(number) for number in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            body,
+            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
+            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=separator != _DOUBLE_COLON and '"'),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+
+
+def _parse_ragged(name: str, records: Iterator[tuple[int, list[str]]], width: int) -> list[pa.ChunkedArray]:
+    rows = []
+    for line, cells in records:
+        if "".join(cells[width:]).strip():
+            raise InputError(
+                f"{name}:{line}: {cells!r:.120} has {len(cells)} fields where the table has {width}. "
+                "Put quotes around a value that contains the separator, or correct the row."
+            )
+        rows.append(cells)
+    return columns_of(rows, width)
+
+
+def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
+    data = raw if raw.isascii() else as_text(raw).encode()
+    del raw
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    separator = _find_separator(name, data, spec)
+    head = _head(name, data, separator)
+    data = _with_separator(data, separator)
+    rows = [cells for _, cells in head]
+    header, skipped = find_table(rows, spec)
+    width = len(header) if header else usual_width(rows[skipped:])[0]
+
+    columns = None
+    spaced_quotes = separator != " " and f'{separator} "'.encode() in data[:_HEAD_BYTES]
+    if skipped < len(head) and not spaced_quotes:
+        above = re.match(rb"(?:.*\n){%d}" % (head[skipped][0] - 1), data)
+        start = above.end() if above else 0
+        columns = _parse_regular(pa.py_buffer(data)[start:], separator, width)
+        # Arrow lets an unclosed quote swallow the lines after it, so count them.
+        if columns and b'"' in data and len(columns[0]) != data.count(b"\n", start, len(data.rstrip())) + 1:
+            columns = None
+    if columns is None:
+        columns = _parse_ragged(name, islice(_records(name, data, separator, strict=True), skipped, None), width)
+
+    def place(row: int) -> str:
+        line, _ = next(islice(_records(name, data, separator), skipped + row, None))
+        return f"{name}:{line}"
+
+    form = f"text separated by {_SEPARATORS[separator]}"
+    if skipped > bool(header) and skipped < len(head):
+        form += f", from line {head[skipped - bool(header)][0]}"
+    return Sheet(name, form, header, columns, place, separator)
