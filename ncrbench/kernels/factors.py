@@ -1,0 +1,146 @@
+"""Fit biases and factors as Surprise does: the same updates, in the same order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ncrbench.arrays import Floats, Ints
+from ncrbench.kernels.compiling import kernel, part
+from ncrbench.kernels.sparse import Rows
+
+# A dot product may be reordered, as no tie depends on it. NaN must still spread, so not full fastmath.
+_REORDER = {"reassoc", "contract"}
+
+
+class Rates(NamedTuple):
+    """One learning rate, or one regulariser, for each kind of parameter."""
+
+    bu: float
+    bi: float
+    pu: float
+    qi: float
+    yj: float
+
+
+@kernel()
+def refit_biases(rows: Rows, mean: float, regulariser: float, own: Floats, other: Floats) -> None:
+    """Half an epoch of alternating least squares: `own` (n_rows,) given the `other` side's biases."""
+    for x in range(len(own)):
+        total = 0.0
+        for at in range(rows.starts[x], rows.starts[x + 1]):
+            total += rows.values[at] - mean - other[rows.others[at]]
+        own[x] = total / (regulariser + (rows.starts[x + 1] - rows.starts[x]))
+
+
+@kernel()
+def descend_biases(by_user: Rows, mean: float, rate: float, regulariser: float, bu: Floats, bi: Floats) -> None:
+    """One epoch of gradient descent on the biases alone. Similarities use them, so nothing is reordered."""
+    for user in range(len(bu)):
+        for at in range(by_user.starts[user], by_user.starts[user + 1]):
+            item = by_user.others[at]
+            error = by_user.values[at] - (mean + bu[user] + bi[item])
+            bu[user] += rate * (error - regulariser * bu[user])
+            bi[item] += rate * (error - regulariser * bi[item])
+
+
+@kernel(fastmath=_REORDER)
+def descend_svd(
+    by_user: Rows, n_epochs: int, mean: float, rate: Rates, reg: Rates, bu: Floats, bi: Floats, p: Floats, q: Floats
+) -> None:
+    """SVD. `p` is (n_users, n_factors) and `q` (n_items, n_factors)."""
+    starts, items, values = by_user
+    n_factors = np.uint64(p.shape[1])
+    keep_p, keep_q = 1 - rate.pu * reg.pu, 1 - rate.qi * reg.qi
+    for turn in range(n_epochs * len(bu)):
+        user = np.uint64(turn % len(bu))
+        bias = bu[user]
+        for at in range(np.uint64(starts[user]), np.uint64(starts[user + np.uint64(1)])):
+            item = items[at]
+            dot = 0.0
+            for f in range(n_factors):
+                dot += q[item, f] * p[user, f]
+            error = values[at] - (mean + bias + bi[item]) - dot
+            bias += rate.bu * (error - reg.bu * bias)
+            bi[item] += rate.bi * (error - reg.bi * bi[item])
+            step_p, step_q = rate.pu * error, rate.qi * error
+            for f in range(n_factors):
+                old_p, old_q = p[user, f], q[item, f]
+                p[user, f] = keep_p * old_p + step_p * old_q
+                q[item, f] = keep_q * old_q + step_q * old_p
+        bu[user] = bias
+
+
+@part(fastmath=_REORDER)
+def _implicit(items: Ints, y: Floats, z: Floats) -> None:
+    z[:] = 0.0
+    for item in items:
+        for f in range(np.uint64(len(z))):
+            z[f] += y[item, f]
+    z /= np.sqrt(len(items))
+
+
+@kernel(fastmath=_REORDER)
+def descend_svdpp(
+    by_user: Rows,
+    n_epochs: int,
+    mean: float,
+    rate: Rates,
+    reg: Rates,
+    bu: Floats,
+    bi: Floats,
+    p: Floats,
+    q: Floats,
+    y: Floats,
+) -> None:
+    """SVD++. All of a user's y get the same update, so it is gathered and applied once."""
+    starts, items, values = by_user
+    n_factors = np.uint64(p.shape[1])
+    keep_p, keep_q, keep_y = 1 - rate.pu * reg.pu, 1 - rate.qi * reg.qi, 1 - rate.yj * reg.yj
+    z, first_z = np.empty(n_factors), np.empty(n_factors)
+    for turn in range(n_epochs * len(bu)):
+        user = turn % len(bu)
+        rated = items[starts[user] : starts[user + 1]]
+        _implicit(rated, y, z)
+        first_z[:] = z
+        bias = bu[user]
+        for at in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+            item = items[at]
+            dot = 0.0
+            for f in range(n_factors):
+                dot += q[item, f] * (p[user, f] + z[f])
+            error = values[at] - (mean + bias + bi[item]) - dot
+            bias += rate.bu * (error - reg.bu * bias)
+            bi[item] += rate.bi * (error - reg.bi * bi[item])
+            step_p, step_q, step_y = rate.pu * error, rate.qi * error, rate.yj * error
+            for f in range(n_factors):
+                old_p, old_q, old_z = p[user, f], q[item, f], z[f]
+                p[user, f] = keep_p * old_p + step_p * old_q
+                q[item, f] = keep_q * old_q + step_q * (old_p + old_z)
+                z[f] = keep_y * old_z + step_y * old_q
+        bu[user] = bias
+        shrunk = keep_y ** len(rated)
+        for f in range(n_factors):
+            z[f] = (z[f] - shrunk * first_z[f]) / np.sqrt(len(rated))
+        for item in rated:
+            for f in range(n_factors):
+                y[item, f] = shrunk * y[item, f] + z[f]
+
+
+@kernel()
+def add_implicit(by_user: Rows, y: Floats, p: Floats) -> None:
+    """Add to each user's factors those of the items that they rated, as SVD++ does to predict."""
+    z = np.empty(p.shape[1])
+    for user in range(len(p)):
+        _implicit(by_user.others[by_user.starts[user] : by_user.starts[user + 1]], y, z)
+        p[user] += z
+
+
+@kernel(fastmath=_REORDER)
+def pair_dots(p: Floats, q: Floats, users: Ints, items: Ints) -> Floats:
+    dots = np.empty(len(users))
+    for at in range(len(users)):
+        dot = 0.0
+        for f in range(np.uint64(p.shape[1])):
+            dot += p[users[at], f] * q[items[at], f]
+        dots[at] = dot
+    return dots

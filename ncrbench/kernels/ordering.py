@@ -1,0 +1,116 @@
+"""Find the most similar neighbours, in order. Among equals the earlier wins, as in Surprise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ncrbench.arrays import Floats, Ints
+from ncrbench.kernels.compiling import part
+
+_SMALL = 12  # runs this short are left to insertion sort
+ONE = np.uint64(1)
+
+
+class Ordering(NamedTuple):
+    """Working space. After `order_best`, `keys` holds the best values and `places` where they came from."""
+
+    keys: Floats
+    places: Ints
+    spare_keys: Floats
+    spare_places: Ints
+    counts: Ints
+    pending: Ints
+
+
+@part()
+def new_ordering(n: int) -> Ordering:
+    places = np.empty((4, n + 2), np.uint32)
+    return Ordering(np.empty(n + 1), places[0], np.empty(n + 1), places[1], places[2], places[3])
+
+
+@part(forceinline=True)
+def _count_above(values: Floats, n: int, floor: float) -> int:
+    count = 0
+    for at in range(np.uint64(n)):
+        count += values[at] > floor
+    return count
+
+
+@part(forceinline=True)
+def _extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
+    # Positive floats order as their bits do, and integer min and max vectorise.
+    low, high = np.int64(2**63 - 1), np.int64(0)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        bits = np.float64(values[at]).view(np.int64)
+        low, high = min(low, bits), max(high, bits)
+    return np.int64(low).view(np.float64), np.int64(high).view(np.float64)
+
+
+@part(forceinline=True)
+def _floor_for(values: Floats, n: int, wanted: int) -> float:
+    """A value that at least `wanted` lie above, and not many more. Counting is far cheaper than sorting."""
+    enough = wanted + wanted // 4 + 4
+    if n <= enough or _count_above(values, n, 0.0) <= enough:
+        return 0.0
+    low, high = 0.0, _extremes(values, 0, n)[1]
+    for _ in range(14):
+        middle = (low + high) / 2
+        count = _count_above(values, n, middle)
+        if count < wanted:
+            high = middle
+        else:
+            low = middle
+            if count <= enough:
+                break
+    return low
+
+
+@part(forceinline=True)
+def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
+    """Deal a run into as many buckets as it has values, and queue the buckets that are still crowded."""
+    keys, places, spare_keys, spare_places, counts, pending = space
+    low, high = _extremes(keys, start, stop)
+    size = np.uint64(stop - start)
+    scale = (size - 0.5) / (high - low)
+    if not scale < 1e300:  # all equal
+        return n_pending
+    for bucket in range(size):
+        counts[bucket] = 0
+    for at in range(np.uint64(start), np.uint64(stop)):
+        spare_keys[at], spare_places[at] = keys[at], places[at]
+        counts[np.uint32(np.int32((high - keys[at]) * scale))] += 1
+    free = start
+    for bucket in range(size):
+        count, counts[bucket] = np.int64(counts[bucket]), free
+        if count > _SMALL:
+            pending[n_pending], pending[n_pending + 1] = free, free + count
+            n_pending += 2
+        free += count
+    for at in range(np.uint64(start), np.uint64(stop)):
+        bucket = np.uint32(np.int32((high - spare_keys[at]) * scale))
+        to = counts[bucket]
+        keys[to], places[to] = spare_keys[at], spare_places[at]
+        counts[bucket] = to + 1
+    return n_pending
+
+
+@part()
+def order_best(values: Floats, n: int, wanted: int, space: Ordering) -> int:
+    """Put the `wanted` largest positive values of `values[:n]` first in `space`. Returns how many there are."""
+    keys, places, pending = space.keys, space.places, space.pending
+    floor = _floor_for(values, n, wanted)
+    kept = np.uint64(0)
+    for at in range(np.uint64(n)):
+        keys[kept], places[kept] = values[at], at
+        kept += np.uint64(values[at] > floor)
+    pending[0], pending[1] = 0, kept
+    n_pending = 2 if kept > _SMALL else 0
+    while n_pending:
+        n_pending = _spread(space, np.int64(pending[n_pending - 2]), np.int64(pending[n_pending - 1]), n_pending - 2)
+    for at in range(ONE, kept):
+        key, place, to = keys[at], places[at], at
+        while to and keys[to - ONE] < key:
+            keys[to], places[to] = keys[to - ONE], places[to - ONE]
+            to -= ONE
+        keys[to], places[to] = key, place
+    return min(np.int64(kept), wanted)

@@ -1,0 +1,36 @@
+"""Ratings grouped by user or by item."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ncrbench.arrays import Floats, Ints
+from ncrbench.kernels.compiling import kernel
+
+
+class Rows(NamedTuple):
+    """Row x is `others[starts[x] : starts[x + 1]]`, with its `values`."""
+
+    starts: Ints  # (n_rows + 1,) uint32
+    others: Ints  # (n_ratings,) uint32
+    values: Floats  # (n_ratings,)
+
+
+@kernel()
+def _group(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
+    starts = np.zeros(n_groups + 1, np.uint32)
+    for group in groups:
+        starts[group + 1] += 1
+    for group in range(n_groups):
+        starts[group + 1] += starts[group]
+    free = starts.copy()
+    order = np.empty(len(groups), np.uint32)
+    for row, group in enumerate(groups):
+        order[free[group]] = row
+        free[group] += 1
+    return starts, order
+
+
+def group_rows(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
+    """A stable sort by group: where each group starts (n_groups + 1,), and the rows in order (n,)."""
+    return _group(groups.astype(np.uint32), n_groups)
