@@ -1,0 +1,1 @@
+"""One job, from a fold to its metrics, tuning included."""

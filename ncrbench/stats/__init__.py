@@ -1,0 +1,1 @@
+"""Significance tests, and which of them a set of results gets."""

@@ -1,0 +1,1 @@
+"""Expand a config into jobs, and run them."""

@@ -1,0 +1,120 @@
+"""Run jobs on this machine: our kernels in threads, and other people's code in processes of its own."""
+
+import os
+import queue
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ncrbench.data.ratings import Dataset
+from ncrbench.evaluate.jobs import Finished, Job, Setup
+from ncrbench.evaluate.worker import Worker
+from ncrbench.memo import Memo
+from ncrbench.progress import notice
+
+KILLED = "its worker process died, twice: it crashed or ran out of memory. Try `--jobs 1`, or less data"
+_in_child: dict[str, Worker] = {}
+
+
+def _start_child(setup: Setup, parent: int) -> None:
+    import psutil
+
+    def leave_with_parent(process: Any) -> None:
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+
+    def watch() -> None:
+        try:
+            leave_with_parent(psutil.Process(parent))
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    os.dup2(2, 1)  # a model's prints must not mix with the results
+    threading.Thread(target=watch, daemon=True).start()
+    _in_child["worker"] = Worker(setup)
+
+
+@cache
+def _mapped(path: Path) -> Dataset:
+    import joblib
+
+    return joblib.load(path, mmap_mode="r")
+
+
+def _run_in_child(job: Job, dataset: Path, threads: int) -> Finished:
+    return _in_child["worker"].run(job, _mapped(dataset), threads)
+
+
+class _Processes:
+    """Each process has a pool to itself, so that its death costs one job, and we know which."""
+
+    def __init__(self, setup: Setup, cleanup: ExitStack) -> None:
+        self.setup, self.cleanup, self.files = setup, cleanup, Memo()
+        self.idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.starting, self.closed = threading.Lock(), False
+
+    def _share(self, dataset: Dataset) -> Path:
+        import joblib
+
+        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ncrbench-", ignore_cleanup_errors=True))
+        joblib.dump(dataset, Path(folder, "dataset"))
+        return Path(folder, "dataset")
+
+    def run(self, job: Job, dataset: Dataset, threads: int) -> Finished:
+        from loky import ProcessPoolExecutor
+
+        for attempt in range(2):
+            with self.starting:
+                if self.closed:
+                    break
+                path = self.files.get(dataset.name, lambda: self._share(dataset))
+                if attempt or self.idle.empty():
+                    pool = ProcessPoolExecutor(1, initializer=_start_child, initargs=(self.setup, os.getpid()))
+                    self.cleanup.callback(pool.shutdown, kill_workers=True)
+                else:
+                    pool = self.idle.get()
+            try:
+                finished = pool.submit(_run_in_child, job, path, threads).result()
+            except BrokenExecutor:
+                if not attempt and not self.closed:
+                    notice(f"The worker for {job.rows[0][0].label}, fold {job.fold}, died. Trying once more.")
+            else:
+                self.idle.put(pool)
+                return finished
+        return job.failed(KILLED)
+
+    def close(self) -> None:
+        with self.starting:
+            self.closed = True
+
+
+def run_locally(
+    setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], workers: int, cores: int
+) -> Iterator[Finished]:
+    worker = Worker(setup)
+    with ExitStack() as cleanup:
+        processes = _Processes(setup, cleanup)
+
+        def run(position: int) -> Finished:
+            job = jobs[position]
+            # Nothing waits behind the last jobs, so they may spread over the cores that fall idle.
+            threads = cores if position >= len(jobs) - workers else cores // workers
+            runner = processes if job.needs_own_process(setup.catalogue) else worker
+            return runner.run(job, datasets[job.dataset], threads)
+
+        pool = ThreadPoolExecutor(workers)
+        try:
+            for future in as_completed([pool.submit(run, position) for position in range(len(jobs))]):
+                yield future.result()
+                future.result().clear()  # or every outcome would stay in memory until the end
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            processes.close()

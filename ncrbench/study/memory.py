@@ -1,0 +1,86 @@
+"""Estimate what a run needs, and choose a number of workers that fits."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from ncrbench.config import parameters
+from ncrbench.config.metrics import metric_named
+from ncrbench.data.ratings import Dataset
+from ncrbench.errors import InputError
+from ncrbench.evaluate.jobs import Job, Setup
+
+GB = 1e9
+_PROCESS = 350e6  # Python with its libraries loaded
+# Bytes for each rating, measured.
+_DATASET, _FOLD, _OUR_JOB, _STOCK_JOB = 24, 70, 45, 420
+_STOCK_MATRICES = {"msd": 3, "cosine": 5, "pearson_baseline": 5, "pearson": 7}
+
+
+@dataclass(frozen=True)
+class Budget:
+    workers: int
+    peak: float
+
+
+def available_memory() -> float:
+    available = psutil.virtual_memory().available
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):  # in a container, psutil reports the host's
+            available = min(available, int(Path(limit).read_text()))
+    return available
+
+
+def _model_bytes(setup: Setup, name: str, params: dict[str, Any], dataset: Dataset) -> tuple[float, str]:
+    """What a model needs beyond its ratings, and what to do if that is too much."""
+    n_users, n_items, catalogue = dataset.ratings.n_users, dataset.ratings.n_items, setup.catalogue
+    family = [cls.__name__ for cls in catalogue.plugins[name].load().__mro__] if name in catalogue.plugins else [name]
+    if set(family) & set(parameters.KNNS):
+        options = parameters.SimOptions.checked(params.get("sim_options", {}))
+        n = n_users if options["user_based"] else n_items
+        if catalogue.is_ours(name):
+            return min(3000 * n, 250e6) + 200 * n, ""
+        return 8 * n**2 * _STOCK_MATRICES[
+            options["name"]
+        ], f"a built-in KNN on `--engine fast`, which keeps no {n:,} × {n:,} matrix"
+    if "SlopeOne" in family:
+        return 16 * n_items**2, f"item-based KNNWithMeans, which keeps no {n_items:,} × {n_items:,} matrix"
+    if name == "PersonalizedKNN":
+        return (60 + 16 * len(parameters.PersonalizedKNN(**params).values("timing"))) * len(dataset.ratings), ""
+    if name == "BayesianFM":
+        return min(8 * params["rank"] * params["n_iter"] * (n_users + n_items), 2**29) * 5, ""
+    return 24 * params.get("n_factors", 0) * (n_users + n_items), ""
+
+
+def _job_bytes(setup: Setup, job: Job, dataset: Dataset) -> tuple[float, str]:
+    row, n, study = job.rows[0][0], len(dataset.ratings), setup.study
+    candidates = row.spec.candidates(study.seed) if row.spec else [{}]
+    size, instead = max(_model_bytes(setup, row.recipe.name, params, dataset) for params in candidates)
+    size += _OUR_JOB * n + (_FOLD * n if row.spec and row.spec.tune else 0)
+    lengths = [metric.length for metric in map(metric_named, study.metrics) if metric.family == "list"]
+    ranked = dataset.ratings.n_users if study.top_n.users == "all" else min(study.top_n.users, dataset.ratings.n_users)
+    size += 64 * ranked * max(lengths, default=0)
+    if job.needs_own_process(setup.catalogue):
+        size += _PROCESS + (_FOLD + _STOCK_JOB) * n
+    return size, instead
+
+
+def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], cores: int, limit: float) -> Budget:
+    sizes = [len(dataset.ratings) for dataset in datasets.values()]
+    shared, largest = _PROCESS + _DATASET * sum(sizes), 0.0
+    live_folds = min(len({(job.dataset, job.fold) for job in jobs}), 2)
+    shared += live_folds * _FOLD * max(sizes)
+    for job in {(job.dataset, job.rows[0][0].label, job.rating.is_plugin): job for job in jobs}.values():
+        size, instead = _job_bytes(setup, job, datasets[job.dataset])
+        if shared + size > limit:
+            raise InputError(
+                f"{job.rows[0][0].label} on {job.dataset} would need about {(shared + size) / GB:,.1f} GB, and "
+                f"{limit / GB:,.1f} GB is available. Use {instead + '; or ' if instead else ''}fewer ratings, "
+                "through `sample` or `k_core`."
+            )
+        largest = max(largest, size)
+    workers = int(min(cores, len(jobs), (limit - shared) // max(largest, 1)))
+    return Budget(workers, shared + workers * largest)
