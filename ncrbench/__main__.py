@@ -1,0 +1,3 @@
+from ncrbench.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What the command line and notebooks call. `ncrbench` itself exports the public names."""

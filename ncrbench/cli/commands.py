@@ -1,0 +1,217 @@
+"""The commands. Each imports what it needs when it is called, so that `--help` comes at once."""
+
+import shlex
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ncrbench.cli import FAILED, data_commands
+from ncrbench.cli.display import progress_shown, show, show_notices, tell
+from ncrbench.cli.options import Columns, DataArgument, Scale, Settings, dataset_options, parsed
+from ncrbench.errors import counted, printable
+
+if TYPE_CHECKING:
+    from ncrbench.study.running import Plan
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(data_commands.app, name="data")
+Rating = Annotated[str, typer.Option(help="A rating method: its name, or its entry in a config as {name: ...}.")]
+_MOST_LINES = 50
+
+
+class Engine(StrEnum):
+    fast = "fast"
+    surprise = "surprise"
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ncrbench {version('ncrbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Does this change really make a recommender better? Start with: ncrbench run quickstart"""
+    show_notices()
+
+
+def _show_plan(plan: "Plan") -> None:
+    from ncrbench.report.document import Entry, Section, Table, figure
+
+    missing = plan.missing
+    trials = Counter(trial[:4] for trial in plan.trials)
+    stored = Counter(trial[:4] for trial in plan.trials if trial.key not in missing)
+    rows: list[list[Entry | str]] = [[*cell, figure(count), figure(stored[cell])] for cell, count in trials.items()]
+    total = f"{counted(len(plan.trials), 'trial')}: {stored.total():,} stored, {len(missing):,} to run."
+    if missing:
+        total += f" Peak memory: about {plan.budget.peak / 1e9:.1f} GB, with {counted(plan.budget.workers, 'worker')}."
+    columns = ["Dataset", "Protocol", "Rating", "Algorithm", "Trials", "Stored"]
+    show([Section(plan.setup.study.name, [Table("plan", "A trial is one fold of a row", columns, rows), total])])
+
+
+@app.command()
+def run(
+    study: Annotated[str, typer.Argument(help="A YAML file, a shipped config such as quickstart, or a ratings file.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: results/NAME.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="Cores to use. Default: all.")] = None,
+    engine: Annotated[Engine, typer.Option(help="Our kernels, or Surprise's own classes.")] = Engine.fast,
+    save_predictions: Annotated[
+        bool, typer.Option("--save-predictions", help="Keep every prediction, as Parquet.")
+    ] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Compute stored trials again.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the trials and the peak memory, and stop.")] = False,
+    memory: Annotated[
+        float | None, typer.Option(min=0.1, metavar="GB", help="Memory to plan for. Default: what is free.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+    ] = None,
+    columns: Columns = None,
+    scale: Scale = None,
+    settings: Settings = None,
+) -> None:
+    """Run a study, and say what it shows."""
+    from ncrbench.api import studies
+
+    options: dict[str, Any] = {"out": out, "jobs": jobs, "engine": engine.value, "fresh": fresh, "memory_gb": memory}
+    options |= {
+        "save_predictions": save_predictions,
+        "scheduler": scheduler,
+        "dataset": dataset_options(columns, scale, settings),
+    }
+    with progress_shown() as progress:
+        done = (studies.plan if dry_run else studies.run)(study, progress=progress, **options)
+    if not isinstance(done, studies.Run):
+        _show_plan(done)
+        return
+    show(done.summary())
+    tell(f"Saved in {done.folder}. For every table, test and figure: ncrbench report {shlex.quote(str(done.folder))}")
+    raise typer.Exit(FAILED if done.failures else 0)
+
+
+@app.command()
+def report(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DIR]...", help="Runs to join, or one table of results. Default: the latest run."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write. Default: the run's own folder.")
+    ] = None,
+    per_user: Annotated[
+        bool, typer.Option("--per-user", help="Also write each user's values to per_user.csv.")
+    ] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Write the files without printing the report.")] = False,
+) -> None:
+    """Print the tables and tests, and write report.html, tables/ and figures/."""
+    from ncrbench.api import studies
+
+    done = studies.write_report(*sources or [], out=out, per_user=per_user)
+    if not quiet:
+        show([section for section in done.sections if section.title != "Config and versions"])
+    tell(f"Wrote {done.folder / 'report.html'}, with tables/ and figures/ beside it.")
+
+
+@app.command()
+def check(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+    against: Annotated[Path, typer.Option(metavar="FILE", help="The stored results.csv.")],
+    rtol: Annotated[float, typer.Option(min=0, help="Relative tolerance.")] = 1e-6,
+    atol: Annotated[float, typer.Option(min=0, help="Absolute tolerance.")] = 1e-9,
+    update: Annotated[bool, typer.Option("--update", help="Rewrite the stored file from this run.")] = False,
+) -> None:
+    """Compare a run with stored results. Exits 1 if they differ or a trial failed."""
+    from ncrbench.api import studies
+
+    found = studies.check(folder, against, rtol=rtol, atol=atol, update=update)
+    for title, lines in (
+        ("differing value", found.differing),
+        ("missing value", found.missing),
+        ("extra value", found.extra),
+        ("failed trial", found.failed),
+    ):
+        if lines:
+            print(f"{counted(len(lines), title)}:", *map(printable, lines[:_MOST_LINES]), sep="\n  ")
+        if len(lines) > _MOST_LINES:
+            print(f"  and {len(lines) - _MOST_LINES:,} more")
+    if found.passed:
+        print(
+            f"Stored {found.n_values:,} values in {against}."
+            if update
+            else f"All {found.n_values:,} values match {against}."
+        )
+    elif update:
+        print(f"{against} was left as it is.")
+    raise typer.Exit(0 if found.passed else FAILED)
+
+
+@app.command()
+def init(name: Annotated[str, typer.Argument(help="A shipped config.")] = "compare-algorithms") -> None:
+    """Copy a shipped config here, to edit."""
+    from ncrbench.api import studies
+
+    path = studies.init(name)
+    print(f"Wrote {path}. Edit it, then: ncrbench run {path}")
+
+
+@app.command()
+def transform(
+    data: DataArgument,
+    rating: Rating,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A new .csv, .tsv or .parquet file.")],
+    columns: Columns = None,
+    scale: Scale = None,
+    settings: Settings = None,
+) -> None:
+    """Write a rating method's values as user, item, rating, for other tools."""
+    from ncrbench.api import ratings
+
+    with progress_shown() as progress:
+        rows = ratings.transform(
+            data, parsed(rating), out, dataset=dataset_options(columns, scale, settings), progress=progress
+        )
+    tell(
+        f"Wrote {counted(rows, 'rating')} to {out}. They were fitted on all the data, so a "
+        "test split of this file is not held out."
+    )
+
+
+@app.command()
+def recommend(
+    data: DataArgument,
+    user: Annotated[str, typer.Option(metavar="ID", help="The user, as the data has them.")],
+    algorithm: Annotated[
+        str, typer.Option(help="An algorithm: its name, or its entry in a config as {name: ...}.")
+    ] = "SVD",
+    rating: Rating = "original",
+    top: Annotated[int, typer.Option(min=1, help="How many items.")] = 10,
+    columns: Columns = None,
+    scale: Scale = None,
+    settings: Settings = None,
+) -> None:
+    """Train on all the ratings, and list the best items that a user has not rated."""
+    from ncrbench.api import ratings
+    from ncrbench.report.document import Entry, Section, Table, figure
+
+    options = dataset_options(columns, scale, settings)
+    with progress_shown() as progress:
+        found = ratings.recommend(
+            data, user, algorithm=parsed(algorithm), rating=parsed(rating), top=top, dataset=options, progress=progress
+        )
+    rows: list[list[Entry | str]] = [
+        [one if isinstance(one, str) else figure(one) for one in row.values()] for row in found.to_dict("records")
+    ]
+    table = Table(
+        "recommendations", f"{algorithm} on {rating} ratings", [name.capitalize() for name in found.columns], rows
+    )
+    show([Section(f"For user {user}", [table if rows else "This user has rated every item."])])
