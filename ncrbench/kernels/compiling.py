@@ -21,11 +21,13 @@ _CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path(
 _CACHE /= source_digest(Path(__file__).parent)[:16]
 
 
-def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def kernel(allocates: bool = True, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """One that `allocates` nothing is compiled without reference counts, which threads would contend for."""
+
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
         try:
-            return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+            return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates, **options)(function)
         finally:
             numba.config.CACHE_DIR = usual
 
@@ -33,8 +35,8 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def part(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """A function that only kernels call. It needs no Python wrapper, which shortens compiling."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+    """A function that only kernels call, and that allocates nothing. With no Python wrapper, it compiles sooner."""
+    return numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
 
 
 def in_threads(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:

@@ -6,8 +6,10 @@ import numpy as np
 
 from ncrbench.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
+from ncrbench.kernels.simd import like, load, multiply_add, store, total
 from ncrbench.kernels.sparse import Rows
 
+WIDTH = 8
 # A dot product may be reordered, as no tie depends on it. NaN must still spread, so not full fastmath.
 _REORDER = {"reassoc", "contract"}
 
@@ -26,10 +28,10 @@ class Rates(NamedTuple):
 def refit_biases(rows: Rows, mean: float, regulariser: float, own: Floats, other: Floats) -> None:
     """Half an epoch of alternating least squares: `own` (n_rows,) given the `other` side's biases."""
     for x in range(len(own)):
-        total = 0.0
+        residual = 0.0
         for at in range(rows.starts[x], rows.starts[x + 1]):
-            total += rows.values[at] - mean - other[rows.others[at]]
-        own[x] = total / (regulariser + (rows.starts[x + 1] - rows.starts[x]))
+            residual += rows.values[at] - mean - other[rows.others[at]]
+        own[x] = residual / (regulariser + (rows.starts[x + 1] - rows.starts[x]))
 
 
 @kernel()
@@ -43,30 +45,39 @@ def descend_biases(by_user: Rows, mean: float, rate: float, regulariser: float, 
             bi[item] += rate * (error - regulariser * bi[item])
 
 
-@kernel(fastmath=_REORDER)
+@kernel(allocates=False, fastmath=_REORDER)
 def descend_svd(
     by_user: Rows, n_epochs: int, mean: float, rate: Rates, reg: Rates, bu: Floats, bi: Floats, p: Floats, q: Floats
 ) -> None:
-    """SVD. `p` is (n_users, n_factors) and `q` (n_items, n_factors)."""
+    """SVD. `p` (n_users, n_factors) and `q` (n_items, n_factors) are padded with zeros to a multiple of `WIDTH`.
+
+    The next rating's dot product is linear in this one's error, so its two parts are summed while the
+    factors are updated. No step then has to wait for the sum of the step before.
+    """
     starts, items, values = by_user
-    n_factors = np.uint64(p.shape[1])
+    n_factors = p.shape[1]
     keep_p, keep_q = 1 - rate.pu * reg.pu, 1 - rate.qi * reg.qi
+    zeros = like(load(p, 0, WIDTH), 0.0)
     for turn in range(n_epochs * len(bu)):
-        user = np.uint64(turn % len(bu))
-        bias = bu[user]
-        for at in range(np.uint64(starts[user]), np.uint64(starts[user + np.uint64(1)])):
-            item = items[at]
-            dot = 0.0
-            for f in range(n_factors):
-                dot += q[item, f] * p[user, f]
+        user = turn % len(bu)
+        first, last = np.uint64(starts[user]), np.uint64(starts[user + 1] - 1)
+        bias, dot = bu[user], 0.0
+        for f in range(np.uint64(n_factors)):
+            dot += p[user, f] * q[items[first], f]
+        for at in range(first, last + np.uint64(1)):
+            item, upcoming = items[at], items[min(at + np.uint64(1), last)]
             error = values[at] - (mean + bias + bi[item]) - dot
             bias += rate.bu * (error - reg.bu * bias)
             bi[item] += rate.bi * (error - reg.bi * bi[item])
-            step_p, step_q = rate.pu * error, rate.qi * error
-            for f in range(n_factors):
-                old_p, old_q = p[user, f], q[item, f]
-                p[user, f] = keep_p * old_p + step_p * old_q
-                q[item, f] = keep_q * old_q + step_q * old_p
+            step_p, step_q = like(zeros, rate.pu * error), like(zeros, rate.qi * error)
+            with_p = with_q = zeros
+            for f in range(0, n_factors, WIDTH):
+                old_p, old_q = load(p, user * n_factors + f, WIDTH), load(q, item * n_factors + f, WIDTH)
+                next_q = load(q, upcoming * n_factors + f, WIDTH)
+                with_p, with_q = multiply_add(old_p, next_q, with_p), multiply_add(old_q, next_q, with_q)
+                store(p, user * n_factors + f, multiply_add(step_p, old_q, old_p * keep_p))
+                store(q, item * n_factors + f, multiply_add(step_q, old_p, old_q * keep_q))
+            dot = keep_p * total(with_p) + rate.pu * total(with_q) * error
         bu[user] = bias
 
 
@@ -76,7 +87,8 @@ def _implicit(items: Ints, y: Floats, z: Floats) -> None:
     for item in items:
         for f in range(np.uint64(len(z))):
             z[f] += y[item, f]
-    z /= np.sqrt(len(items))
+    for f in range(np.uint64(len(z))):
+        z[f] /= np.sqrt(len(items))
 
 
 @kernel(fastmath=_REORDER)
@@ -101,7 +113,8 @@ def descend_svdpp(
         user = turn % len(bu)
         rated = items[starts[user] : starts[user + 1]]
         _implicit(rated, y, z)
-        first_z[:] = z
+        for f in range(n_factors):
+            first_z[f] = z[f]
         bias = bu[user]
         for at in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
             item = items[at]
@@ -132,7 +145,8 @@ def add_implicit(by_user: Rows, y: Floats, p: Floats) -> None:
     z = np.empty(p.shape[1])
     for user in range(len(p)):
         _implicit(by_user.others[by_user.starts[user] : by_user.starts[user + 1]], y, z)
-        p[user] += z
+        for f in range(len(z)):
+            p[user, f] += z[f]
 
 
 @kernel(fastmath=_REORDER)

@@ -1,177 +1,182 @@
-"""The similarity-weighted mean of the k nearest neighbours' ratings, for pairs and for whole catalogues."""
+"""KNN scores from the k nearest neighbours' ratings: for given pairs, and for whole catalogues."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.arrays import Flags, Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
-from ncrbench.kernels.ordering import new_ordering, order_best
-from ncrbench.kernels.similarity import EVERYONE, Similarity, clear, fill_row
+from ncrbench.kernels.ordering import Ordering, order_best
+from ncrbench.kernels.simd import like, load, multiply_add, store, where
+from ncrbench.kernels.similarity import EVERYONE, LANES, RowSpace, Similarity, similarity_row
 from ncrbench.kernels.sparse import Rows
 
 
-class Centring(NamedTuple):
-    """KNN variants differ only in how they centre a rating: (r - (of_x + of_y)) / spread."""
+class Variants(NamedTuple):
+    """The KNNs differ only in their sizes, and in how they centre a rating: (r - (of_x + of_y)) / spread.
 
-    of_x: Floats  # (n_variants, n_x)
-    of_y: Floats  # (n_variants, n_y)
-    spread: Floats  # (n_variants, n_x)
+    A score is of_x + of_y + spread × the neighbours' weighted mean, or with too few of them alone + of_y.
+    """
+
+    of_x: Floats  # (n_centrings, n_x)
+    of_y: Floats  # (n_centrings, n_y)
+    spread: Floats  # (n_centrings, n_x)
+    alone: Floats  # (n_centrings, n_x)
+    centrings: Ints  # (n_variants,) ascending, and `sizes` ascends within each
+    sizes: Ints
+    fewest: Ints
 
 
-@kernel()
-def average_for_pairs(
+@part(forceinline=True)
+def _centred(variants: Variants, centring: int, x: int, y: int, rating: float) -> float:
+    return (rating - (variants.of_x[centring, x] + variants.of_y[centring, y])) / variants.spread[centring, x]
+
+
+@kernel(allocates=False)
+def score_pairs(
     similarity: Similarity,
     raters: Rows,
-    centring: Centring,
-    sizes: Ints,
+    variants: Variants,
     xs: Ints,
     query_starts: Ints,
     ys: Ints,
-    averages: Floats,
-    found: Ints,
+    space: RowSpace,
+    ordering: Ordering,
+    scores: Floats,
+    too_few: Flags,
 ) -> None:
     """Answer the queries `ys[query_starts[x] : query_starts[x + 1]]` of each x in `xs`.
 
-    `raters` is by y, in training order. One search serves all `sizes` (ascending) and variants. Fills
-    `averages` (n_variants, n_sizes, n_queries), and `found` with the number of neighbours at the largest size.
+    `raters` is by y, in training order. One search serves all the variants. Fills `scores` and
+    `too_few`, both (n_variants, n_queries).
     """
-    n_x = len(query_starts) - 1
-    sums, row, reached = np.zeros((6, n_x)), np.zeros((1, n_x)), np.empty(n_x, np.uint32)
-    candidates, space = np.empty(n_x), new_ordering(n_x)
     starts, others, values = raters
-    for x in xs:
-        n_reached = fill_row(similarity, x, sums, row, reached)
+    candidates, largest = ordering.candidates, max(variants.sizes)
+    for position, x in enumerate(xs):
+        row = space.rows[similarity_row(similarity, xs, position, space)]
         for query in range(query_starts[x], query_starts[x + 1]):
             y = ys[query]
             first, n = np.uint64(starts[y]), np.uint64(starts[y + 1] - starts[y])
             for at in range(n):
-                candidates[at] = row[0, others[first + at]]
-            found[query] = order_best(candidates, np.int64(n), sizes[-1], space)
-            for variant in range(len(averages)):
-                total = weight = 0.0
-                used = np.uint64(0)
-                for size in range(len(sizes)):
-                    while used < np.uint64(min(sizes[size], found[query])):
-                        entry = first + space.places[used]
-                        centre = centring.of_x[variant, others[entry]] + centring.of_y[variant, y]
-                        total += space.keys[used] * (values[entry] - centre) / centring.spread[variant, others[entry]]
-                        weight += space.keys[used]
-                        used += np.uint64(1)
-                    averages[variant, size, query] = total / weight if used else 0.0
-        clear(row, 1, reached, n_reached)
-        row[0, x] = 0.0
+                candidates[at] = row[others[first + at]]
+            found = order_best(np.int64(n), largest, ordering)
+            total = weight = 0.0
+            used = np.uint64(0)
+            for variant, centring in enumerate(variants.centrings):
+                if centring != variants.centrings[variant - 1]:
+                    total, weight, used = 0.0, 0.0, np.uint64(0)
+                while used < np.uint64(min(variants.sizes[variant], found)):
+                    entry = first + ordering.places[used]
+                    total += ordering.keys[used] * _centred(variants, centring, others[entry], y, values[entry])
+                    weight += ordering.keys[used]
+                    used += np.uint64(1)
+                too_few[variant, query] = used < variants.fewest[variant]
+                score = variants.of_x[centring, x] + variants.spread[centring, x] * (total / weight)
+                score = variants.alone[centring, x] if too_few[variant, query] else score
+                scores[variant, query] = score + variants.of_y[centring, y]
 
 
-@kernel()
-def fill_lanes(similarity: Similarity, xs: Ints, lanes: Ints, weights: Floats, ranks: Ints, in_use: Ints) -> None:
-    """Fill in some lanes. Each x has one: a column of `weights` and `ranks`, both (n_x, n_lanes) and zero on entry.
+class Lanes(NamedTuple):
+    """The similarities of up to `LANES` xs, side by side."""
 
-    Ranks run up from 1 with the similarity, and equal values share one. `in_use` marks rows with any.
-    """
-    n_x = len(weights)
-    sums, row, reached = np.zeros((6, n_x)), np.zeros((1, n_x)), np.empty(n_x, np.uint32)
-    candidates, owners, space = np.empty(n_x + 1), np.empty(n_x + 1, np.uint32), new_ordering(n_x)
-    for lane in lanes:
-        n_reached = fill_row(similarity, xs[lane], sums, row, reached)
-        n = 0
-        for at in range(n_x if n_reached == EVERYONE else n_reached):
-            other = np.uint32(at) if n_reached == EVERYONE else reached[at]
-            candidates[n], owners[n] = row[0, other], other
-            n += row[0, other] > 0
-            row[0, other] = 0.0
-        n = order_best(candidates, n, n, space)
-        rank = 0
-        for at in range(n - 1, -1, -1):
-            rank += at == n - 1 or space.keys[at] != space.keys[at + 1]
-            other = owners[space.places[at]]
-            weights[other, lane], ranks[other, lane], in_use[other] = space.keys[at], rank, 1
+    weights: Floats  # (n_x, LANES)
+    ranks: Ints  # (n_x, LANES) up from 1 with the similarity; equal ones share a rank, and 0 is no neighbour
+    in_use: Ints  # (n_x,) whether any lane has this neighbour; other rows hold leftovers
+    own: Floats  # (n_centrings, 3, LANES) space for the lanes' centring
+    others: Ints  # (n_x + 1,) space for one y's raters,
+    ratings: Floats  # their ratings,
+    taken: Floats  # (n_x, LANES) and their weights where they are among the nearest
+
+
+@kernel(allocates=False)
+def fill_lanes(similarity: Similarity, xs: Ints, space: RowSpace, ordering: Ordering, lanes: Lanes) -> int:
+    """Returns the highest rank."""
+    weights, ranks, in_use, owners = lanes.weights, lanes.ranks, lanes.in_use, lanes.others
+    in_use[:] = 0
+    highest = 1
+    for lane in range(len(xs)):
+        row = space.rows[similarity_row(similarity, xs, lane, space)]
+        n_reached, n = space.last[1], np.uint64(0)
+        for at in range(len(row) if n_reached == EVERYONE else n_reached):
+            other = np.uint32(at) if n_reached == EVERYONE else space.reached[at]
+            ordering.candidates[n], owners[n] = row[other], other
+            n += np.uint64(row[other] > 0)
+            row[other] = 0.0  # so that one reached twice is listed once
+        found, rank, below = order_best(np.int64(n), np.int64(n), ordering), 0, 0.0
+        for step in range(found - 1, -1, -1):
+            weight, other = ordering.keys[np.uint64(step)], owners[ordering.places[np.uint64(step)]]
+            rank, below = rank + (weight != below), weight
+            if not in_use[other]:
+                store(ranks, other * LANES, like(load(ranks, 0, LANES), 0))
+            weights[other, lane], ranks[other, lane], in_use[other] = weight, rank, 1
+        highest = max(highest, rank)
+    return highest
 
 
 @part(forceinline=True)
-def _count_at_least(ranks: Ints, others: Ints, n: int, bounds: Ints, counts: Ints) -> None:
-    lanes = np.uint64(len(bounds))
-    for lane in range(lanes):
-        counts[lane] = 0
-    # Four raters a step, to store the counts a quarter as often.
-    for at in range(0, n - 3, 4):
-        one, two, three, four = others[at], others[at + 1], others[at + 2], others[at + 3]
-        for lane in range(lanes):
-            bound = bounds[lane]
-            counts[lane] += (
-                (ranks[one, lane] >= bound)
-                + (ranks[two, lane] >= bound)
-                + (ranks[three, lane] >= bound)
-                + (ranks[four, lane] >= bound)
-            )
-    for at in range(n - n % 4, n):
-        one = others[at]
-        for lane in range(lanes):
-            counts[lane] += ranks[one, lane] >= bounds[lane]
+def _count_at_least(lanes: Lanes, n: int, bound: Any) -> Any:
+    count = like(bound, 0)
+    for at in range(np.uint64(n)):
+        count = where(load(lanes.ranks, lanes.others[at] * LANES, LANES) >= bound, count + 1, count)
+    return count
 
 
-@kernel()
-def average_for_lanes(
-    weights: Floats,
-    ranks: Ints,
-    in_use: Ints,
-    raters: Rows,
-    centring: Centring,
-    size: int,
-    ys: Ints,
-    averages: Floats,
-    found: Ints,
-) -> None:
-    """What `average_for_pairs` gives for every lane and y, with all lanes in step so that it vectorises.
+@part(forceinline=True)
+def _take_nearest(lanes: Lanes, n: int, size: int, highest: int) -> tuple[Any, Any]:
+    """Fill `lanes.taken`, and give each lane's number of neighbours and their summed weight.
 
-    Instead of sorting, it finds each lane's k-th rank bit by bit, and then takes the raters above it and
-    the first of those on it. Fills `averages` (n_variants, n_ys, n_lanes) and `found` (n_ys, n_lanes).
+    Instead of sorting, find each lane's k-th rank bit by bit; then take the raters above it, and the first on it.
     """
-    starts, all_others, values = raters
-    lanes = np.uint64(weights.shape[1])
-    others, ratings = np.empty(len(weights) + 1, np.uint32), np.empty(len(weights) + 1)
-    lowest, bounds, counts = np.empty(lanes, ranks.dtype), np.empty(lanes, ranks.dtype), np.empty(lanes, ranks.dtype)
-    ties_left, taken, weight = np.empty(lanes, ranks.dtype), np.empty(lanes), np.empty(lanes)
-    top_bit = 1 << int(np.log2(max(in_use.sum(), 1)))
+    lowest = above = found = like(load(lanes.ranks, 0, LANES), 0)
+    bit = 1 << int(np.log2(highest)) if n > size else 0
+    while bit:
+        count = _count_at_least(lanes, n, lowest | bit)
+        # The last bound that too few reach is the rank just above the k-th.
+        lowest, above = where(count >= size, lowest | bit, lowest), where(count >= size, above, count)
+        bit >>= 1
+    ties_left = where(lowest > 0, like(above, size) - above, like(above, 0))
+    weight = nothing = like(load(lanes.weights, 0, LANES), 0.0)
+    for at in range(np.uint64(n)):
+        rank = load(lanes.ranks, lanes.others[at] * LANES, LANES)
+        tie = (rank == lowest) & (ties_left > 0)
+        take = (rank > lowest) | tie
+        ties_left, found = where(tie, ties_left - 1, ties_left), where(take, found + 1, found)
+        taken = where(take, load(lanes.weights, lanes.others[at] * LANES, LANES), nothing)
+        store(lanes.taken, np.int64(at) * LANES, taken)
+        weight = weight + taken
+    return found, weight
+
+
+@kernel(allocates=False)
+def score_lanes(
+    lanes: Lanes, highest: int, raters: Rows, variants: Variants, xs: Ints, ys: Ints, scores: Floats
+) -> None:
+    """What `score_pairs` gives for every lane and y, with all lanes in step. Fills `scores` (n_variants, n_ys, LANES)."""
+    starts, others, values = raters
+    for centring in range(len(variants.of_x)):
+        for lane, x in enumerate(xs):
+            lanes.own[centring, 0, lane] = variants.of_x[centring, x]
+            lanes.own[centring, 1, lane] = variants.spread[centring, x]
+            lanes.own[centring, 2, lane] = variants.alone[centring, x]
     for position, y in enumerate(ys):
-        n = 0
-        for entry in range(starts[y], starts[y + 1]):
-            others[n], ratings[n] = all_others[entry], values[entry]
-            n += in_use[all_others[entry]]
-        bounds[:] = 1
-        _count_at_least(ranks, others, n, bounds, counts)
-        crowded = False
-        for lane in range(lanes):
-            found[position, lane] = min(counts[lane], size)
-            crowded |= counts[lane] > size
-            lowest[lane], ties_left[lane], weight[lane] = 0, 0, 0.0
-        bit = top_bit if crowded else 0
-        while bit:
-            for lane in range(lanes):
-                bounds[lane] = lowest[lane] | bit
-            _count_at_least(ranks, others, n, bounds, counts)
-            for lane in range(lanes):
-                # The last bound that fails is the rank just above the k-th.
-                enough = counts[lane] >= size
-                lowest[lane] = bounds[lane] if enough else lowest[lane]
-                ties_left[lane] = ties_left[lane] if enough else counts[lane]
-            bit >>= 1
-        for lane in range(lanes):
-            ties_left[lane] = size - ties_left[lane] if crowded else 0
-        averages[:, position] = 0.0
-        for at in range(n):
-            other = others[at]
-            for lane in range(lanes):
-                tie = (ranks[other, lane] == lowest[lane]) & (ties_left[lane] > 0)
-                ties_left[lane] -= tie
-                similarity = weights[other, lane]
-                taken[lane] = similarity if (ranks[other, lane] > lowest[lane]) | tie else 0.0
-                weight[lane] += taken[lane]
-            for variant in range(len(averages)):
-                centre = centring.of_x[variant, other] + centring.of_y[variant, y]
-                centred = (ratings[at] - centre) / centring.spread[variant, other]
-                for lane in range(lanes):
-                    averages[variant, position, lane] += taken[lane] * centred
-        for variant in range(len(averages)):
-            for lane in range(lanes):
-                averages[variant, position, lane] /= weight[lane] if weight[lane] > 0 else 1.0
+        n = np.uint64(0)
+        for entry in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
+            lanes.others[n], lanes.ratings[n] = others[entry], values[entry]
+            n += lanes.in_use[others[entry]]
+        size = 0
+        found, weight = _take_nearest(lanes, 0, 0, 1)
+        share = weight
+        for variant, centring in enumerate(variants.centrings):
+            if size != min(variants.sizes[variant], np.int64(n)):
+                size = min(variants.sizes[variant], np.int64(n))
+                found, weight = _take_nearest(lanes, np.int64(n), size, highest)
+                share = like(weight, 1.0) / weight
+            total = like(weight, 0.0)
+            for at in range(n):
+                centred = like(total, _centred(variants, centring, lanes.others[at], y, lanes.ratings[at]))
+                total = multiply_add(load(lanes.taken, np.int64(at) * LANES, LANES), centred, total)
+            own = centring * 3 * LANES
+            score = load(lanes.own, own, LANES) + load(lanes.own, own + LANES, LANES) * (total * share)
+            enough = found >= min(variants.fewest[variant], np.int64(n) + 1)
+            score = where(enough, score, load(lanes.own, own + 2 * LANES, LANES)) + variants.of_y[centring, y]
+            store(scores, (variant * len(ys) + position) * LANES, score)

@@ -6,14 +6,16 @@ import numpy as np
 
 from ncrbench.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
+from ncrbench.kernels.simd import aligned_zeros
 
 _SMALL = 12  # runs this short are left to insertion sort
 ONE = np.uint64(1)
 
 
 class Ordering(NamedTuple):
-    """Working space. After `order_best`, `keys` holds the best values and `places` where they came from."""
+    """Working space. `order_best` puts the best of `candidates` in `keys`, and where they were in `places`."""
 
+    candidates: Floats
     keys: Floats
     places: Ints
     spare_keys: Floats
@@ -22,10 +24,9 @@ class Ordering(NamedTuple):
     pending: Ints
 
 
-@part()
 def new_ordering(n: int) -> Ordering:
-    places = np.empty((4, n + 2), np.uint32)
-    return Ordering(np.empty(n + 1), places[0], np.empty(n + 1), places[1], places[2], places[3])
+    values, places = aligned_zeros(3, n + 16 - n % 8), np.empty((4, n + 2), np.uint32)
+    return Ordering(values[0], values[1], places[0], values[2], places[1], places[2], places[3])
 
 
 @part(forceinline=True)
@@ -37,7 +38,7 @@ def _count_above(values: Floats, n: int, floor: float) -> int:
 
 
 @part(forceinline=True)
-def _extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
+def extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
     # Positive floats order as their bits do, and integer min and max vectorise.
     low, high = np.int64(2**63 - 1), np.int64(0)
     for at in range(np.uint64(start), np.uint64(stop)):
@@ -52,7 +53,7 @@ def _floor_for(values: Floats, n: int, wanted: int) -> float:
     enough = wanted + wanted // 4 + 4
     if n <= enough or _count_above(values, n, 0.0) <= enough:
         return 0.0
-    low, high = 0.0, _extremes(values, 0, n)[1]
+    low, high = 0.0, extremes(values, 0, n)[1]
     for _ in range(14):
         middle = (low + high) / 2
         count = _count_above(values, n, middle)
@@ -68,8 +69,8 @@ def _floor_for(values: Floats, n: int, wanted: int) -> float:
 @part(forceinline=True)
 def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
     """Deal a run into as many buckets as it has values, and queue the buckets that are still crowded."""
-    keys, places, spare_keys, spare_places, counts, pending = space
-    low, high = _extremes(keys, start, stop)
+    _, keys, places, spare_keys, spare_places, counts, pending = space
+    low, high = extremes(keys, start, stop)
     size = np.uint64(stop - start)
     scale = (size - 0.5) / (high - low)
     if not scale < 1e300:  # all equal
@@ -95,9 +96,9 @@ def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
 
 
 @part()
-def order_best(values: Floats, n: int, wanted: int, space: Ordering) -> int:
-    """Put the `wanted` largest positive values of `values[:n]` first in `space`. Returns how many there are."""
-    keys, places, pending = space.keys, space.places, space.pending
+def order_best(n: int, wanted: int, space: Ordering) -> int:
+    """Put the `wanted` largest positive values among the first `n` candidates in order. Returns how many there are."""
+    values, keys, places, pending = space.candidates, space.keys, space.places, space.pending
     floor = _floor_for(values, n, wanted)
     kept = np.uint64(0)
     for at in range(np.uint64(n)):

@@ -6,13 +6,13 @@ import numpy as np
 
 from ncrbench.arrays import Flags, Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
+from ncrbench.kernels.ordering import extremes
 from ncrbench.kernels.sparse import Rows
 from ncrbench.kernels.sweep import (
     SUBTRACT,
     Search,
     Space,
     load_user,
-    new_space,
     remove_rating,
     restore_rating,
     sweep,
@@ -42,11 +42,21 @@ def _errors(search: Search, estimates: Floats, truth: float, errors: Floats) -> 
 
 @part()
 def _first_least(values: Floats) -> int:
-    least = values.min()
+    """Of values that are not negative, but for rounding."""
+    least = max(extremes(values, 0, len(values))[0], 0.0)
     at = 0
     while values[at] > least + _TIE:
         at += 1
     return at
+
+
+@part()
+def _nearest(values: Floats, target: float) -> int:
+    best = 0
+    for at in range(len(values)):
+        if abs(values[at] - target) < abs(values[best] - target) - _TIE:
+            best = at
+    return best
 
 
 @part()
@@ -77,14 +87,13 @@ def _validate(
                 squared[at] += errors[at] * errors[at]
     choice = 0
     for values, total in ((search.sizes, size), (search.significances, significance), (search.timings, timing)):
-        choice = choice * len(values) + _first_least(np.abs(values - total / max(n, 1)))
+        choice = choice * len(values) + _nearest(values, total / max(n, 1))
     return n, choice
 
 
 @kernel()
-def sum_errors(search: Search, users: Ints, queries: Rows, own_rating: int) -> Floats:
+def sum_errors(search: Search, users: Ints, queries: Rows, own_rating: int, space: Space) -> Floats:
     """Each combination's squared error over these users' queries, whose values are the truth."""
-    space = new_space(search)
     errors, squared = np.empty(len(space.estimates)), np.zeros(len(space.estimates))
     for user in users:
         load_user(search, user, space)
@@ -101,15 +110,16 @@ def sum_errors(search: Search, users: Ints, queries: Rows, own_rating: int) -> F
 def _blend_weights(search: Search, own: Floats, common: Floats, weights: Floats, settings: Floats) -> None:
     for at in range(len(weights)):
         weights[at] = -_OWN_ERROR_WEIGHT * own[at] - _COMMON_ERROR_WEIGHT * common[at]
-    highest = weights.max()
+    highest = max(weights)
     for at in range(len(weights)):
         weights[at] = np.exp(weights[at] - highest)
-    weights /= weights.sum()
+    total = sum(weights)
     settings[:] = 0.0
     at = 0
     for size in search.sizes:
         for significance in search.significances:
             for timing in search.timings:
+                weights[at] /= total
                 settings[0] += weights[at] * size
                 settings[1] += weights[at] * significance
                 settings[2] += weights[at] * timing
@@ -123,6 +133,7 @@ def estimate(
     users: Ints,
     queries: Rows,
     own_rating: int,
+    space: Space,
     scores: Floats,
     supported: Flags,
     settings: Floats,
@@ -132,8 +143,7 @@ def estimate(
     With SUBTRACT, each query's own rating is absent from the search too, which is run again for each.
     Only LOOK_AHEAD reads the queries' values.
     """
-    space, rule = new_space(search), chooser.rule
-    n = len(space.estimates)
+    rule, n = chooser.rule, len(space.estimates)
     errors, own, whole, common, weights = np.empty(n), np.zeros(n), np.zeros(n), np.empty(n), np.empty(n)
     saved, blended = np.empty((6, space.sums.shape[1] + 1)), np.empty(3)
     searches_again = own_rating == SUBTRACT and rule <= BLEND and n > 1
@@ -142,7 +152,9 @@ def estimate(
         n_whole = n_own = choice = 0
         if n > 1 and (rule in (AVERAGE, BLEND) or searches_again):
             n_whole, choice = _validate(search, chooser, user, -1, space, errors, whole)
-        n_own, own[:] = n_whole, whole
+        n_own = n_whole
+        for at in range(n):
+            own[at] = whole[at]
         for query in range(queries.starts[user], queries.starts[user + 1]):
             item = np.int64(queries.others[query])
             if searches_again:
@@ -163,7 +175,8 @@ def estimate(
                 score = 0.0
                 for at in range(n):
                     score += weights[at] * space.estimates[at]
-                scores[query], supported[query], settings[query] = score, space.supported.any(), blended
+                scores[query], supported[query] = score, space.supported.any()
+                settings[query, 0], settings[query, 1], settings[query, 2] = blended[0], blended[1], blended[2]
                 continue
             if rule == LOOK_AHEAD:
                 _errors(search, space.estimates, queries.values[query], errors)

@@ -6,6 +6,7 @@ from ncrbench.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 
 DECIMALS = 9  # scores are rounded, so that the last bits of a sum do not order a list
+_STRETCH = 32
 
 
 @kernel()
@@ -26,6 +27,15 @@ def count_pairs(starts: Ints, truth: Floats, scores: Floats, tolerance: float) -
     return counts
 
 
+@part(forceinline=True)
+def _holds(ascending: Ints, value: int) -> bool:
+    at, size = 0, len(ascending)
+    while size > 1:
+        at += size // 2 * (ascending[at + size // 2] <= value)
+        size -= size // 2
+    return ascending[at] == value
+
+
 @part()
 def _offer(score: float, item: int, rated: Ints, turns: Ints, best: Floats, items: Ints) -> None:
     score = np.rint(score * 10.0**DECIMALS) / 10.0**DECIMALS
@@ -34,8 +44,7 @@ def _offer(score: float, item: int, rated: Ints, turns: Ints, best: Floats, item
         to -= 1
     if to == len(best):
         return
-    at = np.searchsorted(rated, item)
-    if at < len(rated) and rated[at] == item:
+    if _holds(rated, item):
         return
     for lower in range(len(best) - 1, to, -1):
         best[lower], items[lower] = best[lower - 1], items[lower - 1]
@@ -58,20 +67,43 @@ def merge_into_lists(
     """Merge a block of scores, users × items or else `by_item`, into the lists `best` and `items` (n_users, N).
 
     A user's `rated` items (ascending) are passed over. Of equal scores, the item with the lower turn wins.
-    Returns whether every score is finite.
+    Columns past the last user or item are padding. Returns whether every score is finite.
     """
-    finite = True
-    for score in scores.reshape(-1):
-        finite &= abs(score) < 1e290  # still finite when it is scaled for rounding
-    if not finite:
+    n_users = min(scores.shape[1] if by_item else scores.shape[0], len(users) - first_user)
+    n_items = min(scores.shape[0] if by_item else scores.shape[1], len(turns) - first_item)
+    flat, n_finite = scores.reshape(-1), 0
+    for at in range(np.uint64(len(flat))):
+        n_finite += abs(flat[at]) < 1e290  # still finite when it is scaled for rounding
+    if n_finite < len(flat):
         return False
-    floors = best[:, -1] - 10.0**-DECIMALS
-    for row in range(scores.shape[0]):
-        for column in range(np.uint64(scores.shape[1])):
-            at = np.uint64(first_user) + (column if by_item else np.uint64(row))
-            if scores[row, column] >= floors[at]:
-                item = first_item + (row if by_item else np.int64(column))
-                own = rated[rated_starts[users[at]] : rated_starts[users[at] + 1]]
-                _offer(scores[row, column], item, own, turns, best[at], items[at])
-                floors[at] = best[at, -1] - 10.0**-DECIMALS
+    floors = np.empty(n_users)
+    for at in range(n_users):
+        floors[at] = best[first_user + at, -1] - 10.0**-DECIMALS
+    for row in range(n_items if by_item else n_users):
+        for start in range(0, n_users if by_item else n_items, _STRETCH):
+            stretch = range(np.uint64(start), np.uint64(min(start + _STRETCH, n_users if by_item else n_items)))
+            # Nearly all scores are too low, and this loop, unlike the next, vectorises.
+            n_high = 0
+            if by_item:
+                for column in stretch:
+                    n_high += scores[row, column] >= floors[column]
+            else:
+                for column in stretch:
+                    n_high += scores[row, column] >= floors[row]
+            if not n_high:
+                continue
+            for column in stretch:
+                at, item = (np.int64(column), row) if by_item else (row, np.int64(column))
+                if scores[row, column] >= floors[at]:
+                    user = users[first_user + at]
+                    own = rated[rated_starts[user] : rated_starts[user + 1]]
+                    _offer(
+                        scores[row, column],
+                        first_item + item,
+                        own,
+                        turns,
+                        best[first_user + at],
+                        items[first_user + at],
+                    )
+                    floors[at] = best[first_user + at, -1] - 10.0**-DECIMALS
     return True

@@ -1,21 +1,27 @@
-"""One row of the similarity matrix at a time, so that the matrix itself never exists.
+"""A few rows of the similarity matrix at a time, so that the matrix itself never exists.
 
 In a user-based model x is a user and y an item; an item-based one swaps them. Each sum runs over
 ascending y with Surprise's brackets and no fastmath: rounding decides ties, and ties decide neighbours.
+
+Sparse data visits only the ratings that x shares a y with. Denser data passes over all the ratings once
+for `LANES` rows together, which does more arithmetic in less time. Both give the same bits.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ncrbench.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
+from ncrbench.kernels.simd import aligned_zeros, flags, like, load, store, where
 from ncrbench.kernels.sparse import Rows
 
 MSD, COSINE, PEARSON, PEARSON_BASELINE = range(4)
 COUNT, AB, AA, BB, A, B = range(6)  # the rows of `sums`; msd keeps its squared differences in AB
 ZERO_VARIANCE = 1e-12  # relative; anything smaller is rounding noise
 EVERYONE = -1
+LANES = 32
+_BATCH = 8  # rows finished together, so that each lane is written a cache line at a time
 
 
 class Similarity(NamedTuple):
@@ -23,49 +29,88 @@ class Similarity(NamedTuple):
     min_support: float
     shrinkage: float
     rows: Rows  # by x, in ascending y
-    columns: Rows  # by y, in ascending x
-    dense_at: Ints  # (n_y,) the row of `dense` that holds a well-filled column, else -1
-    dense: Floats  # (n_dense, n_x), NaN where unrated; contiguous, so the sums vectorise
+    columns: Rows  # by y, in ascending x; not needed `in_lanes`
+    in_lanes: bool
+
+
+class RowSpace(NamedTuple):
+    """One thread's working space. `similarity_row` leaves its answer in `rows`."""
+
+    rows: Floats  # (LANES or 1, n_x)
+    sums: Floats  # (6, n_x), or for a batch of lanes
+    reached: Ints
+    last: Ints  # the x of the previous row, and its number of `reached`
+    ratings: Floats  # (n_y, LANES) each lane's rating of y,
+    rated: Ints  # (n_y,) and a bit for each lane that has one
+
+
+def new_row_space(similarity: Similarity) -> RowSpace:
+    n_x, n_y = len(similarity.rows.starts) - 1, len(similarity.columns.starts) - 1
+    lanes, n_sums, n_y = (LANES, _BATCH * LANES, n_y) if similarity.in_lanes else (1, n_x, 0)
+    return RowSpace(
+        np.zeros((lanes, n_x)),
+        aligned_zeros(6, n_sums),
+        np.empty(n_x, np.uint32),
+        np.array([0, EVERYONE]),
+        aligned_zeros(n_y, LANES),
+        np.zeros(n_y, np.uint32),
+    )
 
 
 @part(forceinline=True)
-def add_pair(kind: int, sums: Floats, other: int, a: float, b: float, count: float) -> None:
-    sums[COUNT, other] += count
-    if kind == MSD:
-        sums[AB, other] += (a - b) * (a - b)
-        return
-    sums[AB, other] += a * b
-    sums[AA, other] += a * a
-    sums[BB, other] += b * b
-    if kind == PEARSON:
-        sums[A, other] += a
-        sums[B, other] += b
+def _product(kind: int, a: Any, b: Any) -> Any:
+    return (a - b) * (a - b) if kind == MSD else a * b
 
 
 @part(forceinline=True)
 def accumulate(kind: int, similarity: Similarity, x: int, sums: Floats) -> None:
     """Add x's sums with every other row to `sums` (6, n_x)."""
-    rows, (starts, others, values), dense = similarity.rows, similarity.columns, similarity.dense
+    rows, (starts, others, values) = similarity.rows, similarity.columns
     for entry in range(rows.starts[x], rows.starts[x + 1]):
         y, a = rows.others[entry], rows.values[entry]
-        if similarity.dense_at[y] < 0:
-            for at in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
-                add_pair(kind, sums, others[at], a, values[at], 1.0)
-        else:
-            column = np.uint64(similarity.dense_at[y])
-            for other in range(np.uint64(dense.shape[1])):
-                b = dense[column, other]
-                rated = b == b
-                add_pair(kind, sums, other, a if rated else 0.0, b if rated else 0.0, 1.0 if rated else 0.0)
+        for at in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
+            other, b = others[at], values[at]
+            sums[COUNT, other] += 1.0
+            sums[AB, other] += _product(kind, a, b)
+            if kind != MSD:
+                sums[AA, other] += a * a
+                sums[BB, other] += b * b
+            if kind == PEARSON:
+                sums[A, other] += a
+                sums[B, other] += b
+
+
+@part(forceinline=True)
+def _accumulate_lanes(kind: int, rows: Rows, other: int, space: RowSpace, to: int) -> None:
+    """Store every lane's sums with one other row in `space.sums`, from column `to`."""
+    n = ab = aa = bb = sum_a = sum_b = like(load(space.sums, 0, LANES), 0.0)
+    for at in range(np.uint64(rows.starts[other]), np.uint64(rows.starts[other + 1])):
+        y = rows.others[at]
+        shared, a = flags(space.rated[y]), load(space.ratings, y * LANES, LANES)
+        b = like(a, rows.values[at])
+        n, ab = where(shared, n + 1.0, n), where(shared, ab + _product(kind, a, b), ab)
+        if kind != MSD:
+            aa, bb = where(shared, aa + a * a, aa), where(shared, bb + b * b, bb)
+        if kind == PEARSON:
+            sum_a, sum_b = where(shared, sum_a + a, sum_a), where(shared, sum_b + b, sum_b)
+    for row, sums in enumerate((n, ab, aa, bb, sum_a, sum_b)):
+        if row < _n_sums(kind):
+            store(space.sums, row * _BATCH * LANES + to, sums)
+
+
+@part(forceinline=True)
+def _n_sums(kind: int) -> int:
+    return 2 if kind == MSD else 6 if kind == PEARSON else 4
 
 
 @part()
 def list_reached(similarity: Similarity, x: int, reached: Ints) -> int:
-    """List the rows that share a y with x, some more than once; or say EVERYONE if that is no shorter."""
+    """List the rows that share a y with x, some more than once; or say EVERYONE if that is no quicker."""
     rows, columns = similarity.rows, similarity.columns
     n = 0
-    for y in rows.others[rows.starts[x] : rows.starts[x + 1]]:
-        if 8 * (n + columns.starts[y + 1] - columns.starts[y]) > len(reached):
+    for entry in range(rows.starts[x], rows.starts[x + 1]):
+        y = rows.others[entry]
+        if 8 * (n + np.int64(columns.starts[y + 1]) - np.int64(columns.starts[y])) > len(reached):
             return EVERYONE
         for at in range(columns.starts[y], columns.starts[y + 1]):
             reached[n] = columns.others[at]
@@ -106,29 +151,62 @@ def _from_sums(kind: int, min_support: float, shrinkage: float, sums: Floats, ot
 
 
 @part(forceinline=True)
-def _fill_row(kind: int, similarity: Similarity, x: int, sums: Floats, row: Floats, reached: Ints, n: int) -> None:
+def _fill_one(kind: int, similarity: Similarity, x: int, space: RowSpace) -> None:
     min_support, shrinkage = similarity.min_support, similarity.shrinkage
+    rows, sums, reached, last = space.rows, space.sums, space.reached, space.last
+    rows[0, last[0]] = 0.0
+    clear(rows, 1, reached, last[1])
+    n = list_reached(similarity, x, reached)
+    last[0], last[1] = x, n
     accumulate(kind, similarity, x, sums)
     if n == EVERYONE:
-        for other in range(np.uint64(row.shape[1])):
-            row[0, other] = _from_sums(kind, min_support, shrinkage, sums, other)
+        for other in range(np.uint64(rows.shape[1])):
+            rows[0, other] = _from_sums(kind, min_support, shrinkage, sums, other)
     for at in range(n):
-        row[0, reached[at]] = _from_sums(kind, min_support, shrinkage, sums, reached[at])
-    clear(sums, 2 if kind == MSD else 6 if kind == PEARSON else 4, reached, n)
+        rows[0, reached[at]] = _from_sums(kind, min_support, shrinkage, sums, reached[at])
+    clear(sums, _n_sums(kind), reached, n)
+
+
+@part(forceinline=True)
+def _fill_lanes(kind: int, similarity: Similarity, xs: Ints, space: RowSpace) -> None:
+    min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
+    n_x, sums, finished = space.rows.shape[1], space.sums, space.sums[COUNT]
+    space.rated[:] = 0
+    for lane, x in enumerate(xs):
+        for at in range(rows.starts[x], rows.starts[x + 1]):
+            space.ratings[rows.others[at], lane] = rows.values[at]
+            space.rated[rows.others[at]] |= 1 << lane
+    for first in range(0, n_x, _BATCH):
+        size = min(_BATCH, n_x - first)
+        for step in range(size):
+            _accumulate_lanes(kind, rows, first + step, space, step * LANES)
+        for at in range(np.uint64(size * LANES)):
+            sums[COUNT, at] = _from_sums(kind, min_support, shrinkage, sums, at)
+        for lane in range(np.uint64(len(xs))):
+            for step in range(np.uint64(size)):
+                space.rows[lane, np.uint64(first) + step] = finished[step * np.uint64(LANES) + lane]
+
+
+@part(forceinline=True)
+def _fill(kind: int, similarity: Similarity, xs: Ints, at: int, space: RowSpace) -> None:
+    if not similarity.in_lanes:
+        _fill_one(kind, similarity, xs[at], space)
+    elif at % LANES == 0:
+        _fill_lanes(kind, similarity, xs[at : at + LANES], space)
 
 
 @part()
-def fill_row(similarity: Similarity, x: int, sums: Floats, row: Floats, reached: Ints) -> int:
-    """Write x's similarities into `row` (1, n_x), which must be clear. Returns what `clear` needs."""
-    n = list_reached(similarity, x, reached)
+def similarity_row(similarity: Similarity, xs: Ints, at: int, space: RowSpace) -> int:
+    """Which row of `space.rows` holds the similarities of `xs[at]`. Call it for each position in turn."""
     # Each call is inlined with its constant, which takes the branches out of the inner loops.
     if similarity.kind == MSD:
-        _fill_row(MSD, similarity, x, sums, row, reached, n)
+        _fill(MSD, similarity, xs, at, space)
     elif similarity.kind == COSINE:
-        _fill_row(COSINE, similarity, x, sums, row, reached, n)
+        _fill(COSINE, similarity, xs, at, space)
     elif similarity.kind == PEARSON:
-        _fill_row(PEARSON, similarity, x, sums, row, reached, n)
+        _fill(PEARSON, similarity, xs, at, space)
     else:
-        _fill_row(PEARSON_BASELINE, similarity, x, sums, row, reached, n)
-    row[0, x] = 1.0
-    return n
+        _fill(PEARSON_BASELINE, similarity, xs, at, space)
+    row = at % len(space.rows)
+    space.rows[row, xs[at]] = 1.0
+    return row

@@ -57,14 +57,12 @@ class Space(NamedTuple):
     total: Floats  # the sum and the number of the user's ratings
     shared: Floats  # (6, n_users) the sums of one item's raters, side by side
     similarities: Floats
-    weighted: Floats
     ordering: Ordering
     chosen: Ints
     estimates: Floats  # (n_combinations,)
     supported: Flags  # (n_combinations,) whether any neighbour took part
 
 
-@part()
 def new_space(search: Search) -> Space:
     n_users, n_items = len(search.own.starts) - 1, len(search.rater_ends)
     n_combinations = len(search.sizes) * len(search.significances) * len(search.timings)
@@ -74,7 +72,6 @@ def new_space(search: Search) -> Space:
         np.empty((2, n_items)),
         np.empty(2),
         np.empty((6, n_users)),
-        np.empty(n_users),
         np.empty(n_users),
         new_ordering(n_users),
         np.empty(n_users + 1, np.uint32),
@@ -176,13 +173,15 @@ def sweep(search: Search, user: int, item: int, own_rating: int, only: int, spac
         if only >= 0 and significance != only // n_timings % n_significances:
             continue
         level = search.significances[significance]
-        if search.by_weight or only >= 0 or n_significances == 1:
+        # Several cut-offs only thin one order out. A weight changes the order.
+        is_shared = not search.by_weight and only < 0 and n_significances > 1
+        if not is_shared or n_ordered < 0:
             for at in range(np.uint64(n)):
-                trust = min(shared[COUNT, at], level) / level
-                space.weighted[at] = space.similarities[at] * trust if search.by_weight or trust == 1 else 0.0
-            n_ordered = order_best(space.weighted, n, most, space.ordering)
-        elif n_ordered < 0:  # cut-offs only thin one order out
-            n_ordered = order_best(space.similarities, n, n, space.ordering)
+                trust = 1.0 if is_shared else min(shared[COUNT, at], level) / level
+                space.ordering.candidates[at] = (
+                    space.similarities[at] * trust if search.by_weight or trust == 1 else 0.0
+                )
+            n_ordered = order_best(n, n if is_shared else most, space.ordering)
         least = 0.0 if search.by_weight else level
         n_chosen = np.uint64(0)
         for at in range(np.uint64(n_ordered)):

@@ -22,7 +22,7 @@ class Prediction:
 class Block(NamedTuple):
     """The scores of some of the users for some of the items, from each variant of a model."""
 
-    scores: list[Floats]  # each users × items, or items × users if `by_item`
+    scores: list[Floats]  # each users × items, or items × users if `by_item`; may be padded past the last one
     first_user: int
     first_item: int = 0
     by_item: bool = False

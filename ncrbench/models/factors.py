@@ -7,6 +7,7 @@ import numpy as np
 
 from ncrbench.arrays import Floats, Ints
 from ncrbench.kernels import factors
+from ncrbench.kernels.simd import aligned_zeros
 from ncrbench.models.base import Model, Prediction, or_zero
 from ncrbench.models.trainset import Trainset
 
@@ -66,9 +67,11 @@ def _starting_factors(train: Trainset, params: dict[str, Any], n_rows: int) -> F
     def draw() -> Floats:
         return np.random.RandomState(seed).normal(mean, deviation, (n_rows, n_factors))
 
-    if n_rows * n_factors > 1 << 22:  # too large to keep one for each setting of a tuning grid
-        return draw()
-    return train.layout.memo.get((seed, mean, deviation, n_rows, n_factors), draw).copy()
+    is_small = n_rows * n_factors <= 1 << 22  # or one for each setting of a tuning grid would fill the memory
+    padded = aligned_zeros(n_rows, max(-(-n_factors // factors.WIDTH), 1) * factors.WIDTH)
+    key = seed, mean, deviation, n_rows, n_factors
+    padded[:, :n_factors] = train.layout.memo.get(key, draw) if is_small else draw()
+    return padded
 
 
 def fit_svd(train: Trainset, params: dict[str, Any], implicit: bool) -> FactorModel:

@@ -12,7 +12,7 @@ from ncrbench.errors import TrialError
 from ncrbench.kernels import personal
 from ncrbench.kernels.compiling import in_threads
 from ncrbench.kernels.sparse import Rows, group_rows
-from ncrbench.kernels.sweep import KEEP, SKIP, SUBTRACT, Search
+from ncrbench.kernels.sweep import KEEP, SKIP, SUBTRACT, Search, new_space
 from ncrbench.models.base import Model, Prediction
 from ncrbench.models.knn import prepare_similarity
 from ncrbench.models.seeded import id_hashes, pair_draws
@@ -51,7 +51,7 @@ def _prepare(train: Trainset, params: parameters.PersonalizedKNN, n_neighbour_ro
     ages = _ages(layout)[by_item.rows] if timings.any() else np.zeros(len(train.values))
     counts = np.bincount(layout.codes("item")[:n_neighbour_rows], minlength=layout.size("item"))
     return Search(
-        similarity=prepare_similarity(train, _PEARSON),
+        similarity=prepare_similarity(train, _PEARSON, {}, may_use_lanes=False),
         own=layout.by("user", ascending=True).of(train.values),
         raters=by_item.of(train.for_similarities().values),
         rater_ends=(by_item.starts[:-1] + counts).astype(np.uint32),
@@ -109,7 +109,10 @@ class Personalized(Model):
         errors = np.zeros(len(self.search.sizes) * len(self.search.significances) * len(self.search.timings))
         if len(errors) > 1:
             errors += sum(
-                self._for_users(queries, lambda users: personal.sum_errors(self.search, users, queries, own_rating))
+                self._for_users(
+                    queries,
+                    lambda users: personal.sum_errors(self.search, users, queries, own_rating, new_space(self.search)),
+                )
             )
         return personal.Chooser(rule, validation, errors, len(queries.values))
 
@@ -129,7 +132,10 @@ class Personalized(Model):
         queries, rows = self._queries(users, items, truth)
         found = np.empty(len(rows)), np.empty(len(rows), dtype=bool), np.empty((len(rows), 3))
         self._for_users(
-            queries, lambda some: personal.estimate(self.search, chooser, some, queries, self.own_rating, *found)
+            queries,
+            lambda some: personal.estimate(
+                self.search, chooser, some, queries, self.own_rating, new_space(self.search), *found
+            ),
         )
         scores, fallback = np.full(len(users), self.train.mean), np.ones(len(users), dtype=bool)
         if self.own_rating == SUBTRACT:
