@@ -25,6 +25,8 @@ def _run_command() -> int:
         return _stop(f"error: {error}", BAD_INPUT)
     except TrialError as error:
         return _stop(f"error: {error}.", FAILED)
+    except UnicodeEncodeError as error:
+        return _stop(f"error: this locale cannot name the file {error.object!a}. Set LANG=C.UTF-8.", BAD_INPUT)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         advice = "Free some space, or choose a place that can be written, and run again. Finished trials are kept."

@@ -50,5 +50,6 @@ def dataset_options(
 ) -> dict[str, Any]:
     options = {key: parsed(value) for key, value in (_pair(text, "--set", "layout=wide") for text in settings or [])}
     if columns:
-        options["columns"] = dict(_pair(text, "--columns", "user=1,item=2") for text in columns.split(","))
+        pairs = (_pair(text, "--columns", "user=1,item=2") for text in columns.split(","))
+        options["columns"] = {role: int(column) if column.isdecimal() else column for role, column in pairs}
     return options | ({"scale": scale} if scale else {})

@@ -86,7 +86,7 @@ def _index(node: yaml.Node, place: Place, origin: Origin) -> None:
 def parse_yaml(text: str, name: str, folder: Path = Path()) -> tuple[Any, Origin]:
     origin = Origin(name, folder)
     try:
-        loader = _Loader(text)
+        loader = _Loader(text.replace("\xa0", " "))  # text copied from a web page has no-break spaces
         root = loader.get_single_node()
         if root is None:
             return None, origin

@@ -41,7 +41,9 @@ def overridden(params: dict[str, Any], choice: dict[str, Any]) -> dict[str, Any]
     params = dict(params)
     for key, value in choice.items():
         outer, _, inner = key.partition(".")
-        params[outer] = overridden(params.get(outer, {}), {inner: value}) if inner else value
+        if inner and not isinstance(params.setdefault(outer, {}), dict):
+            raise Misfit(f"{outer} has no parts, such as {inner}. Give it a list of values.", "tune")
+        params[outer] = overridden(params[outer], {inner: value}) if inner else value
     return params
 
 

@@ -145,6 +145,7 @@ class PersonalizedKNN(Section):
     significance: Count | None = None
     timing: Decay | None = None
     candidates: Candidates = Field(default_factory=Candidates)
+    unknown_items: Literal["global-mean", "user-mean"] = "global-mean"
     validation_items: Annotated[Count, Field(le=1000)] = 10
     random_state: Seed | None = None
 

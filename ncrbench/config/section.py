@@ -25,6 +25,8 @@ def first_fault(error: ValidationError) -> Misfit:
         return Misfit(str(cause), *found["loc"], *getattr(cause, "place", ()))
     if found["type"] == "missing":
         return Misfit("this is required. Add it.", *found["loc"])
+    if found["input"] is None:
+        return Misfit("it has no value. Give one, or remove the line.", *found["loc"])
     expected = found["msg"].replace("Input should", "it should").replace(" after validation", "")
     return Misfit(f"{found['input']!r:.80} is not valid: {expected}.", *found["loc"])
 

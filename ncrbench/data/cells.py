@@ -12,7 +12,7 @@ from ncrbench.arrays import Floats, Ints, Texts, texts
 from ncrbench.data.sheet import MISSING, Sheet
 from ncrbench.errors import InputError
 
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in ".,"}
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in "., "}
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> Any:
@@ -49,20 +49,23 @@ def read_ids(column: pa.ChunkedArray) -> tuple[Ints, Texts]:
 def _decimal_mark(values: list[str], separator: str) -> str | None:
     """The decimal mark that the values show, or None if all that have a mark look like 1,234 or 1.234."""
     for mark, other in (".,", ",."):
-        if any(mark in value and other not in value[value.rfind(mark) :] and not _GROUPED[mark].fullmatch(value)
-               for value in values):  # fmt: skip
-            return mark
+        for value in values:
+            if mark in value and other not in value[value.rfind(mark) :] and not _GROUPED[mark].fullmatch(value):
+                return mark
+            if value.count(other) > 1 and _GROUPED[other].fullmatch(value):
+                return mark
     # Where semicolons separate the fields, a point may group thousands.
     doubtful = ",." if separator == ";" else ","
     return None if any(mark in value for value in values for mark in doubtful) else "."
 
 
 def _as_number(text: str, mark: str) -> float:
-    grouping = "," if mark == "." else "."
+    other = "," if mark == "." else "."
     whole, point, fraction = text.partition(mark)
-    if _GROUPED[grouping].fullmatch(whole):
-        whole = whole.replace(grouping, "")
-    if "_" in text or grouping in whole:
+    for grouping in (other, " "):
+        if _GROUPED[grouping].fullmatch(whole):
+            whole = whole.replace(grouping, "")
+    if "_" in text or other in whole:
         raise ValueError(text)
     return float(f"{whole}.{fraction}" if point else whole)
 

@@ -13,7 +13,7 @@ from ncrbench.data.sheet import MISSING, Sheet, is_number
 from ncrbench.errors import InputError
 
 _SPREADSHEET_1970 = 25569  # the serial number of 1 January 1970
-_NUMERIC_DAY_AND_MONTH = re.compile(r"\d\d?[-/]\d\d?[-/]\d")
+_NUMERIC_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d")
 
 
 def read_times(sheet: Sheet, column: int, date_format: str | None, rows: Ints, needed_for: str) -> Floats:
@@ -69,6 +69,14 @@ def _from_numbers(numbers: Floats) -> Floats:
     return numbers / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], numbers)
 
 
+def _day_first(dates: list[str]) -> list[bool]:
+    """Whether the day comes before the month; both answers, if the dates do not show it."""
+    if not _NUMERIC_DAY_AND_MONTH.match(dates[0]):
+        return [bool(re.match(r"\d\d?\.", dates[0]))]  # with dots it always does, and otherwise there is no doubt
+    fields = [found.groups() for found in map(_NUMERIC_DAY_AND_MONTH.match, dates) if found]
+    return [first for first in (False, True) if all(int(pair[first]) <= 12 for pair in fields)] or [False, True]
+
+
 def _readings(spelt: list[str], date_format: str | None) -> list[Floats]:
     """Every way to read the values, with NaN where a way fails: one, or month first and day first."""
     import pandas as pd
@@ -86,8 +94,7 @@ def _readings(spelt: list[str], date_format: str | None) -> list[Floats]:
         return [parse(date_format)]
     if not present or (is_number(present[0]) and present[0].count(".") < 2):
         return [_from_numbers(pd.to_numeric([text.replace(",", ".") for text in spelt], errors="coerce") * 1.0)]
-    # Dates with dots always have the day first; a leading year or a month's name leaves no doubt.
-    orders = (False, True) if _NUMERIC_DAY_AND_MONTH.match(present[0]) else (bool(re.match(r"\d\d?\.", present[0])),)
+    orders = _day_first(present)
     with warnings.catch_warnings(action="ignore"):
         guessed = [guess_datetime_format(present[0], dayfirst=order) for order in orders]
         readings = [parse(form) for form in guessed if form]

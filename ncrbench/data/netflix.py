@@ -18,6 +18,7 @@ from ncrbench.data.archives import members
 from ncrbench.data.cells import to_numpy
 from ncrbench.data.filters import assign_samples
 from ncrbench.data.ratings import Ratings, Totals
+from ncrbench.data.text import arrow_copy
 from ncrbench.errors import InputError
 from ncrbench.files import as_text, replacing
 
@@ -30,12 +31,16 @@ _SCHEMA = pa.schema({"user": pa.int32(), "film": pa.int16(), "rating": pa.int8()
 
 def _pieces(path: Path, titles: list[str]) -> Iterator[bytes]:
     """Whole lines, many at a time, whether they lie in 17,770 small files or in 4 large ones."""
-    pending = bytearray()
+    pending, seen = bytearray(), dict[str, bool]()
     stream: IO[bytes]
     for name, stream in members(path, lambda name: name in _TITLES or bool(_RATINGS.fullmatch(name))):
         if name in _TITLES:
             titles[:] = as_text(stream.read()).split("\n")
             continue
+        # A folder may hold the ratings twice: packed and unpacked, or in both layouts.
+        if name in seen or next(iter(seen.values()), name.startswith("mv_")) != name.startswith("mv_"):
+            continue
+        seen[name] = name.startswith("mv_")
         while more := stream.read(_PIECE_BYTES):
             pending += more + stream.readline()
             if len(pending) >= _PIECE_BYTES:
@@ -52,7 +57,7 @@ def _parse(path: Path, piece: bytes, film: int) -> list[Ints]:
     try:
         # A line `17:` becomes a row with rating -1, so that Arrow can read the whole piece at once.
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(piece.replace(b":", b",-1,1970-01-01")),
+            arrow_copy(piece.replace(b":", b",-1,1970-01-01")),
             pyarrow.csv.ReadOptions(column_names=list(types)),
             convert_options=pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
         )

@@ -1,5 +1,6 @@
 """From a sheet to ratings: one row a pair, each of which can still name its line."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -154,6 +155,8 @@ def _lookalikes(role: str, ids: Texts) -> list[str]:
     """Ids are text, so `Ana` and `ana.` are two. That is right for codes, but may be a typing slip."""
     seen: dict[str, str] = {}
     for text in ids:
-        if not text.isdigit() and (other := seen.setdefault(text.casefold().removesuffix("."), text)) != text:
-            return [f"{role}s {other!r} and {text!r} differ only in letter case or a period, and count as two"]
+        if text.isdigit():
+            continue
+        if (other := seen.setdefault(unicodedata.normalize("NFKC", text).casefold().removesuffix("."), text)) != text:
+            return [f"{role}s {other!r} and {text!r} look alike, but count as two"]
     return []

@@ -67,6 +67,13 @@ def _find_separator(name: str, data: bytes, spec: DatasetSpec) -> str:
     )
 
 
+def arrow_copy(data: bytes) -> pa.Buffer:
+    """Arrow's threads may let go of their input late. If Python owned it and was exiting, that would abort."""
+    buffer = pa.allocate_buffer(len(data))
+    memoryview(buffer).cast("B")[:] = data
+    return buffer
+
+
 def _parse_regular(body: pa.Buffer, separator: str, width: int) -> list[pa.ChunkedArray] | None:
     names = [str(number) for number in range(width)]
     try:
@@ -104,20 +111,21 @@ def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
     header, skipped = find_table(rows, spec)
     width = len(header) if header else usual_width(rows[skipped:])[0]
 
-    columns = None
+    columns, buffer = None, arrow_copy(data)
     spaced_quotes = separator != " " and f'{separator} "'.encode() in data[:_HEAD_BYTES]
-    if skipped < len(head) and not spaced_quotes:
-        above = re.match(rb"(?:.*\n){%d}" % (head[skipped][0] - 1), data)
-        start = above.end() if above else 0
-        columns = _parse_regular(pa.py_buffer(data)[start:], separator, width)
-        # Arrow lets an unclosed quote swallow the lines after it, so count them.
-        if columns and b'"' in data and len(columns[0]) != data.count(b"\n", start, len(data.rstrip())) + 1:
-            columns = None
-    if columns is None:
-        columns = _parse_ragged(name, islice(_records(name, data, separator, strict=True), skipped, None), width)
+    above = re.match(rb"(?:.*\n){%d}" % (head[skipped][0] - 1), data) if skipped < len(head) else None
+    # Arrow lets an unclosed quote swallow the lines after it, so count them.
+    n_lines = data.count(b"\n", above.end(), len(data.rstrip())) + 1 if above and b'"' in data else None
+    if above and not spaced_quotes:
+        start, above = above.end(), None
+        del data
+        columns = _parse_regular(buffer[start:], separator, width)
+    if columns is None or n_lines not in (None, len(columns[0])):
+        records = _records(name, buffer.to_pybytes(), separator, strict=True)
+        columns = _parse_ragged(name, islice(records, skipped, None), width)
 
     def place(row: int) -> str:
-        line, _ = next(islice(_records(name, data, separator), skipped + row, None))
+        line, _ = next(islice(_records(name, buffer.to_pybytes(), separator), skipped + row, None))
         return f"{name}:{line}"
 
     form = f"text separated by {_SEPARATORS[separator]}"

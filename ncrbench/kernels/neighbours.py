@@ -151,7 +151,7 @@ def _take_nearest(lanes: Lanes, n: int, size: int, highest: int) -> tuple[Any, A
 def score_lanes(
     lanes: Lanes, highest: int, raters: Rows, variants: Variants, xs: Ints, ys: Ints, scores: Floats
 ) -> None:
-    """What `score_pairs` gives for every lane and y, with all lanes in step. Fills `scores` (n_variants, n_ys, LANES)."""
+    """What `score_pairs` gives for every lane and y, all lanes in step. Fills `scores` (n_variants, n_ys, LANES)."""
     starts, others, values = raters
     for centring in range(len(variants.of_x)):
         for lane, x in enumerate(xs):

@@ -88,7 +88,7 @@ class PersonalizedKNN(_OwnAlgorithm):
         return Personalized(train, self.params)
 
     def estimate(self, u: int | str, i: int | str) -> float:
-        if isinstance(u, str) or isinstance(i, str):
+        if isinstance(u, str) or (isinstance(i, str) and self.params["unknown_items"] == "global-mean"):
             raise surprise.PredictionImpossible("The user or the item is unknown.")
         return super().estimate(u, i)
 

@@ -13,7 +13,7 @@ from ncrbench.kernels import personal
 from ncrbench.kernels.compiling import in_threads
 from ncrbench.kernels.sparse import Rows, group_rows
 from ncrbench.kernels.sweep import KEEP, SKIP, SUBTRACT, Search, new_space
-from ncrbench.models.base import Model, Prediction
+from ncrbench.models.base import Model, Prediction, or_zero
 from ncrbench.models.knn import prepare_similarity
 from ncrbench.models.seeded import id_hashes, pair_draws
 from ncrbench.models.trainset import Layout, Trainset
@@ -128,6 +128,20 @@ class Personalized(Model):
         queries = Rows(starts, ratings.items[rows].astype(np.uint32), self.train.values[rows])
         return self._chooser(_RULES[self.params.choose], queries, SUBTRACT, validation)
 
+    def _fallbacks(self, users: Ints, items: Ints) -> Floats:
+        """The estimates for when the user or the item is unknown, or would be without the rating left out."""
+        ratings, values = self.train.layout.ratings, self.train.values
+        own, n_own = np.zeros(len(users)), int(self.own_rating == SUBTRACT)
+        if n_own:
+            keys = ratings.pair_keys()
+            order = np.argsort(keys)
+            own = values[order[np.searchsorted(keys, users.astype(np.int64) * self.n_items + items, sorter=order)]]
+        scores = (values.sum() - own) / (len(values) - n_own)
+        if self.params.unknown_items == "user-mean":
+            counts = or_zero(self.train.layout.by("user").counts * 1.0, users) - n_own
+            np.divide(np.bincount(ratings.users, values)[users] - own, counts, out=scores, where=counts > 0)
+        return scores
+
     def _estimate(self, chooser: personal.Chooser, users: Ints, items: Ints, truth: Floats) -> Prediction:
         queries, rows = self._queries(users, items, truth)
         found = np.empty(len(rows)), np.empty(len(rows), dtype=bool), np.empty((len(rows), 3))
@@ -137,15 +151,7 @@ class Personalized(Model):
                 self.search, chooser, some, queries, self.own_rating, new_space(self.search), *found
             ),
         )
-        scores, fallback = np.full(len(users), self.train.mean), np.ones(len(users), dtype=bool)
-        if self.own_rating == SUBTRACT:
-            ratings = self.train.layout.ratings
-            keys = ratings.pair_keys()
-            order = np.argsort(keys)
-            own = self.train.values[
-                order[np.searchsorted(keys, users.astype(np.int64) * self.n_items + items, sorter=order)]
-            ]
-            scores = (self.train.values.sum() - own) / (len(ratings) - 1)
+        scores, fallback = self._fallbacks(users, items), np.ones(len(users), dtype=bool)
         settings = np.full((len(users), 3), np.nan)
         scores[rows], fallback[rows], settings[rows] = found[0], ~found[1], found[2]
         chosen: dict[str, Floats] = {

@@ -69,7 +69,9 @@ class _Test:
         if claim.kind == "change":
             amount = percent_change(of.mean(), against.mean())
             by_cell = (
-                f" (by cell {100 * np.mean(of / against[..., :1] - 1):+,.1f}%)" if against.all() and of.size > 1 else ""
+                f" (by cell {100 * np.mean(of / against[..., :1] - 1):+z,.1f}%)"
+                if against.all() and of.size > 1
+                else ""
             )
             return None if amount is None else Ours(f"{amount:+,.2f}%{by_cell}", amount)
         if claim.kind == "significant":

@@ -113,4 +113,4 @@ def change(metric: Metric, value: float | None, baseline: float | None) -> float
 
 
 def change_entry(metric: Metric, amount: float | None) -> Entry:
-    return Entry("") if amount is None else Entry(f"{amount:+,.1f}{' pts' if metric.in_points else '%'}", amount)
+    return Entry("") if amount is None else Entry(f"{amount:+z,.1f}{' pts' if metric.in_points else '%'}", amount)

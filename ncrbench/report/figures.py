@@ -43,11 +43,9 @@ def _canvas(height: float, columns: int = 1, rows: int = 1, **options: Any) -> t
 
 def _legend(figure: Figure, handles: dict[str, Any]) -> None:
     labels = [f" {printable(label)}" for label in handles]  # matplotlib would hide one that starts with _
+    columns = min(len(labels), max(90 // (max(map(len, labels)) + 3), 1))
     figure.legend(
-        list(handles.values()),
-        labels,
-        loc="outside lower center",
-        ncols=min(len(handles), 3 if max(map(len, labels)) > 16 else 5),
+        list(handles.values()), labels, loc="outside lower center", ncols=columns, handletextpad=0, columnspacing=1
     )
 
 
@@ -78,7 +76,7 @@ def _boxes(results: Results, dataset: str) -> Iterator[Drawn]:
             range(len(stats)),
             patch_artist=True,
             boxprops={"facecolor": _COLOURS[5]},
-            medianprops={"color": "black"},
+            medianprops={"color": "black", "linewidth": 2.5},
         )
         _label_categories(axes, list(boxes))
         axes.set(ylabel="Rating, on the 1–5 scale", title=printable(dataset))
@@ -114,7 +112,7 @@ def _protocols(results: Results, dataset: str, metric: str) -> Iterator[Drawn]:
             shift = 0.6 * ((at + 0.5) / len(algorithms) - 0.5)
             (handles[algorithm],) = axes.plot(positions + shift, means(algorithm), marker, color=colour, markersize=4.5)
         _label_categories(axes, ratings)
-        target = "each method's own target" if protocol == "paper" else "the ratings people gave"
+        target = "its own target" if protocol == "paper" else "real ratings"
         axes.set(title=f"{protocol}: against {target}", ylabel=f"{title} on {printable(dataset)}")
     _legend(figure, handles)
     yield (

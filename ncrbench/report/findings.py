@@ -32,15 +32,17 @@ def _outcome(results: Results, tests: list[Comparison], baseline: str) -> str:
     counts = Counter(verdict(test.result, metric.direction) for test in tests)
     word = "mixed" if counts["better"] or counts["worse"] else "inconclusive"
     for one, other in (("better", "worse"), ("worse", "better")):
-        if 2 * counts[one] > len(tests) and not counts[other]:
-            word = one
+        if 2 * counts[one] > len(tests) + counts[other]:
+            word = f"mostly {one}" if counts[other] else one
     amounts = [change(metric, *(results.mean(cell, tests[0].metric) for cell in test.cells or ())) for test in tests]
     known = sorted(amount for amount in amounts if amount is not None)
     span = " to ".join(dict.fromkeys(change_entry(metric, amount).text for amount in known[:1] + known[-1:]))
     (first, count), *rest = (+counts).most_common()
     tally = f"{first} in {count} of {len(tests)} comparisons" + "".join(f", {name} in {n}" for name, n in rest)
     details = "; ".join(filter(None, [tally * (len(tests) > 1), span])) or tests[0].result.note
-    return f"{word} {'than' if word in ('better', 'worse') else 'against'} {baseline} on {metric.title} ({details})"
+    return (
+        f"{word} {'against' if word in ('mixed', 'inconclusive') else 'than'} {baseline} on {metric.title} ({details})"
+    )
 
 
 def _against_reference(results: Results, cells: list[Cell], metric: str, subject: str) -> str:

@@ -5,6 +5,7 @@ from ncrbench.report.document import Entry, Table
 
 _MOST_ROWS_OF_A_FLOAT = 32
 _LONG_TEXT = 30
+_LINE = 85  # characters of small type across a page
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -40,21 +41,25 @@ def _cell(entry: Entry) -> str:
     return rf"{text} {{\scriptsize({escape(entry.aside).replace('-', '$-$')})}}" if entry.aside else text
 
 
-def to_latex(table: Table) -> str:
-    rows = table.shown_rows()
-    widths = [max((len(row[column].text) for row in rows), default=0) for column in range(len(table.columns))]
-    is_long = len(rows) > _MOST_ROWS_OF_A_FLOAT
-    has_prose = any(width > _LONG_TEXT for width in widths)
-    if (is_long and has_prose) or (is_long and sum(widths) > 70):  # a longtable cannot be scaled, so its columns wrap
-        shares = [
-            max(min(width, 36), *map(len, title.split() or [""])) + 2
-            for width, title in zip(widths, table.columns, strict=True)
-        ]
-        columns = "".join(rf"p{{\dimexpr{share / sum(shares):.3f}\linewidth-2\tabcolsep}}" for share in shares)
-    else:
-        columns = "".join(
+def _column_spec(table: Table, rows: list[list[Entry]]) -> str:
+    """A float is scaled to fit the page. A longtable cannot be, so if it is wide its columns wrap."""
+    cells = list(zip(*rows, strict=True))
+    widths = [max(len(one.text) + len(one.aside) for one in column) for column in cells]
+    line = sum(max(width, len(title)) + 2 for width, title in zip(widths, table.columns, strict=True))
+    if len(rows) <= _MOST_ROWS_OF_A_FLOAT or line <= _LINE:
+        return "".join(
             "r" if table.is_numeric(at) else "p{14em}" if width > _LONG_TEXT else "l" for at, width in enumerate(widths)
         )
+    shares = [
+        max(len(word) + 2 for text in (title, *(one.text for one in column)) for word in text.split()) + width / 4
+        for title, column, width in zip(table.columns, cells, widths, strict=True)
+    ]
+    return "".join(rf"p{{\dimexpr{share / sum(shares):.3f}\linewidth-2\tabcolsep}}" for share in shares)
+
+
+def to_latex(table: Table) -> str:
+    rows = table.shown_rows()
+    columns, is_long = _column_spec(table, rows), len(rows) > _MOST_ROWS_OF_A_FLOAT
     head = [r"\toprule", " & ".join(map(escape, table.columns)) + r" \\", r"\midrule"]
     body = [" & ".join(map(_cell, row)) + r" \\" for row in rows]
     caption = rf"\caption{{{escape(table.caption)}.}}\label{{tab:{table.name}}}"

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from ncrbench.report.document import EMPTY, Entry, Table, figure, number_text, p_entry, slug
+from ncrbench.report.document import EMPTY, Entry, Table, decimals_for, figure, number_text, p_entry, slug
 from ncrbench.report.sentences import FACTOR_NOUNS, gives_verdict, sentence
 from ncrbench.stats.comparisons import ACROSS, PAPER_BLOCKS, Comparison, verdict
 from ncrbench.stats.results import Results
@@ -46,15 +46,19 @@ def _against_baseline(results: Results, tests: list[Comparison]) -> list[Table]:
     shown = []
     for test in (test for test in tests if test.cells):
         result, paired = test.result, wilcoxon.get((test.scope, frozenset((test.a, test.b))))
-        interval = EMPTY
-        if result.ci_low is not None and result.ci_high is not None:
-            interval = f"{number_text(result.ci_low, True)} to {number_text(result.ci_high, True)}"
+        difference, interval = figure(result.estimate, signed=True), EMPTY
+        if result.estimate is not None and result.ci_low is not None and result.ci_high is not None:
+            decimals = decimals_for(max(abs(result.ci_low), abs(result.ci_high)))
+            middle, low, high = (
+                number_text(one, True, decimals) for one in (result.estimate, result.ci_low, result.ci_high)
+            )
+            difference, interval = Entry(middle, result.estimate), f"{low} to {high}"
         effect = paired.result.estimate if paired else None
         if paired and effect is not None and paired.a != test.a:
             effect = -effect
         outcome = verdict(result, results.metric(test.metric).direction) if gives_verdict(test) else "none"
         rows.append([
-            test.scope, test.a, figure(result.estimate, signed=True), Entry(interval), p_entry(test.p_holm),
+            test.scope, test.a, difference, Entry(interval), p_entry(test.p_holm),
             _effect(Result(0, estimate=effect)), p_entry(paired.p_holm if paired else None), outcome,
         ])  # fmt: skip
         shown += [test, *filter(None, [paired])]

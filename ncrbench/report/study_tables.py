@@ -35,7 +35,7 @@ def datasets_table(results: Results) -> list[Block]:
         0, "Cold: the share of test ratings whose user or item has no training rating. They count in every metric."
     )
     columns = ["Dataset", "Users", "Items", "Ratings", "Density", "Scale", "Mean", "Folds", "Cold"]
-    return [Table("datasets", "Datasets", columns, rows, notes)] if rows else []
+    return [Table("datasets", "The data, and the folds made of it", columns, rows, notes)] if rows else []
 
 
 def failure_lines(results: Results) -> list[str]:
@@ -120,7 +120,7 @@ def who_gains_tables(results: Results) -> list[Block]:
             against = baseline != cell and _group_errors(results, baseline, side)
             changes = map(percent_change, found[1], against[1] if against else [None] * len(groups))
             entries = [
-                Entry(figure(error).text, error, aside="" if amount is None else f"{amount:+.1f}%")
+                Entry(figure(error).text, error, aside="" if amount is None else f"{amount:+z.1f}%")
                 for error, amount in zip(found[1], changes, strict=True)
             ]
             rows.append([cell.dataset, cell.algorithm, cell.rating, *entries])

@@ -52,7 +52,7 @@ def run_on_cluster(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], 
             except ImportError as error:
                 raise InputError(f"--scheduler {address}: {error}. Install ncrbench on the whole cluster.") from None
             futures = {client.submit(_run, name, job, pure=False, priority=-at): job for at, job in enumerate(jobs)}
-            for future in distributed.as_completed(futures):
+            for future in distributed.as_completed(futures, loop=client.loop):
                 job = futures.pop(future)
                 try:
                     finished = future.result()

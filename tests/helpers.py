@@ -1,0 +1,98 @@
+"""Generated ratings, and short ways to reach the models."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from hypothesis import strategies as st
+
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.config.parameters import ALGORITHMS
+from ncrbench.data.loading import load_datasets
+from ncrbench.data.ratings import Ratings
+from ncrbench.models.catalogue import Catalogue, Recipe
+from ncrbench.models.foundation import surprise
+from ncrbench.models.trainset import Layout, Trainset
+
+TESTS = Path(__file__).parent
+ROOT = TESTS.parent
+NCRBENCH = [sys.executable, "-m", "ncrbench"]
+
+
+def generated(seed=0, users=80, items=50, density=0.3, step=1.0):
+    """Long-tailed ratings with some taste in them. `step` is the distance between possible ratings."""
+    random = np.random.default_rng(seed)
+    chance = density * np.outer(random.lognormal(-0.2, 0.6, users), random.lognormal(-0.3, 0.8, items))
+    user, item = np.nonzero(random.random((users, items)) < chance)
+    taste = (random.normal(size=(users, 2))[user] * random.normal(size=(items, 2))[item]).sum(axis=1)
+    value = 3.5 + random.normal(0, 0.5, users)[user] + random.normal(0, 0.6, items)[item] + 0.5 * taste
+    value = np.clip(np.round((value + random.normal(0, 0.4, len(user))) / step) * step, 1, 5).round(6)
+    frame = pd.DataFrame({"user": [f"u{one}" for one in user], "item": [f"i{one}" for one in item], "rating": value})
+    frame["timestamp"] = 10**9 + 86400 * random.integers(0, 1500, len(frame))
+    return frame.iloc[random.permutation(len(frame))].reset_index(drop=True)
+
+
+def small_frames(steps=(1.0, 0.5, 0.1, 0.001)):
+    shapes = {"users": st.integers(4, 45), "items": st.integers(4, 40), "density": st.sampled_from([0.08, 0.3, 0.9])}
+    frames = st.builds(generated, seed=st.integers(0, 10**6), step=st.sampled_from(steps), **shapes)
+    return frames.filter(lambda frame: len(frame) >= 8 and frame.rating.nunique() > 1)
+
+
+def as_ratings(frame):
+    (users, user_ids), (items, item_ids) = pd.factorize(frame.user), pd.factorize(frame["item"])
+    times = frame.timestamp.to_numpy(float) if "timestamp" in frame else None
+    return Ratings(
+        users,
+        items,
+        frame.rating.to_numpy(float, copy=True),
+        np.array(user_ids, object),
+        np.array(item_ids, object),
+        times,
+    )
+
+
+def as_trainset(frame, similarity_values=None):
+    ratings = as_ratings(frame)
+    return Trainset(Layout(ratings), ratings.values, (1.0, 5.0), similarity_values)
+
+
+def recipe(name, **params):
+    return Recipe(name, ALGORITHMS[name].checked(params))
+
+
+def fitted(frame, *recipes, engine="fast", threads=1):
+    return Catalogue(engine).fit(as_trainset(frame), list(recipes), threads)
+
+
+def every_pair(frame):
+    """All pairs, rated or not, with an unknown user and item: as training numbers, and as ids."""
+    users, items = [*frame.user.unique(), "nobody"], [*frame["item"].unique(), "nothing"]
+    numbers = np.meshgrid([*range(len(users) - 1), -1], [*range(len(items) - 1), -1], indexing="ij")
+    return [one.ravel() for one in numbers], [(user, item) for user in users for item in items]
+
+
+def surprise_data(frame):
+    return surprise.Dataset.load_from_df(frame[["user", "item", "rating"]], surprise.Reader(rating_scale=(1, 5)))
+
+
+def surprise_scores(algo, pairs):
+    return np.array([algo.predict(user, item, clip=False).est for user, item in pairs])
+
+
+def load(path, **options):
+    time = options.pop("time_needed_for", None)
+    (dataset,) = load_datasets(DatasetSpec.model_validate({"path": path, **options}), time_needed_for=time)
+    return dataset
+
+
+def triples(dataset):
+    ratings = dataset.ratings
+    return list(zip(ratings.user_ids[ratings.users], ratings.item_ids[ratings.items], ratings.values, strict=True))
+
+
+def write_config(path="study.yaml", **settings):
+    config = {"datasets": [{"path": "ratings.csv", "scale": [1, 5]}], "split": {"folds": 3}} | settings
+    Path(path).write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
+    return path

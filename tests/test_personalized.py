@@ -1,0 +1,245 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ncrbench
+from ncrbench.data.ratings import release_times
+from ncrbench.kernels import sweep
+from ncrbench.models.foundation import surprise
+from ncrbench.models.personalized import Personalized
+from ncrbench.models.trainset import Layout
+from tests.helpers import (
+    as_trainset,
+    every_pair,
+    fitted,
+    generated,
+    recipe,
+    small_frames,
+    surprise_data,
+    surprise_scores,
+)
+from tests.ps_cf_oracle import Oracle, least, pearson, without
+
+FRAME = generated(5, users=16, items=14, density=0.6)
+ROWS = list(FRAME.itertuples(index=False, name=None))
+FORMS = {
+    "size": ({"size": [1, 2, 3, 6]}, {}),
+    "threshold": ({"size": [0, 0.3, 0.5, 0.8]}, {"size_form": "threshold"}),
+    "cut-off": ({"size": [1, 2, 5], "significance": [1, 3, 5]}, {}),
+    "weight": ({"size": [1, 2, 5], "significance": [1, 4, 8]}, {"significance_form": "weight"}),
+    "timing": ({"timing": [0, -0.3, 0.3, -1, 1]}, {}),
+    "all": (
+        {"size": [0, 0.5], "significance": [1, 5], "timing": [0, 1]},
+        {"size_form": "threshold", "significance_form": "weight"},
+    ),
+}
+
+
+def setting_up(form, choose="average", years=None):
+    candidates, forms = FORMS[form]
+    params = {
+        "personalize": list(candidates),
+        "candidates": candidates,
+        "choose": choose,
+        "validation_items": 3,
+    } | forms
+    axes = ({"size": [40], "significance": [1], "timing": [0]} | candidates).values()
+    return params, Oracle(*axes, "size_form" in forms, "significance_form" in forms, years=years)
+
+
+def predictions(split, params, frame=FRAME, **algorithm):
+    algorithms = [{"name": "PersonalizedKNN", "label": "ps", "params": params} | algorithm]
+    run = ncrbench.run(
+        frame,
+        dataset={"scale": [1, 5]},
+        split=split,
+        ratings=["original"],
+        algorithms=algorithms,
+        metrics=["rmse"],
+        save_predictions=True,
+    )
+    assert not run.failures
+    return run.predictions.set_index("algorithm")
+
+
+def training_rows(tested):
+    order = np.random.RandomState(42).permutation(len(ROWS))
+    return [ROWS[at] for at in order if ROWS[at][:2] not in set(zip(tested.user, tested["item"], strict=True))]
+
+
+@given(small_frames(steps=[1.0]), st.integers(1, 8), st.integers(1, 4), st.sampled_from(["average", "global", "blend"]))
+def test_with_one_candidate_it_is_surprises_knn_with_means(frame, k, cut_off, choose):
+    numbers, pairs = every_pair(frame)
+    algo = surprise.KNNWithMeans(k=k, sim_options={"name": "pearson", "min_support": cut_off}, verbose=False)
+    expected = surprise_scores(algo.fit(surprise_data(frame).build_full_trainset()), pairs)
+    params = {"candidates": {"size": [k], "significance": [cut_off]}, "choose": choose}
+
+    (ours,) = fitted(frame, recipe("PersonalizedKNN", **params)).predict(*numbers)
+    as_algo = ncrbench.PersonalizedKNN(**params).fit(surprise_data(frame).build_full_trainset())
+
+    np.testing.assert_allclose(ours.scores, expected, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(surprise_scores(as_algo, pairs[::7]), expected[::7], rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("choose", ["average", "global", "blend"])
+@pytest.mark.parametrize("form", FORMS)
+def test_held_out_estimates_equal_the_oracles(form, choose):
+    params, oracle = setting_up(form, choose)
+    found = predictions({"kind": "holdout", "share": 0.25}, params).loc["ps"]
+    rows = training_rows(found)
+    everyone = oracle.everyones_errors(rows)
+
+    expected = [
+        oracle.predict(rows, user, item, choose, everyone) for user, item in zip(found.user, found["item"], strict=True)
+    ]
+
+    np.testing.assert_allclose(found.score, expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("choose", ["average", "global", "blend"])
+@pytest.mark.parametrize("form", FORMS)
+def test_all_but_one_equals_removing_each_rating_and_refitting(form, choose):
+    params, oracle = setting_up(form, choose)
+    everyone = oracle.everyones_errors(ROWS)
+
+    found = predictions("all-but-one", params)
+
+    expected = [oracle.predict(without(ROWS, user, item), user, item, choose, everyone) for user, item, *_ in ROWS]
+    np.testing.assert_allclose(found.loc["ps"].score, expected, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(found.loc["null-model"].score, [FRAME.rating.drop(at).mean() for at in FRAME.index])
+
+
+@pytest.mark.parametrize("unknown_items", ["global-mean", "user-mean"])
+def test_all_but_one_treats_a_last_rating_as_cold(unknown_items):
+    frame = pd.concat(
+        [FRAME, pd.DataFrame([("lone", "i0", 1, 1), ("u0", "rare", 1, 1)], columns=FRAME.columns)], ignore_index=True
+    )
+
+    found = predictions("all-but-one", {"unknown_items": unknown_items}, frame).loc["ps"].tail(2)
+
+    overall = (frame.rating.sum() - 1) / (len(frame) - 1)
+    own = FRAME.rating[FRAME.user == "u0"].mean()
+    assert found.score.tolist() == pytest.approx([overall, own if unknown_items == "user-mean" else overall])
+    assert found.fallback.all()
+
+
+def test_release_years_set_the_ages():
+    years = {"i0": 1990, "i1": 2003, "i2": 2030}  # before, among and after the ratings
+    _, oracle = setting_up("timing", years=years)
+    train = as_trainset(FRAME)
+    ratings = train.layout.ratings
+    train = replace(train, layout=Layout(ratings, release_times(ratings.item_ids, years)))
+
+    (ours,) = Personalized(train, {"personalize": [], "timing": 1}, leave_out=True).predict(
+        ratings.users, ratings.items
+    )
+
+    expected = [oracle.estimates(without(ROWS, user, item), user, item)[40, 1, 1] for user, item, *_ in ROWS]
+    np.testing.assert_allclose(ours.scores, expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("split", ["all-but-one", {"kind": "holdout", "share": 0.25}])
+def test_diagnostics_equal_the_oracles(split):
+    params, oracle = setting_up("cut-off")
+    found = predictions(split, params, diagnostics=["best-on-test", "similarities-once", "look-ahead"])
+    tested = list(zip(found.loc["ps"].user, found.loc["ps"]["item"], found.loc["ps"].truth, strict=True))
+    rows = ROWS if split == "all-but-one" else training_rows(found.loc["ps"])
+
+    for name, seen in (("look-ahead", None), ("best-on-test", None), ("similarities-once", ROWS)):
+        estimates = [oracle.estimates(without(rows, user, item), user, item, seen) for user, item, _ in tested]
+        errors = [oracle.errors(one, truth) for one, (*_, truth) in zip(estimates, tested, strict=True)]
+        size_alone = [key for key in oracle.combinations if key[1] == 1]
+        best = least(size_alone, lambda key, errors=errors: sum(one[key] ** 2 for one in errors))
+        chosen = [least(oracle.combinations, one.get) if name == "look-ahead" else best for one in errors]
+        np.testing.assert_allclose(
+            found.loc[name].score, [one[key] for one, key in zip(estimates, chosen, strict=True)], atol=1e-12
+        )
+
+
+def test_subtracted_similarities_equal_recomputed_ones_for_fractional_ratings():
+    import numba
+
+    @numba.njit
+    def similarities(search, user, removed, item, space, saved):
+        sweep.load_user(search, user, space)
+        sweep.remove_rating(search, removed, space, saved)
+        n = sweep._rate_candidates(search, user, item, sweep.SUBTRACT, space)
+        return space.similarities[:n]
+
+    frame = generated(6, users=20, items=12, density=0.7, step=0.1)
+    train = as_trainset(frame)
+    search, ratings = Personalized(train, {}).search, train.layout.ratings
+    matrix = pd.Series(ratings.values, [ratings.users, ratings.items]).unstack()
+    for user, own in matrix[matrix.count(axis=1) >= 2].iterrows():
+        removed, item = own.dropna().index[:2]
+        ours = similarities(search, user, removed, item, sweep.new_space(search), np.empty((6, len(matrix) + 1)))
+        shared = [
+            matrix.loc[[user, other]].drop(columns=[removed, item]).dropna(axis=1)
+            for other in ratings.users[ratings.items == item]
+        ]
+        expected = [0 if one.index[1] == user else pearson(*one.to_numpy().tolist()) for one in shared]
+        np.testing.assert_allclose(ours, expected, atol=1e-9)
+
+
+def test_similarities_can_come_from_other_values():
+    other = generated(5, users=16, items=14, density=0.6).assign(
+        rating=np.random.default_rng(0).integers(1, 6, len(FRAME))
+    )
+    numbers, pairs = every_pair(FRAME)
+    options = {"k": 3, "sim_options": {"name": "pearson"}, "verbose": False}
+    algo = surprise.KNNWithMeans(**options).fit(surprise_data(FRAME).build_full_trainset())
+    algo.sim = surprise.KNNWithMeans(**options).fit(surprise_data(other).build_full_trainset()).sim
+
+    (ours,) = Personalized(as_trainset(FRAME, other.rating.to_numpy(float)), {"personalize": [], "size": 3}).predict(
+        *numbers
+    )
+
+    np.testing.assert_allclose(ours.scores, surprise_scores(algo, pairs), atol=1e-12)
+
+
+def test_in_surprises_cross_validate_it_scores_as_in_a_run():
+    from surprise.model_selection import KFold, cross_validate
+
+    frame, params = generated(), {"personalize": ["size", "timing"], "choose": "blend"}
+    algo = ncrbench.PersonalizedKNN(
+        timestamps=frame.set_index(["user", "item"]).timestamp.to_dict(), random_state=42, **params
+    )
+
+    theirs = cross_validate(algo, surprise_data(frame), ["rmse"], KFold(3, random_state=42))["test_rmse"]
+
+    ours = ncrbench.run(
+        frame,
+        split={"folds": 3},
+        ratings=["original"],
+        metrics=["rmse"],
+        algorithms=[{"name": "PersonalizedKNN", "params": params}],
+    ).results
+    np.testing.assert_allclose(theirs, ours.value[ours.algorithm == "PersonalizedKNN"], rtol=1e-12)
+
+
+def test_it_combines_with_every_rating_method_and_metric_on_both_engines():
+    study = {
+        "split": {"folds": 2},
+        "algorithms": ["PersonalizedKNN"],
+        "metrics": ["mae", "fcp", "fcp_surprise", "coverage", "hit_rate", "hit_rate_test", "catalogue_coverage"],
+    }
+    fast, stock = (ncrbench.run(generated(), out=engine, engine=engine, **study) for engine in ("fast", "surprise"))
+
+    assert fast.results.query("algorithm == 'PersonalizedKNN'").value.count() == 5 * 2 * 7
+    assert fast.results.equals(stock.results)
+    settings = pd.read_csv("fast/settings.csv")
+    assert set(settings.setting) == {"size", "significance"}
+    assert set(settings.user) <= set(generated().user)
+    assert settings.value.between(1, 100).all()
+
+
+@pytest.mark.parametrize(
+    "frame", [FRAME.drop(columns="timestamp"), FRAME.assign(timestamp=0)], ids=["absent", "all-equal"]
+)
+def test_timing_without_timestamps_is_refused(frame):
+    with pytest.raises(ncrbench.InputError, match="timestamps.*timing setting of ps"):
+        predictions({"folds": 2}, {"personalize": ["timing"]}, frame)

@@ -1,0 +1,139 @@
+"""Results on real ratings, against figures that were computed without ncrbench."""
+
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import ncrbench
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.data import lock
+from ncrbench.data.loading import load_datasets
+from tests.helpers import TESTS, load, triples
+
+
+@pytest.mark.parametrize("name", ["ml-100k", "ml-latest-small", "lastfm-2k"])
+def test_the_ncr_study_matches_stock_surprise(real_datasets, name):
+    expected = pd.read_csv(TESTS / f"expected/ncr-{name}.csv")
+
+    results = ncrbench.run(
+        name, protocols=["held-out", "paper"], metrics=list(expected.metric.unique()), top_n="all"
+    ).results
+
+    both = expected.merge(results, on=list(expected.columns[:-1]), how="left", suffixes=("", "_ours"))
+    allowed = (both.value * 0 + 1e-6 if name == "ml-100k" else both.value * 1e-3).mask(
+        both.algorithm == "most-popular", 0.01
+    )
+    assert both[~((both.value - both.value_ours).abs() <= allowed)].empty
+
+
+def test_surprises_published_table_is_matched(real_datasets):
+    published = {
+        "SVD": (0.934, 0.737),
+        "SVDpp": (0.919, 0.721),
+        "NMF": (0.963, 0.758),
+        "SlopeOne": (0.946, 0.743),
+        "KNNBasic": (0.980, 0.774),
+        "KNNWithMeans": (0.951, 0.749),
+        "KNNBaseline": (0.931, 0.733),
+        "CoClustering": (0.963, 0.753),
+        "BaselineOnly": (0.944, 0.748),
+    }
+    run = ncrbench.run(
+        "ml-100k", seed=0, split={"folds": 5}, ratings=["original"], algorithms=list(published), metrics=["rmse", "mae"]
+    )
+
+    means = run.results.pivot_table("value", "algorithm", "metric")
+    for name, figures in published.items():
+        assert tuple(means.loc[name, ["rmse", "mae"]]) == pytest.approx(figures, abs=0.001), name
+
+
+@pytest.mark.parametrize(("name", "column"), [("ml-100k", 0), ("ml-latest-small", 1)])
+def test_ps_cf_matches_an_independent_prototype(real_datasets, name, column):
+    prototype = {
+        ("global", "size"): (0.9414, 0.8822),
+        ("global", "size significance"): (0.9400, 0.8820),
+        ("average", "size"): (0.9638, 0.9073),
+        ("average", "size significance"): (0.9781, 0.9228),
+        ("blend", "size significance"): (0.9352, 0.8765),
+    }
+    # The prototype gave an unknown item the user's mean, where Surprise gives it the global mean.
+    algorithms = [
+        {
+            "name": "PersonalizedKNN",
+            "label": f"{rule} {what}",
+            "params": {"choose": rule, "personalize": what.split(), "unknown_items": "user-mean"},
+        }
+        for rule, what in prototype
+    ]
+    algorithms[1]["diagnostics"] = ["look-ahead"]
+
+    rmse = (
+        ncrbench.run(name, ratings=["original"], algorithms=algorithms, metrics=["rmse"])
+        .results.groupby("algorithm")
+        .value.mean()
+    )
+
+    assert [rmse[" ".join(key)] for key in prototype] == pytest.approx(
+        [figures[column] for figures in prototype.values()], abs=0.005
+    )
+    assert rmse["look-ahead"] == pytest.approx((0.4941, 0.5882)[column], abs=0.005)
+    assert rmse["blend size significance"] < rmse["global size significance"]
+
+
+def test_ncr_as_similarity_matches_an_independent_prototype(real_datasets):
+    run = ncrbench.run(
+        "ml-100k", ratings=[{"name": "ncr-wr", "use": "similarity"}], algorithms=["KNNWithMeans"], metrics=["rmse"]
+    )
+    assert run.results.value[0] == pytest.approx(0.953, abs=0.0005)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("ml-100k", (943, 1682, 100_000, 5)),
+        ("ml-latest-small", (610, 9724, 100_836, 5)),
+        ("lastfm-2k", (1892, 17_632, 92_834, 352_698)),
+        ("jester", (73_421, 100, 4_136_360, 10)),
+    ],
+)
+def test_built_in_datasets_have_their_published_counts(real_datasets, name, expected):
+    found = ncrbench.describe(name)
+    assert (found["users"], found["items"], found["ratings"], found["max"]) == expected
+
+
+def test_movielens_titles_and_last_fm_relevance_are_kept(real_datasets):
+    (movies,), (plays,) = (
+        load_datasets(DatasetSpec(name="ml-100k"), time_needed_for="the test"),
+        load_datasets(DatasetSpec(name="lastfm-2k")),
+    )
+    assert (movies.titles["543"], movies.years["543"], len(movies.years)) == ("Misérables, Les (1995)", 1995, 1681)
+    assert plays.relevant < plays.scale[0]
+
+
+def test_movielens_1m_is_read_but_a_reordered_copy_is_not_the_built_in(real_data, command):
+    path = real_data / "ml-1m/ratings-renumbered.dat.gz"
+    assert [ncrbench.describe(path)[key] for key in ("users", "items", "ratings")] == [6040, 3706, 1_000_209]
+    assert "not the official" in command("data", "add", "ml-1m", path).err
+    assert "has 6,040" in command("data", "add", "ml-1m", real_data / "ml-1m/ratings-head.dat").err
+
+
+def test_real_netflix_files_read_alike_in_both_layouts(real_data, command, monkeypatch):
+    monkeypatch.setitem(lock.sources(), "netflix", replace(lock.sources()["netflix"], counts={"ratings": 252}))
+    found = []
+    for path in ("netflix/training_set", "netflix/combined_data_sample.txt", "netflix"):
+        assert command("data", "add", "netflix", real_data / path).status == 0
+        found.append(load_datasets(DatasetSpec(name="netflix"))[0])
+    assert triples(found[0]) == triples(found[1]) == triples(found[2])
+    assert triples(found[0])[0] == ("1488844", "1", 3)
+    assert (len(found[2].titles), len(found[2].years)) == (17_770, 17_763)
+
+
+def test_public_files_keep_their_ids_and_take_named_columns(real_data):
+    assert load(real_data / "own-files/movietweetings-10k.dat").ratings.item_ids[0] == "0120735"
+    assert (
+        load(real_data / "own-files/amazon-magazines-noheader.csv", columns={"user": 2, "item": 1}).ratings.n_users
+        == 535
+    )
+    matrix = real_data / "own-files/wide-jester-200.csv"
+    assert len(load(matrix, layout="wide").ratings) == pd.read_csv(matrix, index_col=0).count().sum()

@@ -1,0 +1,370 @@
+import csv
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ncrbench
+from ncrbench.config.claims import Claim
+from ncrbench.report.claims import claim_verdict
+from tests.helpers import TESTS, generated, write_config
+
+AWKWARD = ["<b>&_%", "=1+1", "[red]$x^{#}\\ ~|*a*"]
+NCR = {"of": ["ncr-wr", "ncr-nrf"], "against": "original"}
+CLAIMS = [
+    {"text": "change", "kind": "change", "metric": "rmse", "paper": -60, **NCR},
+    {"text": "absent", "kind": "change", "metric": "rmse", "paper": -60, "datasets": ["=shop", "netflix"], **NCR},
+    {"text": "friedman", "kind": "friedman", "metric": "rmse", "paper": 100, "of": ["original", "ncr-wr", "ncr-nrf"]},
+    {"text": "best", "kind": "best", "metric": "rmse", "of": "original", "against": NCR["of"]},
+    {"text": "times", "kind": "times-best", "metric": "rmse", "paper": 2, "of": "ncr-wr", "against": "original"},
+    {"text": "always", "kind": "always-better", "metric": "rmse", "at_least": 2, **NCR},
+    {"text": "value", "kind": "value", "metric": "rmse", "paper": 0.5, "of": AWKWARD[0]},
+    {"text": "setting", "kind": "setting", "setting": "size", "paper": 5, "of": AWKWARD[1]},
+    {"text": "significant", "kind": "significant", "metric": "rmse", "of": AWKWARD[0], "against": AWKWARD[1]},
+]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder, frame = tmp_path_factory.mktemp("report"), generated(users=160)
+    ncrbench.run(
+        frame.assign(user="=" + frame.user),
+        dataset={"name": "=shop", "sample": {"users": 75, "count": 2}},
+        out=folder,
+        name="&amp; more",
+        split={"folds": 3},
+        protocols=["held-out", "paper"],
+        ratings=["original", "ncr-wr", "ncr-nrf"],
+        algorithms=[
+            {"name": "SVD", "label": AWKWARD[0]},
+            {"name": "PersonalizedKNN", "label": AWKWARD[1], "diagnostics": ["best-on-test"]},
+            {"name": "KNNBasic", "label": AWKWARD[2], "tune": {"k": [2, 5, 40]}},
+        ],
+        metrics=["rmse", "mae", "coverage", "hit_rate"],
+        claims=CLAIMS,
+    )
+    return ncrbench.write_report(folder, per_user=True)
+
+
+def needs(program):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+
+
+def test_it_has_every_table_and_figure(run):
+    tables = {path.stem for path in (run.folder / "tables").glob("*.csv")}
+    assert tables == {path.stem for path in (run.folder / "tables").glob("*.tex")}
+    assert tables >= {
+        "datasets",
+        "claims",
+        "rmse-paper",
+        "samples",
+        "mae-by-sample",
+        "settings",
+        "coverage-by-sample",
+        "tuning",
+        "errors-by-item",
+    }
+    figures = {path.stem.removesuffix("-shop-1") for path in (run.folder / "figures").glob("*.pdf")}
+    assert figures == {
+        "ratings",
+        "protocols",
+        "differences-rmse",
+        "critical-difference",
+        "neighbourhood-size-rmse",
+        "personal-settings",
+    }
+    assert (
+        (run.folder / "report.html").read_text().count("data:image/png")
+        == len(list((run.folder / "figures").glob("*.png")))
+        == 6
+    )
+
+
+def test_tables_hold_the_means_spreads_and_changes(run):
+    folds = (
+        run.results.query("dataset == '=shop-2' and protocol == 'held-out' and algorithm == @AWKWARD[0]")
+        .groupby(["metric", "rating"])
+        .value
+    )
+    mean = folds.mean()
+    for metric, change in (
+        ("rmse", f"{mean['rmse', 'ncr-wr'] / mean['rmse', 'original'] - 1:+.1%}"),
+        ("hit_rate", round(100 * (mean["hit_rate", "ncr-wr"] - mean["hit_rate", "original"]), 1)),
+    ):
+        row = (
+            pd.read_csv(run.folder / f"tables/{metric}-held-out.csv")
+            .set_index(["Dataset", "Algorithm"])
+            .loc["'=shop-2", AWKWARD[0]]
+        )
+        assert (row["ncr-wr"], row["ncr-wr sd"]) == pytest.approx(
+            (mean[metric, "ncr-wr"], folds.std()[metric, "ncr-wr"])
+        )
+        assert row["ncr-wr change"] == change
+    lines = (run.folder / "report.md").read_text().splitlines()
+    assert any(f"**{mean['rmse'].min():.3f} ±" in line for line in lines)
+    assert not any("**" in line for line in lines if "null-model" in line or "(diagnostic)" in line)
+
+
+def test_claims_are_computed_from_the_results(run):
+    claims = pd.read_csv(run.folder / "tables/claims.csv", dtype=str).set_index("Claim")
+    rmse = run.results.query("metric == 'rmse'")
+    for column, rows in (
+        ("Ours, paper", rmse.query("protocol == 'paper' and algorithm in @AWKWARD")),
+        ("Ours, held-out", rmse.query("protocol == 'held-out' and algorithm in @AWKWARD")),
+        ("Null model", rmse.query("protocol == 'paper' and algorithm == 'null-model'")),
+    ):
+        cells = rows.pivot_table("value", ["dataset", "algorithm"], "rating")
+        overall, by_cell = (
+            cells[NCR["of"]].mean(axis=None) / cells.original.mean() - 1,
+            cells[NCR["of"]].div(cells.original, axis=0).mean(axis=None) - 1,
+        )
+        assert claims.loc["change", column].lstrip("'") == f"{overall:+.2%} (by cell {by_cell:+.1%})"
+    assert claims.loc["absent", "Ours, paper"] == claims.loc["change", "Ours, paper"]
+    assert float(claims.loc["setting", "Ours, paper"]) == pytest.approx(
+        run.settings.query(
+            "protocol == 'paper' and rating == 'original' and algorithm == '=1+1' and setting == 'size'"
+        ).value.mean(),
+        abs=0.01,
+    )
+    assert claims.Verdict.drop(["value", "setting"]).to_dict() == {
+        "change": "reproduced",
+        "absent": "not tested (no netflix)",
+        "friedman": "same direction",
+        "best": "not reproduced",
+        "times": "reproduced",
+        "always": "reproduced",
+        "significant": "not reproduced",
+    }
+
+
+def test_claims_on_box_plots_follow_the_quantiles():
+    frame = generated()
+    values = {name: ncrbench.fit_rating(frame, name).apply().rating for name in ("original", "ncr-nrf")}
+    assert values["ncr-nrf"].median() < 0.95 * values["original"].median()
+    pair = {"statistic": "median", "of": "ncr-nrf", "against": "original"}
+    claims = [
+        pair,
+        pair | {"of": "original", "against": "ncr-nrf"},
+        {"kind": "nearly-equal", "statistic": "median", "of": list(values)},
+    ]
+
+    run = small_run("boxes", ratings=list(values), claims=[{"text": "x", "kind": "lower"} | claim for claim in claims])
+
+    assert [row[-1] for row in run.sections[1].blocks[0].rows] == ["reproduced", "not reproduced", "not reproduced"]
+    box = json.loads((run.folder / "run.json").read_text())["datasets"]["data"]["quantiles"]["ncr-nrf"]
+    assert [box[key] for key in ("min", "q1", "median", "q3", "max")] == pytest.approx(
+        values["ncr-nrf"].quantile([0, 0.25, 0.5, 0.75, 1]).tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        (-45, "reproduced"),
+        (-75, "reproduced"),
+        (-44.9, "same direction"),
+        (-80, "same direction"),
+        (0, "not reproduced"),
+        (60, "not reproduced"),
+    ],
+)
+def test_a_figure_is_reproduced_within_a_quarter(ours, expected):
+    assert claim_verdict(Claim(**CLAIMS[0]), ours) == expected
+
+
+def test_the_verdict_counts_the_held_out_intervals(run):
+    tests = run.stats.query(
+        "protocol == 'held-out' and metric == 'rmse' and factor == 'rating' and test == 'corrected-t'"
+    )
+    assert re.match(
+        rf"On held-out ratings, NCR was \w+ \w+ original on RMSE \(.*worse in {(tests.ci_low > 0).sum()}\b",
+        run.findings[0],
+    )
+    assert any("most-popular" in line for line in run.findings)
+
+
+def test_labels_stay_text_in_markdown(run):
+    from markdown_it import MarkdownIt
+
+    page = MarkdownIt().enable(["table", "strikethrough"]).render((run.folder / "report.md").read_text())
+    assert {html.unescape(cell) for cell in re.findall(r"<td>([^<]*)</td>", page)} >= set(AWKWARD)
+    assert "<b>" not in page
+
+
+def test_labels_stay_text_in_spreadsheets(run):
+    paths = [*(run.folder / "tables").glob("*.csv"), run.folder / "settings.csv", run.folder / "per_user.csv"]
+    cells = {cell for path in paths for row in csv.reader(path.read_text("utf-8-sig").splitlines()) for cell in row}
+    assert {"'=1+1", "'=u1", AWKWARD[0]} <= cells
+    assert [cell for cell in cells if re.match(r"[=@]|[-+].*[^\d.%e-]", cell)] == []
+
+
+def test_labels_stay_text_on_the_terminal(command, ratings_csv):
+    algorithms = [{"name": "BaselineOnly", "label": label} for label in (*AWKWARD, "\x1b[31mred")]
+    out = command("run", write_config(algorithms=algorithms, ratings=["original"], metrics=["rmse"])).out
+    assert all(label in out for label in AWKWARD)
+    assert "\x1b" not in out
+    assert r"\x1b[31mred" in out
+
+
+def test_every_latex_table_compiles_within_the_page(run):
+    needs("pdflatex")
+    inputs = "".join(rf"\input{{{path}}}\clearpage" + "\n" for path in sorted((run.folder / "tables").glob("*.tex")))
+    Path("all.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx,longtable}}\begin{{document}}{inputs}\end{{document}}"
+    )
+
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"],
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+
+    assert done.returncode == 0, done.stdout[-2000:]
+    assert [width for width in re.findall(r"Overfull \\hbox \(([\d.]+)pt", done.stdout) if float(width) > 15] == []
+    assert r"\textless{}b\textgreater{}\&\_\%" in (run.folder / "tables/rmse-paper.tex").read_text()
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_fits_its_window_and_needs_no_other_file(run, width):
+    needs("chromium")
+    # The page allows no script, so a frame of the right width measures it from outside.
+    Path("frame.html").write_text(f"""<iframe src="{(run.folder / "report.html").as_uri()}" width="{width}" onload="
+        const page = this.contentDocument, root = page.documentElement;
+        page.querySelectorAll('details').forEach(one => one.open = true);
+        document.body.textContent = JSON.stringify({{
+          overflow: root.scrollWidth - root.clientWidth,
+          first: page.querySelector('h2').textContent,
+          title: page.querySelector('h1').textContent,
+          images: [...page.images].map(image => image.naturalWidth > 0),
+          foreign: page.querySelectorAll('b, script, link, [src]:not([src^=data])').length,
+          cells: [...new Set([...page.querySelectorAll('td')].map(cell => cell.textContent))],
+        }})"></iframe>""")
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
+    )
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    offline = "--host-resolver-rules=MAP * ~NOTFOUND"
+
+    done = subprocess.run(
+        [
+            "chromium",
+            *flags.split(),
+            *as_root,
+            offline,
+            f"--user-data-dir={Path.cwd() / 'profile'}",
+            Path("frame.html").resolve().as_uri(),
+        ],
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+    found = json.loads(html.unescape(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1]))
+    assert set(found.pop("cells")) >= set(AWKWARD)
+    assert found == {"overflow": 0, "first": "Findings", "title": "&amp; more", "images": [True] * 6, "foreign": 0}
+
+
+def small_run(name, frame=None, **study):
+    study = {"split": {"folds": 3}, "ratings": ["original"], "algorithms": ["SVD"], "metrics": ["rmse"]} | study
+    return ncrbench.run(generated() if frame is None else frame, name=name, **study)
+
+
+def test_joined_runs_are_tested_as_one_run_would_be():
+    whole = small_run("whole", algorithms=["SVD", "KNNBasic"])
+    joined = ncrbench.write_report(small_run("a").folder, small_run("b", algorithms=["KNNBasic", "SVD"]).folder)
+    assert joined.folder == Path("results/a+b")
+    pd.testing.assert_frame_equal(joined.stats, whole.stats)
+
+
+def test_a_label_that_means_two_things_is_kept_apart():
+    changed = small_run("b", algorithms=[{"name": "SVD", "params": {"n_factors": 2}}])
+    joined = ncrbench.write_report(small_run("a").folder, changed.folder).results
+    np.testing.assert_array_equal(joined.value[joined.algorithm == "SVD (b)"], changed.results.value[:3])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"seed": 1}, "`seed`"), ({"split": {"folds": 4}}, "`split`"), ({"frame": generated(1)}, "the data of data")],
+)
+def test_runs_on_other_folds_are_not_paired(command, change, cause):
+    done = command("report", small_run("a").folder, small_run("b", **change).folder)
+    assert (done.status, cause in done.err) == (2, True)
+
+
+def test_a_changed_run_leaves_no_outdated_report_but_keeps_the_users_files(command):
+    folder = small_run("a").folder
+    assert command("report").status == 0
+    (folder / "tables/mine.tex").write_text("mine")
+    small_run("a")
+    assert (folder / "report.html").exists()
+    small_run("a", seed=1)
+    assert not (folder / "report.html").exists()
+    assert [path.name for path in (folder / "tables").iterdir()] == ["mine.tex"]
+
+
+def test_a_runs_own_results_csv_reads_back_as_a_table():
+    run = small_run("a", ratings=["original", "ncr-wr"])
+    table = ncrbench.write_report(run.folder / "results.csv")
+    pd.testing.assert_frame_equal(table.results, run.results)
+    assert table.stats.query("test == 'corrected-t'").p.tolist() == pytest.approx(
+        run.stats.query("test == 'corrected-t'").p.tolist()
+    )
+
+
+def test_check_lists_differing_missing_and_extra_values(command):
+    folder = small_run("a").folder
+    assert "--update" in command("check", folder, "--against", "stored.csv").err
+    assert command("check", folder, "--against", "stored.csv", "--update").status == 0
+    assert command("check", folder, "--against", "stored.csv", "--rtol", 0, "--atol", 0).status == 0
+    stored = pd.read_csv("stored.csv")
+    stored.loc[0, "value"] *= 1.00001
+    stored.loc[1, "fold"] = 9
+    stored.to_csv("stored.csv", index=False)
+
+    done = command("check", folder, "--against", "stored.csv")
+
+    assert done.status == 1
+    assert re.fullmatch(
+        r"1 differing value:\n.*SVD, fold 0, rmse.*\n1 missing value:\n.*fold 9.*\n1 extra value:\n.*fold 1.*\n",
+        done.out,
+    )
+    assert "differing" not in command("check", folder, "--against", "stored.csv", "--rtol", 1e-4).out
+
+
+def test_check_never_stores_a_failed_run_or_replaces_other_data(command, ratings_csv):
+    failed = small_run("a", algorithms=[{"name": "SVD", "params": {"lr_all": 50}}]).folder
+    done = command("check", failed, "--against", "stored.csv", "--update")
+    assert (done.status, "3 failed trials" in done.out, Path("stored.csv").exists()) == (1, True, False)
+    before = ratings_csv.read_bytes()
+    assert command("check", small_run("b").folder, "--against", ratings_csv, "--update").status == 2
+    assert ratings_csv.read_bytes() == before
+
+
+def test_a_folder_of_each_format_version_still_opens(command):
+    from ncrbench.store import FORMAT
+
+    for version in range(1, FORMAT + 1):
+        stored = TESTS / f"run_folders/format-{version}"
+        shutil.copytree(stored, f"v{version}")
+        assert command("report", f"v{version}", "--per-user").status == 0
+        assert Path(f"v{version}/results.csv").read_bytes() == (stored / "results.csv").read_bytes()
+        assert len(pd.read_parquet(f"v{version}/predictions"))
+        assert {"claims.tex", "tuning.tex", "settings.tex"} <= {
+            path.name for path in Path(f"v{version}/tables").iterdir()
+        }
+
+
+def test_a_folder_from_a_later_release_asks_for_an_upgrade(command):
+    Path("later").mkdir()
+    Path("later/run.json").write_text('{"format": 99}')
+    assert "Upgrade" in command("report", "later").err

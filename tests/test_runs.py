@@ -1,0 +1,329 @@
+"""The run's folder, plug-ins and failures."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ncrbench
+from tests.helpers import NCRBENCH, generated, write_config
+
+SMALL = {"ratings": ["original", "ncr-wr"], "algorithms": ["KNNBasic", "SVD"], "metrics": ["rmse", "hit_rate"]}
+PLUGINS = """
+import os
+import numpy as np
+from surprise import AlgoBase
+from ncrbench import RatingMethod
+from numbers_beside import OFFSET, helper
+
+class Constant(AlgoBase):
+    def __init__(self, value=3.0, random_state=None):
+        super().__init__()
+        self.value = value + helper() + (random_state != 42)
+
+    def estimate(self, u, i):
+        print("noise")
+        return self.value
+
+class Raises(AlgoBase):
+    def fit(self, trainset):
+        raise KeyError("no such thing")
+
+class Crashes(AlgoBase):
+    def fit(self, trainset):
+        os._exit(3)
+
+class Mirror(RatingMethod):
+    def forward(self, users, items, values):
+        return 6 - values
+    inverse = forward
+
+class OffScale(RatingMethod):
+    def forward(self, users, items, values):
+        return values * 10
+"""
+
+
+def computed(folder="results/study"):
+    return json.loads(Path(folder, "run.json").read_text())["timings"]["trials_computed"]
+
+
+def results_bytes(folder="results/study"):
+    return Path(folder, "results.csv").read_bytes()
+
+
+def test_a_ratings_file_gets_the_default_study(command, ratings_csv):
+    done = command("run", ratings_csv, "--scale", 1, 5, "--columns", "user=1,item=item", "--set", "relevant=any")
+
+    assert done.status == 0
+    assert "On held-out ratings, NCR was" in done.out
+    assert len(done.out.splitlines()) < 45
+    results = pd.read_csv("results/ratings/results.csv")
+    assert list(results.columns) == ["dataset", "protocol", "rating", "algorithm", "fold", "metric", "value"]
+    assert len(results) == 10 * 5 * (4 * 5 + 4 + 2)
+
+
+def test_results_do_not_depend_on_cores_or_on_what_was_stored(command, ratings_csv):
+    algorithms = [
+        "KNNBasic",
+        {"name": "KNNWithZScore", "params": {"k": 3}},
+        "SVD",
+        "NormalPredictor",
+        {"name": "PersonalizedKNN", "params": {"choose": "blend"}},
+    ]
+    config = write_config(**SMALL | {"algorithms": algorithms})
+    for jobs in (1, 3):
+        assert command("run", config, "--jobs", jobs, "--out", f"jobs{jobs}").status == 0
+    for path in sorted(Path("jobs3/trials").glob("*.trial"))[::2]:
+        path.unlink()
+    command("run", config, "--jobs", 8, "--out", "jobs3")
+
+    assert computed("jobs3") == 24
+    assert results_bytes("jobs1") == results_bytes("jobs3")
+    assert Path("jobs1/stats.csv").read_bytes() == Path("jobs3/stats.csv").read_bytes()
+
+
+def test_only_what_changed_is_computed_again(command, ratings_csv):
+    def run(*options, **changes):
+        assert command("run", write_config(**SMALL | changes), *options).status == 0
+        return computed()
+
+    assert [run(), run(), run("--fresh"), run("--engine", "surprise")] == [30, 0, 30, 30]
+    assert run(algorithms=["KNNBasic", {"name": "SVD", "params": {"n_epochs": 3}}]) == 6
+    assert run(algorithms=["KNNBasic"]) == 0
+    assert b"SVD" not in results_bytes()
+    assert [run(seed=1), run(average="users"), run(top_n="all")] == [30] * 3
+    assert run(datasets=[{"path": "ratings.csv", "scale": [0, 5]}]) == 30
+    ratings_csv.write_text(ratings_csv.read_text().replace(",3.0,", ",2.0,", 1))
+    assert run() == 30
+
+
+def test_predictions_are_added_later_and_cover_the_current_trials_alone(command, ratings_csv):
+    command("run", write_config(**SMALL))
+    command("run", write_config(**SMALL), "--save-predictions")
+    assert computed() == 18
+    command("run", write_config(**SMALL | {"algorithms": ["SVD"]}), "--save-predictions")
+    predictions = pd.read_parquet("results/study/predictions")
+    assert (
+        ",".join(predictions.columns)
+        == "dataset,protocol,rating,algorithm,fold,user,item,truth,score,estimate,fallback"
+    )
+    assert predictions.algorithm.value_counts().to_dict() == dict.fromkeys(["SVD", "null-model"], 2 * len(generated()))
+
+    next(Path("results/study/predictions").iterdir()).write_bytes(b"damaged")
+    command("run", write_config(**SMALL), "--save-predictions")
+    assert computed() == 1
+    assert len(pd.read_parquet("results/study/predictions")) == 6 * len(generated())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda content: content[:100], lambda content: content[:-1] + b"\7", lambda _: b""],
+    ids=["cut", "changed", "empty"],
+)
+def test_a_damaged_trial_is_named_by_report_and_redone_by_run(command, ratings_csv, damage):
+    command("run", write_config(**SMALL))
+    before, path = results_bytes(), next(Path("results/study/trials").glob("*.trial"))
+    path.write_bytes(damage(path.read_bytes()))
+
+    assert f"{path.stem}" in command("report").err
+    command("run", "study.yaml")
+
+    assert (computed(), results_bytes()) == (1, before)
+
+
+def test_a_folder_with_other_files_is_left_alone(command, ratings_csv):
+    Path("thesis").mkdir()
+    Path("thesis/results.csv").write_text("mine")
+    assert command("run", write_config(**SMALL), "--out", "thesis").status == 2
+    assert [(path.name, path.read_text()) for path in Path("thesis").iterdir()] == [("results.csv", "mine")]
+
+
+def test_dry_run_counts_stored_trials_and_trains_nothing(command, ratings_csv):
+    command("run", write_config(**SMALL | {"algorithms": ["SVD"]}))
+    assert "30 trials: 24 stored, 6 to run. Peak memory" in command("run", write_config(**SMALL), "--dry-run").out
+    assert len(list(Path("results/study/trials").glob("*.trial"))) == 24
+
+
+@pytest.mark.parametrize(
+    ("options", "instead"), [(["--engine", "surprise"], "--engine fast"), ([], "item-based KNNWithMeans")]
+)
+def test_a_trial_that_cannot_fit_is_refused_with_the_figure(command, options, instead):
+    generated().head(2).merge(pd.DataFrame({"n": range(30_000)}), how="cross").assign(
+        user=lambda frame: frame.index, item=lambda frame: frame.index, rating=lambda frame: frame.n % 5 + 1
+    ).to_csv("ratings.csv", index=False)
+    done = command("run", write_config(algorithms=["KNNBasic", "SlopeOne"]), "--memory", 8, *options)
+    assert done.status == 2
+    assert instead in done.err
+    assert f"about {87 if options else 58}." in done.err
+
+
+def test_workers_fall_to_fit_the_memory(command, ratings_csv):
+    config = write_config(algorithms=["NMF"])
+    assert "with 4 workers" in command("run", config, "--jobs", 4, "--dry-run").out
+    assert "with 1 worker." in command("run", config, "--jobs", 4, "--dry-run", "--memory", 1).out
+
+
+@pytest.fixture
+def plugins(ratings_csv, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "numbers_beside", raising=False)
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    Path("numbers_beside.py").write_text("OFFSET = 0\ndef helper(): return 0\n")
+    Path("mine.py").write_text(PLUGINS)
+
+
+@pytest.mark.parametrize("home", ["mine.py", "mine"])
+def test_plug_ins_of_both_kinds_run_in_parallel(plugins, home):
+    config = write_config(
+        ratings=["original", f"{home}:Mirror"],
+        algorithms=[{"name": f"{home}:Constant", "params": {"value": 2}}],
+        metrics=["mae"],
+    )
+
+    done = subprocess.run(
+        [*NCRBENCH, "run", config, "--jobs", "2", "--save-predictions"], capture_output=True, text=True
+    )
+
+    assert (done.returncode, "noise" in done.stdout) == (0, False)
+    estimates = (
+        pd.read_parquet("results/study/predictions")
+        .query("algorithm == 'Constant'")
+        .groupby("rating")
+        .estimate.agg(set)
+    )
+    assert estimates.to_dict() == {"original": {2}, "Mirror": {4}}
+
+
+def test_editing_a_plug_in_or_its_helper_invalidates_its_trials(plugins, command):
+    config = write_config(ratings=["original"], algorithms=["mine.py:Constant", "SVD"], metrics=["mae"])
+    seen = []
+    for path, old, new in (
+        ("mine.py", "", ""),
+        ("mine.py", "value=3.0", "value=4.0"),
+        ("numbers_beside.py", "return 0", "return 0.5"),
+    ):
+        Path(path).write_text(Path(path).read_text().replace(old, new))
+        command("run", config, "--jobs", 1)
+        seen.append((computed(), pd.read_csv("results/study/results.csv").value[:3].mean()))
+    assert seen == [
+        (count, pytest.approx((generated().rating - value).abs().mean(), abs=1e-3))
+        for count, value in ((9, 3), (3, 4), (3, 4.5))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("mine.py:Constnt", "Did you mean 'Constant'"),
+        ("mine.py:Mirror", "unknown AlgoBase subclass"),
+        ({"name": "mine.py:Constant", "params": {"valu": 1}}, "Did you mean 'value'"),
+        ("absent:Thing", "No module named"),
+    ],
+)
+def test_a_wrong_plug_in_is_refused_before_training(plugins, command, entry, cause):
+    done = command("run", write_config(algorithms=[entry]))
+    assert (done.status, cause in done.err) == (2, True)
+
+
+def test_failures_cost_their_own_trials_only(plugins, command):
+    algorithms = [
+        "KNNBasic",
+        {"name": "SVD", "params": {"lr_all": 50}},
+        "mine.py:Raises",
+        "mine.py:Crashes",
+        "mine.py:Constant",
+    ]
+    config = write_config(
+        split={"kind": "holdout"}, ratings=["original", "mine.py:OffScale"], algorithms=algorithms, metrics=["rmse"]
+    )
+
+    done = command("run", config)
+
+    assert done.status == 1
+    for cause in (
+        "the model diverged",
+        "KeyError: 'no such thing' (mine.py:19)",
+        "worker process died",
+        "forward() must give one value from 1 to 5",
+    ):
+        assert cause in " ".join(done.out.split())
+    results = pd.read_csv("results/study/results.csv")
+    assert list(zip(results.rating, results.algorithm, strict=True)) == [
+        ("original", name) for name in ("KNNBasic", "Constant", "null-model")
+    ]
+    assert command("report").status == 0
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--help", "run wrong.yaml", "run study.yaml", "run study.yaml --dry-run", "data describe ratings.csv"]
+)
+def test_a_command_with_nothing_to_compute_loads_nothing_heavy(command, ratings_csv, arguments):
+    command("run", write_config(**SMALL))
+    write_config("wrong.yaml", metrics=["rsme"])
+
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *NCRBENCH[1:], *arguments.split()], capture_output=True, text=True
+    )
+
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == (2 if "wrong" in arguments else 0)
+    assert "typer" in loaded
+    assert not loaded & {"numba", "matplotlib", "surprise"}
+
+
+def test_kernels_are_compiled_once_and_not_inside_the_package(command, ratings_csv):
+    command("run", write_config(**SMALL))
+    done = subprocess.run(
+        [*NCRBENCH, "run", "study.yaml", "--fresh"],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"NUMBA_DEBUG_CACHE": "1"},
+    )
+    assert "data loaded from" in done.stdout
+    assert "data saved to" not in done.stdout
+    assert not list(Path(ncrbench.__file__).parent.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("rating", ["original", "ncr-nrf"])
+def test_recommendations_are_surprises_best_unrated_items(rating):
+    from ncrbench.models.foundation import surprise
+    from tests.helpers import surprise_data, surprise_scores
+
+    frame = generated()
+    algo = surprise.SVD(random_state=42).fit(
+        surprise_data(ncrbench.fit_rating(frame, rating).apply()).build_full_trainset()
+    )
+    unrated = sorted(set(frame["item"]) - set(frame["item"][frame.user == "u3"]))
+    expected = pd.Series(surprise_scores(algo, [("u3", item) for item in unrated]), unrated).nlargest(5)
+
+    found = ncrbench.recommend(frame, "u3", rating=rating, top=5)
+
+    assert found["item"].tolist() == expected.index.tolist()
+    np.testing.assert_allclose(found.score, expected, atol=1e-8)
+    assert len(ncrbench.recommend(frame, "u3", algorithm="KNNBasic", top=10**9)) == len(unrated)
+
+
+def test_recommend_gives_titles_and_explains_an_unknown_user(command):
+    assert (
+        "Shawshank Redemption, The (1994)"
+        in command("recommend", "demo", "--user", 1, "--algorithm", "{name: BaselineOnly}").out
+    )
+    done = command("recommend", "demo", "--user", "007")
+    assert (done.status, "Did you mean '7'" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet"])
+def test_transform_writes_a_new_file_that_reads_back(command, name):
+    from tests.helpers import load, triples
+
+    frame = generated().replace({"user": {"u1": "007"}, "item": {"i1": 'Up, "3D"'}})
+    frame.to_csv("in.csv", index=False)
+    assert command("transform", "in.csv", "--rating", "ncr-nrf", "--out", name).status == 0
+    assert triples(load(name)) == list(ncrbench.fit_rating(frame, "ncr-nrf").apply().itertuples(index=False, name=None))
+    assert "exists already" in command("transform", "in.csv", "--rating", "ncr-wr", "--out", "in.csv").err

@@ -1,0 +1,89 @@
+import json
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import ncrbench
+from ncrbench.evaluate import tuning
+from ncrbench.models import knn
+from ncrbench.models.foundation import surprise
+from tests.helpers import generated, surprise_data
+
+FRAME = generated(users=150)
+
+
+def tuned(name, tune, frame=FRAME, **study):
+    study = {"split": {"folds": 2}, "ratings": ["original"], "metrics": ["rmse"]} | study
+    run = ncrbench.run(frame, algorithms=[{"name": name, "tune": tune}], **study)
+    trials = json.loads((run.folder / "run.json").read_text())["trials"]
+    return run, [trial["chosen"] for trial in trials if "chosen" in trial]
+
+
+def stock_predictions(train, test, **params):
+    algo = surprise.KNNWithMeans(verbose=False, **params).fit(surprise_data(train).build_full_trainset())
+    return algo.test(list(test.iloc[:, :3].itertuples(index=False, name=None)))
+
+
+@pytest.mark.parametrize(
+    ("metric", "best", "measure"), [("mae", min, surprise.accuracy.mae), ("fcp_surprise", max, surprise.accuracy.fcp)]
+)
+def test_a_fold_chooses_what_a_search_on_stock_surprise_does(metric, best, measure):
+    grid = {"k": [1, 4, 16], "sim_options": {"user_based": [True, False]}}
+    run, chosen = tuned("KNNWithMeans", {"grid": grid, "metric": metric, "validation": 0.25})
+
+    test, train = (FRAME.iloc[rows] for rows in np.array_split(np.random.RandomState(42).permutation(len(FRAME)), 2))
+    shuffled, cut = train.iloc[np.random.RandomState(42).permutation(len(train))], int(np.ceil(len(train) / 4))
+    candidates = [{"k": k, "sim_options": {"user_based": side}} for k in grid["k"] for side in (True, False)]
+    winner = best(
+        candidates,
+        key=lambda params: measure(stock_predictions(shuffled[cut:], shuffled[:cut], **params), verbose=False),
+    )
+    assert chosen[0] == {"k": winner["k"], "sim_options.user_based": winner["sim_options"]["user_based"]}
+    assert run.results.value[0] == pytest.approx(
+        surprise.accuracy.rmse(stock_predictions(train, test, **winner), verbose=False)
+    )
+
+
+def test_a_diverging_candidate_never_wins():
+    run, chosen = tuned("SVD", {"lr_all": [50, 0.01, 80]})
+    assert chosen == [{"lr_all": 0.01}] * 2
+    assert "edge of its grid (lr_all = 0.01 in 2 of 2 trials)" in " ".join(run.findings)
+
+
+def test_the_trial_fails_if_every_candidate_does():
+    run, _ = tuned("SVD", {"lr_all": [50, 80]})
+    assert "no candidate has a validation rmse: the model diverged" in run.failures[0]
+
+
+def test_a_choice_inside_the_grid_is_not_called_an_edge():
+    run, chosen = tuned("SVD", {"lr_all": [0, 0.01, 80]})
+    assert chosen == [{"lr_all": 0.01}] * 2
+    assert "edge" not in (run.folder / "report.md").read_text()
+
+
+def test_sizes_share_one_search():
+    with mock.patch.object(knn, "prepare_similarity", wraps=knn.prepare_similarity) as searches:
+        tuned("KNNBasic", {"k": list(range(1, 21))})
+    assert searches.call_count == 2 * 2  # for each fold, one to tune and one to test
+
+
+def test_a_sample_of_the_grid_is_seeded():
+    from ncrbench.config.methods import Tuning
+
+    search = Tuning(grid={"a": list(range(1000)), "b": list(range(1000))}, sample=5)
+    assert search.choices(1) == search.choices(1) != search.choices(2)
+    assert len({tuple(choice.values()) for choice in search.choices(1)}) == 5
+
+
+def test_tuning_in_a_temporal_split_validates_on_the_latest_past_and_refits_the_method_there():
+    with (
+        mock.patch.object(tuning, "Scoring", wraps=tuning.Scoring) as scoring,
+        mock.patch.object(tuning, "Target", wraps=tuning.Target) as target,
+    ):
+        tuned("SVD", {"n_factors": [2]}, split={"kind": "temporal", "share": 0.2}, ratings=["ncr-wr"])
+
+    inner = scoring.call_args.args[0]
+    assert inner.train.ratings.times.max() < inner.test.times.min()
+    assert inner.test.times.max() <= FRAME.timestamp.quantile(0.8, interpolation="higher")
+    assert target.call_args.args[2] is inner.train.ratings
