@@ -220,10 +220,8 @@ def prize(monkeypatch):
         item=lambda frame: frame["item"].str[1:].astype(int) + 1,
     )
     frame = frame.assign(date=pd.to_datetime(frame.timestamp, unit="s").dt.date).sort_values("item", kind="stable")
-    blocks = {
-        film: f"{film}:\n{rows[['user', 'rating', 'date']].to_csv(header=False, index=False, float_format='%.0f')}".encode()
-        for film, rows in frame.groupby("item")
-    }
+    frame["line"] = [f"{row.user},{row.rating:.0f},{row.date}\n" for row in frame.itertuples()]
+    blocks = {film: f"{film}:\n{''.join(rows.line)}".encode() for film, rows in frame.groupby("item")}
     titles = "1,2003,Léon, the Cut\n2,NULL,Unknown\n".encode("latin-1")
     inner = tarred({f"training_set/mv_{film:07}.txt": block for film, block in reversed(blocks.items())})
     Path("prize.tar.gz").write_bytes(

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import pytrec_eval
-import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,6 +16,7 @@ from ncrbench.config.parameters import PAPER_RATINGS
 from ncrbench.models.foundation import surprise
 from ncrbench.splits import split_rows
 from tests.helpers import as_ratings, generated, small_frames, surprise_data, surprise_scores
+from tests.ncr_oracle import ncr_by_pandas
 
 
 def rows_of(frame, fold=0, seed=42, **split):
@@ -72,30 +72,6 @@ def test_a_temporal_split_trains_strictly_on_the_past(seed, days_alike, size):
         first_tested = test.groupby("user").timestamp.min()
         assert (train.groupby("user").timestamp.max()[first_tested.index] < first_tested).all()
         assert test.user.value_counts().max() <= size["per_user"]
-
-
-def to_unit(series):
-    spread = series.max() - series.min()
-    return 1 + 4 * (series - series.min()) / spread if spread > 1e-9 else series * 0 + 3
-
-
-def ncr_by_pandas(fitted, rows, name, percentile=90, activity="min-max", exponents=(1, 1, 1)):
-    items, counts = fitted.groupby("item").rating, fitted.user.value_counts()
-    prior = items.size().quantile(percentile / 100)
-    custom = {
-        "ncr-mean": items.mean(),
-        "ncr-median": items.median(),
-        "ncr-wr": (items.sum() + prior * fitted.rating.mean()) / (items.size() + prior),
-        "ncr-nrf": (lambda table: (table / table.sum() * table.columns).sum(axis=1))(
-            pd.crosstab(fitted["item"], fitted.rating)
-        ),
-    }[name]
-    factors = {
-        "user": to_unit({"min-max": counts, "log": np.log(counts), "rank": counts.rank()}[activity]),
-        "item": to_unit(custom),
-    }
-    user, item = (rows[side].map(factor).fillna(fitted[side].map(factor).mean()) for side, factor in factors.items())
-    return scipy.stats.gmean([user, item, rows.rating], weights=np.array(exponents)[:, None])
 
 
 @given(

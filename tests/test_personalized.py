@@ -241,5 +241,5 @@ def test_it_combines_with_every_rating_method_and_metric_on_both_engines():
     "frame", [FRAME.drop(columns="timestamp"), FRAME.assign(timestamp=0)], ids=["absent", "all-equal"]
 )
 def test_timing_without_timestamps_is_refused(frame):
-    with pytest.raises(ncrbench.InputError, match="timestamps.*timing setting of ps"):
+    with pytest.raises(ncrbench.InputError, match=r"timestamps.*timing setting of ps"):
         predictions({"folds": 2}, {"personalize": ["timing"]}, frame)

@@ -218,7 +218,7 @@ def test_every_latex_table_compiles_within_the_page(run):
     needs("pdflatex")
     inputs = "".join(rf"\input{{{path}}}\clearpage" + "\n" for path in sorted((run.folder / "tables").glob("*.tex")))
     Path("all.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx,longtable}}\begin{{document}}{inputs}\end{{document}}"
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{inputs}\end{{document}}"
     )
 
     done = subprocess.run(
@@ -229,7 +229,7 @@ def test_every_latex_table_compiles_within_the_page(run):
     )
 
     assert done.returncode == 0, done.stdout[-2000:]
-    assert [width for width in re.findall(r"Overfull \\hbox \(([\d.]+)pt", done.stdout) if float(width) > 15] == []
+    assert not re.findall(r"Overfull \\hbox|Float too large", done.stdout)
     assert r"\textless{}b\textgreater{}\&\_\%" in (run.folder / "tables/rmse-paper.tex").read_text()
 
 

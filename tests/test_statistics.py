@@ -46,7 +46,16 @@ def test_wilcoxon_equals_enumerating_every_sign(differences):
     found = significance.wilcoxon(base + np.array(differences) / 10, base)
 
     assert (found.p, found.estimate) == pytest.approx((np.mean(as_extreme), observed / ranks.sum()))
+    assert found.statistic == scipy.stats.wilcoxon(untied, method="asymptotic").statistic
     assert ("cannot reach 0.05" in found.note) == (len(untied) < 6)
+
+
+@given(st.integers(0, 10**6), st.integers(14, 300), st.sampled_from([5, 10**6]))
+def test_wilcoxon_on_many_blocks_equals_scipys(seed, n, levels):
+    random = np.random.default_rng(seed)
+    differences = random.integers(1, levels, n) * random.choice([-1.0, 1.0], n, p=[0.4, 0.6])
+    found = significance.wilcoxon(differences, np.zeros(n))
+    assert (found.statistic, found.p) == pytest.approx(tuple(scipy.stats.wilcoxon(differences)))
 
 
 def test_holm_equals_a_worked_example():

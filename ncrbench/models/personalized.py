@@ -138,7 +138,7 @@ class Personalized(Model):
             own = values[order[np.searchsorted(keys, users.astype(np.int64) * self.n_items + items, sorter=order)]]
         scores = (values.sum() - own) / (len(values) - n_own)
         if self.params.unknown_items == "user-mean":
-            counts = or_zero(self.train.layout.by("user").counts * 1.0, users) - n_own
+            counts = or_zero(self.train.layout.by("user").counts.astype(np.float64), users) - n_own
             np.divide(np.bincount(ratings.users, values)[users] - own, counts, out=scores, where=counts > 0)
         return scores
 

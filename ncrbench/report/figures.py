@@ -8,7 +8,9 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ncrbench.errors import printable
 from ncrbench.report.document import Picture, slug
@@ -37,7 +39,7 @@ Drawn = tuple[str, str, Figure]
 
 
 def _canvas(height: float, columns: int = 1, rows: int = 1, **options: Any) -> tuple[Figure, Any]:
-    figure = Figure((6.4, height), layout="constrained")
+    figure = Figure((6.4, height), dpi=180, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
 
 
@@ -195,7 +197,7 @@ def _critical_difference(results: Results, comparisons: list[Comparison], metric
     reach = critical_difference(k, n_blocks)
     figure, (axes,) = _canvas(1.1 + 0.3 * k)
     axes.vlines(values, -1, range(k), "#777777", linewidth=0.8)
-    axes.hlines(range(k), 1, values, "#777777", linewidth=0.8)
+    axes.hlines(range(k), 0.9, values, "#777777", linewidth=0.8)
     axes.plot(values, range(k), "o", color=_COLOURS[0])
     last_joined = np.searchsorted(values, values + reach) - 1
     for first, last in enumerate(last_joined):
@@ -203,7 +205,7 @@ def _critical_difference(results: Results, comparisons: list[Comparison], metric
             axes.hlines(first - 0.4, values[first] - 0.02, values[last] + 0.02, "black", linewidth=3)
     axes.set_yticks(range(k), [f"{printable(name)} ({mean_ranks[name]:.2f})" for name in names])
     axes.set(
-        xlim=(1, k),
+        xlim=(0.9, k + 0.1),
         ylim=(k - 0.5, -1),
         xticks=range(1, k + 1),
         xlabel=f"Mean rank (1 is best); critical difference {reach:.2f}",
@@ -308,9 +310,10 @@ def draw_figures(results: Results, comparisons: list[Comparison]) -> list[Pictur
         warnings.filterwarnings("ignore", "Glyph|constrained_layout")  # labels in other scripts, or very long ones
         for name, caption, figure in _all(results, comparisons):
             png, pdf = io.BytesIO(), io.BytesIO()
-            figure.draw_without_rendering()
+            FigureCanvasAgg(figure)  # one canvas, so that text is measured once
+            ConstrainedLayoutEngine().execute(figure)
             figure.set_layout_engine("none")  # or it is worked out again for each format
-            figure.savefig(png, format="png", dpi=180, pil_kwargs={"compress_level": 3})
+            figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
             pictures.append(Picture(name, caption, png.getvalue(), pdf.getvalue()))
     return pictures

@@ -54,9 +54,10 @@ def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = T
     complete = results.mean(cell, metric)
     mean = float(np.mean(values)) if complete is None else complete
     spread = float(np.std(values, ddof=1)) if len(values) > 1 else None
-    text = number_text(mean)
+    decimals = 3 if results.metric(metric).in_points else decimals_for(mean)
+    text = number_text(mean, decimals=decimals)
     if with_spread and spread is not None:
-        text += f" ± {number_text(spread, decimals=decimals_for(mean))}"
+        text += f" ± {number_text(spread, decimals=decimals)}"
     if complete is None:
         return Entry(f"{text} ({len(values)} of the folds)")
     return Entry(text, mean, spread, _is_best(results, cell, metric, mean))

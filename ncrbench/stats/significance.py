@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.stats
 
-from ncrbench.arrays import Floats
+from ncrbench.arrays import Floats, Ints
 
 LEVEL = 0.05
 RESAMPLES = 2000
 FEWEST_FOR_BOOTSTRAP = 30
+_MOST_ENUMERATED, _MOST_EXACT = 13, 50
 _TIE = 1e-12  # relative; scipy would count a difference in the last bit like any other
 
 
@@ -66,14 +67,26 @@ def wilcoxon(a: Floats, b: Floats) -> Result:
     differences = np.round(differences / np.abs(differences).max(), 12) + 0.0
     differences = differences[differences != 0]
     n, sizes = len(differences), np.abs(differences)
-    statistic, p = scipy.stats.wilcoxon(differences)
-    ordered = np.sort(sizes)
-    positive = sizes[differences > 0]
-    positive_ranks = (
-        np.searchsorted(ordered, positive, "left") + np.searchsorted(ordered, positive, "right") + 1
-    ).sum() / 2
+    _, places, ties = np.unique(sizes, return_inverse=True, return_counts=True)
+    doubled_ranks = (2 * np.cumsum(ties) - ties + 1)[places]
+    higher, total = int(doubled_ranks[differences > 0].sum()), n * (n + 1)
+    rarer = min(higher, total - higher)
+    if n <= _MOST_ENUMERATED:
+        p = _share_of_signs(doubled_ranks, rarer)
+    elif n <= _MOST_EXACT:
+        p = scipy.stats.wilcoxon(differences).pvalue
+    else:  # scipy's normal approximation, without ranking thousands of users a second time
+        p = 2 * scipy.special.ndtr((2 * rarer - total) / np.sqrt(np.square(doubled_ranks * 1.0).sum()))
     note = f"with {n} untied blocks p cannot fall below {2 / 2**n:.3g}, so it cannot reach {LEVEL}" if n < 6 else ""
-    return Result(len(a), float(statistic), float(4 * positive_ranks / (n * (n + 1)) - 1), p=float(p), note=note)
+    return Result(len(a), rarer / 2, 2 * higher / total - 1, p=float(p), note=note)
+
+
+def _share_of_signs(ranks: Ints, rarer: int) -> float:
+    """The exact p, as scipy gives it. With ties scipy tries every pattern of signs, which takes it up to a second."""
+    sums = np.zeros(1, dtype=int)
+    for rank in ranks:
+        sums = np.concatenate((sums, sums + rank))
+    return min(2 * float(np.mean(sums <= rarer)), 1.0)
 
 
 def corrected_t(a: Floats, b: Floats, test_to_train: float) -> Result:

@@ -1,0 +1,30 @@
+import os
+import platform
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+PARTS = ("grid", "peers", "personal", "tuning", "reading", "netflix", "scale", "survey", "false_positives")
+
+
+def main() -> None:
+    wanted = sys.argv[1:] or PARTS
+    if set(wanted) - set(PARTS) or not os.environ.get("NCRBENCH_TEST_DATA"):
+        sys.exit(f"Set NCRBENCH_TEST_DATA (see docs/development.md), and choose from: {' '.join(PARTS)}")
+    data = str(Path(os.environ["NCRBENCH_TEST_DATA"]).resolve())
+    root = str(Path(__file__).parent.parent)
+    os.environ |= {"NCRBENCH_TEST_DATA": data, "NCRBENCH_MIRROR": data, "PYTHONPATH": root}
+    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+    os.environ |= dict.fromkeys(["LK_NUM_THREADS", "LK_NUM_BACKEND_THREADS", "RAYON_NUM_THREADS"], "1")
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for part in wanted:
+        with tempfile.TemporaryDirectory(prefix="ncrbench-bench-") as folder:
+            os.chdir(folder)
+            os.environ["NCRBENCH_DATA"] = f"{folder}/cache"
+            print(f"\n## {part}\n", flush=True)
+            import_module(f"benchmarks.{part}").main()
+            os.chdir(root)
+
+
+main()

@@ -1,0 +1,78 @@
+"""Time a function or a whole process, and print the figures as Markdown."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+# A process inherits its parent's peak memory, so a small one stands between us and what is measured.
+_METER = """import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gb: float
+
+
+def python(*arguments: object, repeats: int = 1) -> Cost:
+    """The quickest of some runs of a Python process."""
+    costs = []
+    for _ in range(repeats):
+        done = subprocess.run(
+            [sys.executable, "-c", _METER, sys.executable, *map(str, arguments)], capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"{arguments} failed:\n{done.stderr}")
+        seconds, peak = map(float, done.stdout.split())
+        costs.append(Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9))
+    return min(costs)
+
+
+def command(*arguments: object, repeats: int = 1) -> Cost:
+    return python("-m", "ncrbench", *arguments, repeats=repeats)
+
+
+def study(*options: object, repeats: int = 1, **config: Any) -> Cost:
+    """A whole `ncrbench run`, with nothing stored."""
+    Path("study.yaml").write_text(yaml.safe_dump(config))
+    return command("run", "study.yaml", "--fresh", *options, repeats=repeats)
+
+
+def compile_kernels() -> None:
+    algorithms = ["KNNBaseline", "SVD", "SVDpp", "PersonalizedKNN"]
+    study(
+        datasets=[{"name": "demo", "sample": {"users": 60}}],
+        ratings=["original"],
+        algorithms=algorithms,
+        split="holdout",
+    )
+
+
+def quickest(function: Callable[[], Any], repeats: int = 3) -> float:
+    def once() -> float:
+        started = time.perf_counter()
+        function()
+        return time.perf_counter() - started
+
+    return min(once() for _ in range(repeats))
+
+
+def row(*cells: object) -> None:
+    texts = [
+        (f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}") if isinstance(cell, float) else str(cell) for cell in cells
+    ]
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def heading(*titles: str) -> None:
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))

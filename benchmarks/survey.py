@@ -1,0 +1,91 @@
+"""Every algorithm, metric, split and command, on data of several shapes: where is the worst gap?"""
+
+from functools import partial
+from typing import Any
+
+import ncrbench
+from benchmarks import inputs, measuring
+from ncrbench.config.parameters import ALGORITHMS
+
+_RANKING = ["hit_rate", "precision", "recall", "ndcg", "mrr", "catalogue_coverage", "popularity"]
+_OTHERS = ["mse", "mae", "fcp", "fcp_surprise", "coverage", "hit_rate_test"]
+
+
+def _seconds(dataset: dict[str, Any], **changes: Any) -> float | str:
+    config = {
+        "datasets": [dataset],
+        "split": {"kind": "holdout", "share": 0.1},
+        "ratings": ["original"],
+        "algorithms": ["BaselineOnly"],
+        "metrics": ["rmse"],
+    }
+    try:
+        return measuring.quickest(partial(ncrbench.run, config | changes, fresh=True, memory_gb=16), 1)
+    except ncrbench.InputError:
+        return "refused"
+
+
+def _studies(datasets: dict[str, Any]) -> None:
+    cases: dict[str, dict[str, Any]] = {name: {"algorithms": [name]} for name in ALGORITHMS if name != "BayesianFM"}
+    cases["Item KNN"] = {
+        "algorithms": [
+            {"name": "KNNBaseline", "params": {"sim_options": {"name": "pearson_baseline", "user_based": False}}}
+        ]
+    }
+    measuring.heading("One fold: seconds for RMSE / with all ranking metrics", *datasets)
+    for name, case in cases.items():
+        pairs = (
+            [_seconds(dataset, **case, metrics=metrics) for metrics in (["rmse"], ["rmse", *_RANKING])]
+            for dataset in datasets.values()
+        )
+        measuring.row(name, *(one if isinstance(one, str) else f"{one:.2f} / {other:.2f}" for one, other in pairs))
+    cases = {
+        "The other six metrics": {"metrics": _OTHERS},
+        "The four NCR ratings": {"ratings": ["ncr-wr", "ncr-median", "ncr-mean", "ncr-nrf"]},
+        "5 folds, twice": {"split": {"folds": 5, "repeats": 2}},
+        "Holdout, 1 a user": {"split": {"kind": "holdout", "per_user": 1}},
+        "Temporal, last 1": {"split": {"kind": "temporal", "per_user": 1}},
+        "All-but-one, 1 a user (PS-CF)": {
+            "split": {"kind": "all-but-one", "per_user": 1},
+            "algorithms": ["PersonalizedKNN"],
+        },
+    }
+    measuring.heading("BaselineOnly, seconds", *datasets)
+    for name, case in cases.items():
+        measuring.row(name, *(_seconds(dataset, **case) for dataset in datasets.values()))
+
+
+def _commands(paths: dict[str, Any]) -> None:
+    commands = {
+        "--help": "--help",
+        "data describe": "data describe {path}",
+        "run --dry-run": "run {path} --dry-run",
+        "run (the default study)": "run {path} --out {name}",
+        "run, with nothing to do": "run {path} --out {name}",
+        "report": "report {name}",
+        "check --update": "check {name} --against {name}.csv --update",
+        "transform": "transform {path} --rating ncr-nrf --out {name}.tsv",
+        "recommend": "recommend {path} --user 1",
+    }
+    measuring.heading("Command, seconds", *paths)
+    for title, line in commands.items():
+        runs = ([word.format(path=path, name=name) for word in line.split()] for name, path in paths.items())
+        measuring.row(f"`{title}`", *(measuring.command(*words).seconds for words in runs))
+
+
+def main() -> None:
+    measuring.compile_kernels()
+    measuring.command("data", "fetch", "jester")
+    generated = inputs.long_tailed(1_000_000, 10_000)
+    datasets = {
+        "100K": {"path": inputs.real("100K")},
+        "Jester, 10,000 users": {"name": "jester", "sample": {"users": 10_000}},
+        "Last.fm": {"path": inputs.real("Last.fm"), "log": True, "relevant": "any"},
+        "Book-Crossing": {"path": inputs.real("Book-Crossing")},
+        "Generated, 1M": {"path": generated},
+    }
+    _seconds(
+        datasets["100K"], algorithms=["KNNBaseline", "SVD", "SVDpp"], metrics=_RANKING + _OTHERS
+    )  # loads the kernels
+    _studies(datasets)
+    _commands({"100K": inputs.real("100K"), "Generated": generated})
