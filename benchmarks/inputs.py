@@ -36,7 +36,7 @@ def long_tailed(n: int, n_items: int = 60_000) -> Path:
     """A CSV of n ratings in MovieLens 25M's shape: about 150 ratings a user, and both sides long-tailed."""
     random, n_users = np.random.default_rng(0), n // 150
     activity, popularity = random.lognormal(0, 1.1, n_users), 1 / (np.arange(n_items) + 60) ** 1.4
-    users = np.repeat(np.arange(n_users), random.multinomial(n * 1.25, activity / activity.sum()))
+    users = np.repeat(np.arange(n_users), random.multinomial(n * 3 // 2, activity / activity.sum()))
     keys = np.sort(users * n_items + random.choice(n_items, len(users), p=popularity / popularity.sum()))
     keys = keys[np.append(True, np.diff(keys) > 0)]
     users, items = np.divmod(keys[np.sort(random.permutation(len(keys))[:n])], n_items)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import ncrbench
 from ncrbench.config.parameters import ALGORITHMS, KNNS
-from ncrbench.kernels.ordering import new_ordering, order_best
+from ncrbench.kernels.ordering import new_ordering, order_best_among
 from ncrbench.models import knn
 from ncrbench.models.foundation import surprise
 from tests.helpers import every_pair, fitted, generated, recipe, small_frames, surprise_data, surprise_scores
@@ -124,7 +124,8 @@ def test_knn_on_very_sparse_data_predicts_what_surprise_does():
 @pytest.mark.parametrize(
     ("name", "params"),
     [(name, {}) for name in ("BaselineOnly", "SVD", "NMF", "SlopeOne", "CoClustering")]
-    + [("SVD", {"biased": False}), ("NMF", {"biased": True})],
+    + [("SVD", {"biased": False}), ("NMF", {"biased": True})]
+    + [("PersonalizedKNN", {"choose": rule}) for rule in ("average", "blend")],
 )
 def test_other_models_catalogue_scores_equal_the_pairs(name, params):
     frame = generated(density=0.1, step=0.5)
@@ -188,7 +189,7 @@ def test_both_engines_give_the_same_run():
         "split": {"folds": 2},
         "protocols": ["held-out", "paper"],
         "ratings": ["original", "ncr-nrf", {"name": "ncr-wr", "use": "similarity"}, "raw"],
-        "algorithms": ["KNNBasic", "KNNBaseline", "SVD"],
+        "algorithms": ["KNNBasic", "KNNBaseline", "SVD", "SlopeOne"],
         "metrics": ["rmse", "fcp", "coverage", "ndcg", "hit_rate_test@2"],
     }
     fast, stock = (
@@ -241,17 +242,21 @@ def test_an_undefined_similarity_counts_as_none():
 def compiled_order_best():
     import numba
 
-    return numba.njit(lambda n, wanted, space: order_best(n, wanted, space))
+    return numba.njit(lambda values, among, wanted, space: order_best_among(values, among, wanted, space))
 
 
-@given(seed=st.integers(0, 10**6), n=st.integers(0, 3000), wanted=st.integers(1, 3000), shape=st.integers(0, 3))
+@given(
+    seed=st.integers(0, 10**6),
+    n=st.integers(0, 3000),
+    wanted=st.sampled_from([1, 3, 20, 3000]),
+    shape=st.integers(0, 3),
+)
 def test_neighbours_come_in_the_order_of_a_stable_sort(compiled_order_best, seed, n, wanted, shape):
     draws = np.random.default_rng(seed).random(n)
     values = [draws - 0.3, draws.round(1), 1 - draws**40 * 1e-3, 2.0 ** (-900 * draws)][shape]
     space = new_ordering(n)
-    space.candidates[:n] = values
 
-    found = compiled_order_best(n, wanted, space)
+    found = compiled_order_best(values[::-1].copy(), np.arange(n, dtype=np.uint32)[::-1].copy(), wanted, space)
 
     assert space.places[:found].tolist() == [at for at in np.argsort(-values, kind="stable") if values[at] > 0][:wanted]
 

@@ -113,6 +113,12 @@ def test_any_ids_that_csv_can_write_are_read_back(ids, separator, quoting, encod
     assert triples(load("any.csv")) == rows
 
 
+def test_a_large_file_is_read_in_pieces(monkeypatch):
+    monkeypatch.setattr("ncrbench.data.text._PIECE_BYTES", 100)
+    frame = generated().iloc[:, :3]
+    assert triples(read(frame.to_csv(index=False))) == list(frame.itertuples(index=False, name=None))
+
+
 def test_every_format_gives_the_same_ratings():
     Path("a.CSV.gz").write_bytes(gzip.compress(TEXT.encode()))
     with zipfile.ZipFile("b.zip", "w") as archive:

@@ -43,7 +43,11 @@ class Ratings:
         return len(self.item_ids)
 
     def pair_keys(self) -> Ints:
-        return self.users.astype(np.int64) * self.n_items + self.items
+        """A number for each user and item. Small ones sort twice as fast."""
+        keys: Any = self.users.astype(np.int32 if self.n_users * self.n_items < 2**31 else np.int64)
+        keys *= self.n_items
+        keys += self.items
+        return keys
 
     def take(self, rows: Ints | Flags | slice) -> "Ratings":
         """Some of the rows. Users and items keep their numbers."""

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,7 +48,8 @@ def read_ratings(sheet: Sheet, spec: DatasetSpec, time_needed_for: str | None = 
         notes.append("each pair's rating is its number of rows")
     if spec.duplicates == "mean":  # a mean could hide a value that is off the scale
         check_scale(ratings, spec.scale, lambda at: sheet.place(rows[at]))
-    keys = np.sort(ratings.pair_keys())
+    keys = ratings.pair_keys()
+    keys.sort()
     if (keys[1:] == keys[:-1]).any():
         ratings, rows = _merge_repeats(sheet, spec, ratings, rows, time_column, notes)
     if len(ratings) < len(sheet.columns[0]) or spec.layout == "wide":
@@ -77,13 +79,13 @@ def _refuse_bad_ids(sheet: Sheet, role: str, codes: Ints, ids: Texts, rows: Ints
 
 
 def _from_rows(sheet: Sheet, spec: DatasetSpec, columns: dict[str, int], notes: list[str]) -> tuple[Ratings, Ints]:
-    users, user_ids = read_ids(sheet.columns[columns["user"]])
-    items, item_ids = read_ids(sheet.columns[columns["item"]])
-    blank = (user_ids == "")[users] & (item_ids == "")[items]
-    if "rating" in columns:
-        values = read_numbers(sheet, columns["rating"], spec.decimal)
-    else:
-        values = np.where(blank, np.nan, 1.0)
+    with ThreadPoolExecutor(2) as pool:
+        ids = pool.map(read_ids, [sheet.columns[columns[role]] for role in ("user", "item")])
+        values = read_numbers(sheet, columns["rating"], spec.decimal) if "rating" in columns else None
+        (users, user_ids), (items, item_ids) = ids
+    blank = (user_ids == "")[users] & (item_ids == "")[items] if "" in user_ids else np.False_
+    if values is None:
+        values = np.where(blank, np.nan, np.ones(len(users)))
     ratings = Ratings(users, items, values, user_ids, item_ids)
     rows: Ints = np.arange(len(values), dtype=np.uint32)
     unrated = np.isnan(values) | (values == spec.missing if spec.missing is not None else False)

@@ -17,7 +17,7 @@ from ncrbench.files import as_text
 
 _DOUBLE_COLON = "\x1f"  # parsers take one character, so `::` is swapped for this
 _SEPARATORS = {_DOUBLE_COLON: "::", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES, _PIECE_BYTES = 1 << 20, 1 << 24
 csv.field_size_limit(_HEAD_BYTES)
 
 
@@ -67,24 +67,35 @@ def _find_separator(name: str, data: bytes, spec: DatasetSpec) -> str:
     )
 
 
-def arrow_copy(data: bytes) -> pa.Buffer:
+def arrow_copy(data: bytes | memoryview) -> pa.Buffer:
     """Arrow's threads may let go of their input late. If Python owned it and was exiting, that would abort."""
     buffer = pa.allocate_buffer(len(data))
     memoryview(buffer).cast("B")[:] = data
     return buffer
 
 
-def _parse_regular(body: pa.Buffer, separator: str, width: int) -> list[pa.ChunkedArray] | None:
-    names = [str(number) for number in range(width)]
-    try:
-        return pyarrow.csv.read_csv(
-            body,
-            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
-            pyarrow.csv.ParseOptions(delimiter=separator, quote_char=separator != _DOUBLE_COLON and '"'),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        ).columns
-    except pa.ArrowInvalid:
+def _parse_regular(data: bytes, first_line: int, separator: str, width: int) -> list[pa.ChunkedArray] | None:
+    """None if a row is too short or too long, or a quoted value runs over a line end."""
+    names, tables = [str(number) for number in range(width)], []
+    above = re.match(rb"(?:.*\n){%d}" % (first_line - 1), data)
+    start = body = above.end() if above else 0
+    while start < len(data):
+        stop = data.find(b"\n", start + _PIECE_BYTES) + 1 or len(data)
+        try:
+            table = pyarrow.csv.read_csv(
+                arrow_copy(memoryview(data)[start:stop]),
+                pyarrow.csv.ReadOptions(column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=separator, quote_char=separator != _DOUBLE_COLON and '"'),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            )
+        except pa.ArrowInvalid:
+            return None
+        tables.append(table)
+        start = stop
+    # Arrow lets an unclosed quote swallow the lines after it, so count them.
+    if data.find(b'"', body) >= 0 and sum(map(len, tables)) != data.count(b"\n", body, len(data.rstrip())) + 1:
         return None
+    return pa.concat_tables(tables).columns
 
 
 def _parse_ragged(name: str, records: Iterator[tuple[int, list[str]]], width: int) -> list[pa.ChunkedArray]:
@@ -111,21 +122,15 @@ def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
     header, skipped = find_table(rows, spec)
     width = len(header) if header else usual_width(rows[skipped:])[0]
 
-    columns, buffer = None, arrow_copy(data)
     spaced_quotes = separator != " " and f'{separator} "'.encode() in data[:_HEAD_BYTES]
-    above = re.match(rb"(?:.*\n){%d}" % (head[skipped][0] - 1), data) if skipped < len(head) else None
-    # Arrow lets an unclosed quote swallow the lines after it, so count them.
-    n_lines = data.count(b"\n", above.end(), len(data.rstrip())) + 1 if above and b'"' in data else None
-    if above and not spaced_quotes:
-        start, above = above.end(), None
-        del data
-        columns = _parse_regular(buffer[start:], separator, width)
-    if columns is None or n_lines not in (None, len(columns[0])):
-        records = _records(name, buffer.to_pybytes(), separator, strict=True)
-        columns = _parse_ragged(name, islice(records, skipped, None), width)
+    columns = (
+        None if skipped >= len(head) or spaced_quotes else _parse_regular(data, head[skipped][0], separator, width)
+    )
+    if columns is None:
+        columns = _parse_ragged(name, islice(_records(name, data, separator, strict=True), skipped, None), width)
 
     def place(row: int) -> str:
-        line, _ = next(islice(_records(name, buffer.to_pybytes(), separator), skipped + row, None))
+        line, _ = next(islice(_records(name, data, separator), skipped + row, None))
         return f"{name}:{line}"
 
     form = f"text separated by {_SEPARATORS[separator]}"

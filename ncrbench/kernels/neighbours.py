@@ -6,7 +6,7 @@ import numpy as np
 
 from ncrbench.arrays import Flags, Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
-from ncrbench.kernels.ordering import Ordering, order_best
+from ncrbench.kernels.ordering import Ordering, order_best, order_best_among
 from ncrbench.kernels.simd import like, load, multiply_add, store, where
 from ncrbench.kernels.similarity import EVERYONE, LANES, RowSpace, Similarity, similarity_row
 from ncrbench.kernels.sparse import Rows
@@ -51,15 +51,13 @@ def score_pairs(
     `too_few`, both (n_variants, n_queries).
     """
     starts, others, values = raters
-    candidates, largest = ordering.candidates, max(variants.sizes)
+    largest = max(variants.sizes)
     for position, x in enumerate(xs):
         row = space.rows[similarity_row(similarity, xs, position, space)]
         for query in range(query_starts[x], query_starts[x + 1]):
             y = ys[query]
-            first, n = np.uint64(starts[y]), np.uint64(starts[y + 1] - starts[y])
-            for at in range(n):
-                candidates[at] = row[others[first + at]]
-            found = order_best(np.int64(n), largest, ordering)
+            first = np.uint64(starts[y])
+            found = order_best_among(row, others[starts[y] : starts[y + 1]], largest, ordering)
             total = weight = 0.0
             used = np.uint64(0)
             for variant, centring in enumerate(variants.centrings):

@@ -9,6 +9,7 @@ from ncrbench.kernels.compiling import part
 from ncrbench.kernels.simd import aligned_zeros
 
 _SMALL = 12  # runs this short are left to insertion sort
+_LONG = 100  # times the number wanted
 ONE = np.uint64(1)
 
 
@@ -95,15 +96,46 @@ def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
     return n_pending
 
 
+@part(forceinline=True)
+def _keep_above(floor: float, n: int, space: Ordering) -> int:
+    kept = np.uint64(0)
+    for at in range(np.uint64(n)):
+        space.keys[kept], space.places[kept] = space.candidates[at], at
+        kept += np.uint64(space.candidates[at] > floor)
+    return kept
+
+
 @part()
 def order_best(n: int, wanted: int, space: Ordering) -> int:
     """Put the `wanted` largest positive values among the first `n` candidates in order. Returns how many there are."""
-    values, keys, places, pending = space.candidates, space.keys, space.places, space.pending
-    floor = _floor_for(values, n, wanted)
-    kept = np.uint64(0)
-    for at in range(np.uint64(n)):
-        keys[kept], places[kept] = values[at], at
-        kept += np.uint64(values[at] > floor)
+    return _sort_kept(_keep_above(_floor_for(space.candidates, n, wanted), n, space), wanted, space)
+
+
+@part()
+def order_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) -> int:
+    """`order_best` for the candidates `values[among]`. In a long list, the first few show how good one must be."""
+    keys, places, n = space.keys, space.places, len(among)
+    n_first = n if n < _LONG * wanted else int(2 * np.sqrt(n * wanted))
+    for at in range(np.uint64(n_first)):
+        space.candidates[at] = values[among[at]]
+    floor = _floor_for(space.candidates, n_first, wanted)
+    kept = _keep_above(floor, n_first, space)
+    if n_first == n:
+        return _sort_kept(kept, wanted, space)
+    for at in range(np.uint64(n_first), np.uint64(n)):
+        if values[among[at]] > floor:
+            keys[kept], places[kept] = values[among[at]], at
+            kept += ONE
+    floor, still_kept = _floor_for(keys, np.int64(kept), wanted), np.uint64(0)
+    for at in range(kept):
+        keys[still_kept], places[still_kept] = keys[at], places[at]
+        still_kept += np.uint64(keys[at] > floor)
+    return _sort_kept(still_kept, wanted, space)
+
+
+@part()
+def _sort_kept(kept: int, wanted: int, space: Ordering) -> int:
+    keys, places, pending = space.keys, space.places, space.pending
     pending[0], pending[1] = 0, kept
     n_pending = 2 if kept > _SMALL else 0
     while n_pending:

@@ -12,9 +12,11 @@ from ncrbench.kernels.sweep import (
     SUBTRACT,
     Search,
     Space,
+    is_supported,
     load_user,
     remove_rating,
     restore_rating,
+    split_combination,
     sweep,
     unload_user,
 )
@@ -41,13 +43,12 @@ def _errors(search: Search, estimates: Floats, truth: float, errors: Floats) -> 
 
 
 @part()
-def _first_least(values: Floats) -> int:
-    """Of values that are not negative, but for rounding."""
-    least = max(extremes(values, 0, len(values))[0], 0.0)
+def _first_least(search: Search, errors: Floats) -> int:
+    least = max(extremes(errors, 0, len(errors))[0], 0.0)  # rounding can leave a sum of squares below 0
     at = 0
-    while values[at] > least + _TIE:
+    while errors[search.preference[at]] > least + _TIE:
         at += 1
-    return at
+    return np.int64(search.preference[at])
 
 
 @part()
@@ -59,10 +60,9 @@ def _nearest(values: Floats, target: float) -> int:
     return best
 
 
-@part()
+@part(forceinline=True)
 def _settings(search: Search, combination: int) -> tuple[float, float, float]:
-    rest, timing = divmod(combination, len(search.timings))
-    size, significance = divmod(rest, len(search.significances))
+    size, significance, timing = split_combination(search, combination)
     return search.sizes[size], search.significances[significance], search.timings[timing]
 
 
@@ -80,13 +80,13 @@ def _validate(
         sweep(search, user, np.int64(item), SUBTRACT, -1, space)
         _errors(search, space.estimates, space.own[0, item], errors)
         if chooser.rule == AVERAGE:
-            best = _settings(search, _first_least(errors))
+            best = _settings(search, _first_least(search, errors))
             size, significance, timing = size + best[0], significance + best[1], timing + best[2]
         else:
             for at in range(np.uint64(len(errors))):
                 squared[at] += errors[at] * errors[at]
     choice = 0
-    for values, total in ((search.sizes, size), (search.significances, significance), (search.timings, timing)):
+    for values, total in ((search.significances, significance), (search.timings, timing), (search.sizes, size)):
         choice = choice * len(values) + _nearest(values, total / max(n, 1))
     return n, choice
 
@@ -116,14 +116,22 @@ def _blend_weights(search: Search, own: Floats, common: Floats, weights: Floats,
     total = sum(weights)
     settings[:] = 0.0
     at = 0
-    for size in search.sizes:
-        for significance in search.significances:
-            for timing in search.timings:
+    for significance in search.significances:
+        for timing in search.timings:
+            for size in search.sizes:
                 weights[at] /= total
                 settings[0] += weights[at] * size
                 settings[1] += weights[at] * significance
                 settings[2] += weights[at] * timing
                 at += 1
+
+
+@part(fastmath={"reassoc"})
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for at in range(np.uint64(len(a))):
+        total += a[at] * b[at]
+    return total
 
 
 @kernel()
@@ -167,20 +175,18 @@ def estimate(
                     common[at] = (chooser.common_errors[at] + (own[at] - whole[at])) / max(
                         chooser.n_common + n_own - n_whole, 1
                     )
-                choice = _first_least(common)
+                choice = _first_least(search, common)
                 if rule == BLEND:
                     _blend_weights(search, own, common, weights, blended)
             sweep(search, user, item, own_rating, -1 if rule in (BLEND, LOOK_AHEAD) else choice, space)
             if rule == BLEND:
-                score = 0.0
-                for at in range(n):
-                    score += weights[at] * space.estimates[at]
-                scores[query], supported[query] = score, space.supported.any()
+                scores[query] = _dot(weights, space.estimates)
+                supported[query] = is_supported(search, 0, space)  # the most lenient combination
                 settings[query, 0], settings[query, 1], settings[query, 2] = blended[0], blended[1], blended[2]
                 continue
             if rule == LOOK_AHEAD:
                 _errors(search, space.estimates, queries.values[query], errors)
-                choice = _first_least(errors)
-            scores[query], supported[query] = space.estimates[choice], space.supported[choice]
+                choice = _first_least(search, errors)
+            scores[query], supported[query] = space.estimates[choice], is_supported(search, choice, space)
             settings[query, 0], settings[query, 1], settings[query, 2] = _settings(search, choice)
         unload_user(search, user, space)

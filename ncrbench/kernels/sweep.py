@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints
+from ncrbench.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
 from ncrbench.kernels.ordering import Ordering, new_ordering, order_best
 from ncrbench.kernels.similarity import (
@@ -31,7 +31,7 @@ KEEP, SUBTRACT, SKIP = range(3)
 
 
 class Search(NamedTuple):
-    """Combinations are numbered by size, then significance, then timing."""
+    """Combinations are numbered by significance, then timing, then size."""
 
     similarity: Similarity
     own: Rows  # like `similarity.rows`, with the ratings that are averaged
@@ -42,6 +42,7 @@ class Search(NamedTuple):
     sizes: Floats
     significances: Floats
     timings: Floats
+    preference: Ints  # the combinations, with the one that wins a tie first
     by_threshold: bool
     by_weight: bool
     low: float
@@ -60,12 +61,11 @@ class Space(NamedTuple):
     ordering: Ordering
     chosen: Ints
     estimates: Floats  # (n_combinations,)
-    supported: Flags  # (n_combinations,) whether any neighbour took part
+    nearest: Floats  # (n_significances,) the best neighbour's similarity, or 0
 
 
 def new_space(search: Search) -> Space:
     n_users, n_items = len(search.own.starts) - 1, len(search.rater_ends)
-    n_combinations = len(search.sizes) * len(search.significances) * len(search.timings)
     return Space(
         np.zeros((6, n_users)),
         np.empty(n_users, np.uint32),
@@ -75,8 +75,8 @@ def new_space(search: Search) -> Space:
         np.empty(n_users),
         new_ordering(n_users),
         np.empty(n_users + 1, np.uint32),
-        np.empty(n_combinations),
-        np.empty(n_combinations, np.bool_),
+        np.empty(len(search.preference)),
+        np.empty(len(search.significances)),
     )
 
 
@@ -128,7 +128,7 @@ def restore_rating(search: Search, item: int, space: Space, saved: Floats) -> No
     space.total[1] += 1
 
 
-@part()
+@part(forceinline=True)
 def _rate_candidates(search: Search, user: int, item: int, own_rating: int, space: Space) -> int:
     """Fill in the similarity, and the number of co-rated items, of each user who rated the item."""
     others, values, sums, shared = search.raters.others, search.raters.values, space.sums, space.shared
@@ -154,54 +154,82 @@ def _rate_candidates(search: Search, user: int, item: int, own_rating: int, spac
     return np.int64(n)
 
 
-@part()
+@part(forceinline=True)
+def split_combination(search: Search, combination: int) -> tuple[int, int, int]:
+    """The positions of its size, significance and timing among the candidates."""
+    rest, size = divmod(np.uint32(combination), np.uint32(len(search.sizes)))
+    significance, timing = divmod(rest, np.uint32(len(search.timings)))
+    return np.int64(size), np.int64(significance), np.int64(timing)
+
+
+@part(forceinline=True)
+def is_supported(search: Search, combination: int, space: Space) -> bool:
+    """Whether any neighbour took part in the last sweep's estimate for a combination."""
+    size, significance, _ = split_combination(search, combination)
+    return space.nearest[significance] > (search.sizes[size] if search.by_threshold else 0.0)
+
+
+@part(forceinline=True)
+def _estimate_sizes(
+    search: Search, first: int, n_chosen: int, timing: int, mean: float, space: Space, to: Floats
+) -> None:
+    """Neighbours join in order: as the size grows, or as the threshold falls."""
+    keys, places, chosen = space.ordering.keys, space.ordering.places, space.chosen
+    weighted = weight = 0.0
+    used, step, estimate = np.uint64(0), 0, mean
+    while step < len(to) and used < n_chosen:
+        size = np.uint64(len(to) - 1 - step if search.by_threshold else step)
+        limit = search.sizes[size]
+        while used < n_chosen and (keys[chosen[used]] > limit if search.by_threshold else np.int64(used) < limit):
+            entry = first + places[chosen[used]]
+            share = keys[chosen[used]] * search.decays[np.uint64(timing), entry]
+            weighted += share * search.deviations[entry]
+            weight += share
+            used += np.uint64(1)
+        to[size] = estimate = mean + weighted / weight if used else mean
+        step += 1
+    start = 0 if search.by_threshold else step
+    for size in range(np.uint64(start), np.uint64(start + len(to) - step)):
+        to[size] = estimate
+
+
+@part(forceinline=True)  # passing `search` and `space` costs more than a rare item's whole sweep
 def sweep(search: Search, user: int, item: int, own_rating: int, only: int, space: Space) -> None:
-    """Fill `space.estimates` and `space.supported`. If `only` is a combination, others may be left out."""
-    sizes, n_significances, n_timings = search.sizes, len(search.significances), len(search.timings)
-    keys, places, chosen, shared = space.ordering.keys, space.ordering.places, space.chosen, space.shared
-    deviations, decays, estimates, supported = search.deviations, search.decays, space.estimates, space.supported
+    """Fill `space.estimates` and `space.nearest`. If `only` is a combination, others may be left out."""
+    n_sizes, n_significances, n_timings = len(search.sizes), len(search.significances), len(search.timings)
+    ordering, chosen, shared = space.ordering, space.chosen, space.shared
     n = _rate_candidates(search, user, item, own_rating, space)
     total, count = space.total[0], space.total[1]
     if own_rating == SUBTRACT:
         total, count = total - space.own[0, item], count - 1
     mean = total / count if count else search.low  # with no rating left, all combinations tie anyway
-    first = np.uint64(search.raters.starts[item])
-    n_sizes = len(sizes) if only < 0 or search.by_threshold else only // (n_significances * n_timings) + 1
-    most = n if search.by_threshold else min(n, int(sizes[n_sizes - 1]))
+    significances, timings, n_wanted = range(n_significances), range(n_timings), n_sizes
+    if only >= 0:
+        size, significance, timing = split_combination(search, only)
+        significances, timings = range(significance, significance + 1), range(timing, timing + 1)
+        n_wanted = n_sizes if search.by_threshold else size + 1
+    most = n if search.by_threshold else min(n, int(search.sizes[n_wanted - 1]))
+    # Several cut-offs only thin one order out. A weight changes the order.
+    is_shared = not search.by_weight and only < 0 and n_significances > 1
     n_ordered = -1
-    for significance in range(n_significances):
-        if only >= 0 and significance != only // n_timings % n_significances:
-            continue
+    for significance in significances:
         level = search.significances[significance]
-        # Several cut-offs only thin one order out. A weight changes the order.
-        is_shared = not search.by_weight and only < 0 and n_significances > 1
         if not is_shared or n_ordered < 0:
+            n_positive = 0
             for at in range(np.uint64(n)):
                 trust = 1.0 if is_shared else min(shared[COUNT, at], level) / level
-                space.ordering.candidates[at] = (
-                    space.similarities[at] * trust if search.by_weight or trust == 1 else 0.0
-                )
-            n_ordered = order_best(n, n if is_shared else most, space.ordering)
+                ordering.candidates[at] = space.similarities[at] * trust if search.by_weight or trust == 1 else 0.0
+                n_positive += ordering.candidates[at] > 0
+            n_ordered = order_best(n, n if is_shared else most, ordering) if n_positive else 0
         least = 0.0 if search.by_weight else level
         n_chosen = np.uint64(0)
         for at in range(np.uint64(n_ordered)):
             chosen[n_chosen] = at
-            n_chosen += np.uint64(shared[COUNT, places[at]] >= least)
+            n_chosen += np.uint64(shared[COUNT, ordering.places[at]] >= least)
             if n_chosen == np.uint64(most):
                 break
-        for timing in range(n_timings):
-            weighted = weight = 0.0
-            used = np.uint64(0)
-            for step in range(n_sizes):
-                # Neighbours join in order: as the size grows, or as the threshold falls.
-                size = n_sizes - 1 - step if search.by_threshold else step
-                limit = sizes[size]
-                while used < n_chosen and (keys[chosen[used]] > limit if search.by_threshold else used < limit):
-                    entry = first + places[chosen[used]]
-                    share = keys[chosen[used]] * decays[timing, entry]
-                    weighted += share * deviations[entry]
-                    weight += share
-                    used += np.uint64(1)
-                combination = np.uint64((size * n_significances + significance) * n_timings + timing)
-                estimates[combination] = mean + weighted / weight if used else mean
-                supported[combination] = used > 0
+        space.nearest[significance] = ordering.keys[chosen[0]] if n_chosen else 0.0
+        for timing in timings:
+            start = (significance * n_timings + timing) * n_sizes
+            to = space.estimates[start : start + n_wanted]
+            _estimate_sizes(search, np.uint64(search.raters.starts[item]), n_chosen, timing, mean, space, to)

@@ -1,6 +1,7 @@
 """PS-CF: user-based KNN with Pearson similarity and bias-from-mean, with settings chosen for each user."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ncrbench.kernels import personal
 from ncrbench.kernels.compiling import in_threads
 from ncrbench.kernels.sparse import Rows, group_rows
 from ncrbench.kernels.sweep import KEEP, SKIP, SUBTRACT, Search, new_space
-from ncrbench.models.base import Model, Prediction, or_zero
+from ncrbench.models.base import Block, Model, Prediction, or_zero
 from ncrbench.models.knn import prepare_similarity
 from ncrbench.models.seeded import id_hashes, pair_draws
 from ncrbench.models.trainset import Layout, Trainset
@@ -60,6 +61,9 @@ def _prepare(train: Trainset, params: parameters.PersonalizedKNN, n_neighbour_ro
         sizes=sizes,
         significances=significances,
         timings=timings,
+        preference=np.arange(len(sizes) * len(significances) * len(timings), dtype=np.uint32)
+        .reshape(-1, len(sizes))
+        .T.flatten(),
         by_threshold=params.size_form == "threshold",
         by_weight=params.significance_form == "weight",
         low=float(train.scale[0]),
@@ -106,7 +110,7 @@ class Personalized(Model):
         return list(in_threads(work, shares, self.threads))
 
     def _chooser(self, rule: int, queries: Rows, own_rating: int, validation: Ints) -> personal.Chooser:
-        errors = np.zeros(len(self.search.sizes) * len(self.search.significances) * len(self.search.timings))
+        errors = np.zeros(len(self.search.preference))
         if len(errors) > 1:
             errors += sum(
                 self._for_users(
@@ -163,7 +167,7 @@ class Personalized(Model):
         """RMSE at each size, if everyone had it, with the other settings at their best."""
         if len(self.search.sizes) == 1 or not chooser.n_common:
             return {}
-        squared = chooser.common_errors.reshape(len(self.search.sizes), -1).min(axis=1) / chooser.n_common
+        squared = chooser.common_errors.reshape(-1, len(self.search.sizes)).min(axis=0) / chooser.n_common
         measured_on = "test" if chooser.rule == personal.FIXED else "validation"
         return {
             "size_curve": {
@@ -174,9 +178,39 @@ class Personalized(Model):
             }
         }
 
-    def predict(self, users: Ints, items: Ints) -> list[Prediction]:
+    def _own_chooser(self) -> personal.Chooser:
         self.chooser = self.chooser or self._search_settings()
-        return [self._estimate(self.chooser, users, items, np.zeros(len(users)))]
+        return self.chooser
+
+    def predict(self, users: Ints, items: Ints) -> list[Prediction]:
+        return [self._estimate(self._own_chooser(), users, items, np.zeros(len(users)))]
+
+    def score_all(self, users: Ints) -> Iterator[Block]:
+        chooser, n, n_users = self._own_chooser(), self.n_items, self.train.layout.size("user")
+        every_item, own = Rows(np.empty(0, np.uint32), np.arange(n, dtype=np.uint32), np.empty(n)), threading.local()
+
+        def score(position: int) -> Block:
+            if not hasattr(own, "space"):
+                own.space, own.starts, own.unused = (
+                    new_space(self.search),
+                    np.zeros(n_users + 1, np.uint32),
+                    (np.empty(n, bool), np.empty((n, 3))),
+                )
+            user, scores = users[position : position + 1].astype(np.int64), np.empty((1, n))
+            own.starts[user], own.starts[user + 1] = 0, n
+            personal.estimate(
+                self.search,
+                chooser,
+                user,
+                every_item._replace(starts=own.starts),
+                KEEP,
+                own.space,
+                scores[0],
+                *own.unused,
+            )
+            return Block([scores], position)
+
+        return in_threads(score, range(len(users)), self.threads)
 
     def predict_knowing(self, rule: int, users: Ints, items: Ints, truth: Floats) -> Prediction:
         """Choose the settings with the test ratings in view."""

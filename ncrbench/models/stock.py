@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints, Texts
+from ncrbench.arrays import Flags, Floats, Ints, Texts
+from ncrbench.kernels.sparse import group_rows
 from ncrbench.models.base import Model, Prediction
 from ncrbench.models.factors import FactorModel
 from ncrbench.models.foundation import surprise
@@ -60,16 +61,20 @@ class Stock(Model):
 
     def predict_ids(self, users: Ints, items: Ints, user_ids: Texts, item_ids: Texts) -> list[Prediction]:
         scores, fallback = np.empty(len(users)), (users < 0) | (items < 0)
+        left = np.ones(len(users), dtype=bool)
+        if type(self.algo) is surprise.SlopeOne:  # it does not say when it fell back, and is slow on a busy user
+            known = np.flatnonzero(~fallback)
+            starts, order = group_rows(users[known], self.train.layout.size("user"))
+            for user in np.flatnonzero(np.diff(starts)):
+                rows = known[order[starts[user] : starts[user + 1]]]
+                scores[rows], fallback[rows] = self._slope_one(user, items[rows])
+            left[known] = not self.vectorise
         least = max(getattr(self.algo, "min_k", 1), 1)
-        for at, (user, item) in enumerate(zip(user_ids, item_ids, strict=True)):
-            predicted = self.algo.predict(user, item, clip=False)
+        for at in np.flatnonzero(left).tolist():
+            predicted = self.algo.predict(user_ids[at], item_ids[at], clip=False)
             scores[at] = predicted.est
             if predicted.details.get("was_impossible") or predicted.details.get("actual_k", least) < least:
                 fallback[at] = True
-        if type(self.algo) is surprise.SlopeOne:
-            starts, rated, _ = self.train.layout.by("user")
-            for at in np.flatnonzero(~fallback).tolist():
-                fallback[at] = not self.algo.freq[items[at], rated[starts[users[at]] : starts[users[at] + 1]]].any()
         return [Prediction(scores / self.factor, fallback)]
 
     def score_users(self, users: Ints) -> list[Floats]:
@@ -87,12 +92,14 @@ class Stock(Model):
             )
             return [scores / self.factor]
         if cls is surprise.SlopeOne:
-            return [np.array([self._slope_one(user) for user in users]) / self.factor]
+            return [np.array([self._slope_one(user)[0] for user in users]) / self.factor]
         return super().score_users(users)
 
-    def _slope_one(self, user: int) -> Floats:
-        starts, items, _ = self.train.layout.by("user")
-        rated = items[starts[user] : starts[user + 1]]
-        linked = self.algo.freq[rated] > 0  # symmetric, and dev[i, j] = -dev[j, i]
-        deviations = -self.algo.dev[rated].sum(axis=0, where=linked)
-        return self.algo.user_mean[user] + deviations / np.maximum(linked.sum(axis=0), 1)
+    def _slope_one(self, user: Any, items: Ints | None = None) -> tuple[Floats, Flags]:
+        """A user's scores for some items, or for all, and where no rated item is linked to one."""
+        starts, others, _ = self.train.layout.by("user")
+        rated = others[starts[user] : starts[user + 1]]
+        cells = rated if items is None else np.ix_(rated, items)
+        linked = self.algo.freq[cells] > 0  # symmetric, and dev[i, j] = -dev[j, i]
+        deviations, n_linked = -self.algo.dev[cells].sum(axis=0, where=linked), linked.sum(axis=0)
+        return self.algo.user_mean[user] + deviations / np.maximum(n_linked, 1), n_linked == 0

@@ -100,13 +100,14 @@ def run_locally(
     setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], workers: int, cores: int
 ) -> Iterator[Finished]:
     worker = Worker(setup)
+    last_models = [position for position, job in enumerate(jobs) if job.rows[0][0].spec][-workers:]
     with ExitStack() as cleanup:
         processes = _Processes(setup, cleanup)
 
         def run(position: int) -> Finished:
             job = jobs[position]
-            # Nothing waits behind the last jobs, so they may spread over the cores that fall idle.
-            threads = cores if position >= len(jobs) - workers else cores // workers
+            # No model waits behind the last ones, so they may spread over the cores that fall idle.
+            threads = cores if position in last_models else cores // workers
             runner = processes if job.needs_own_process(setup.catalogue) else worker
             return runner.run(job, datasets[job.dataset], threads)
 

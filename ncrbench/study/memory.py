@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ from ncrbench.errors import InputError
 from ncrbench.evaluate.jobs import Job, Setup
 
 GB = 1e9
-_PROCESS = 350e6  # Python with its libraries loaded
+_PROCESS = 300e6  # Python with its libraries loaded
 # Bytes for each rating, measured.
-_DATASET, _FOLD, _OUR_JOB, _STOCK_JOB = 24, 70, 45, 420
+_DATASET, _FOLD, _OUR_JOB, _STOCK_JOB = 24, 55, 30, 420
 _STOCK_MATRICES = {"msd": 3, "cosine": 5, "pearson_baseline": 5, "pearson": 7}
 
 
@@ -42,7 +43,7 @@ def _model_bytes(setup: Setup, name: str, params: dict[str, Any], dataset: Datas
         options = parameters.SimOptions.checked(params.get("sim_options", {}))
         n = n_users if options["user_based"] else n_items
         if catalogue.is_ours(name):
-            return min(3000 * n, 250e6) + 200 * n, ""
+            return 1000 * (n_users + n_items), ""
         return 8 * n**2 * _STOCK_MATRICES[
             options["name"]
         ], f"a built-in KNN on `--engine fast`, which keeps no {n:,} × {n:,} matrix"
@@ -59,7 +60,7 @@ def _job_bytes(setup: Setup, job: Job, dataset: Dataset) -> tuple[float, str]:
     row, n, study = job.rows[0][0], len(dataset.ratings), setup.study
     candidates = row.spec.candidates(study.seed) if row.spec else [{}]
     size, instead = max(_model_bytes(setup, row.recipe.name, params, dataset) for params in candidates)
-    size += _OUR_JOB * n + (_FOLD * n if row.spec and row.spec.tune else 0)
+    size += _OUR_JOB * n * (1 if row.spec else 0.5) + (_FOLD * n if row.spec and row.spec.tune else 0)
     lengths = [metric.length for metric in map(metric_named, study.metrics) if metric.family == "list"]
     ranked = dataset.ratings.n_users if study.top_n.users == "all" else min(study.top_n.users, dataset.ratings.n_users)
     size += 64 * ranked * max(lengths, default=0)
@@ -70,17 +71,20 @@ def _job_bytes(setup: Setup, job: Job, dataset: Dataset) -> tuple[float, str]:
 
 def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], cores: int, limit: float) -> Budget:
     sizes = [len(dataset.ratings) for dataset in datasets.values()]
-    shared, largest = _PROCESS + _DATASET * sum(sizes), 0.0
     live_folds = min(len({(job.dataset, job.fold) for job in jobs}), 2)
-    shared += live_folds * _FOLD * max(sizes)
-    for job in {(job.dataset, job.rows[0][0].label, job.rating.is_plugin): job for job in jobs}.values():
-        size, instead = _job_bytes(setup, job, datasets[job.dataset])
+    shared = _PROCESS + _DATASET * sum(sizes) + live_folds * _FOLD * max(sizes)
+    kinds: dict[tuple[str, str, bool], list[Job]] = {}
+    for job in jobs:
+        kinds.setdefault((job.dataset, job.rows[0][0].label, job.rating.is_plugin), []).append(job)
+    needs = []
+    for (dataset, label, _), alike in kinds.items():
+        size, instead = _job_bytes(setup, alike[0], datasets[dataset])
         if shared + size > limit:
             raise InputError(
-                f"{job.rows[0][0].label} on {job.dataset} would need about {(shared + size) / GB:,.1f} GB, and "
-                f"{limit / GB:,.1f} GB is available. Use {instead + '; or ' if instead else ''}fewer ratings, "
-                "through `sample` or `k_core`."
+                f"{label} on {dataset} would need about {(shared + size) / GB:,.1f} GB, and {limit / GB:,.1f} GB is "
+                f"available. Use {instead + '; or ' if instead else ''}fewer ratings, through `sample` or `k_core`."
             )
-        largest = max(largest, size)
-    workers = int(min(cores, len(jobs), (limit - shared) // max(largest, 1)))
-    return Budget(workers, shared + workers * largest)
+        needs += [size] * min(len(alike), cores)
+    # At worst the largest jobs run together.
+    peaks = [peak for peak in accumulate(sorted(needs, reverse=True)[:cores], initial=shared) if peak <= limit]
+    return Budget(len(peaks) - 1, peaks[-1]) if needs else Budget(0, shared)

@@ -47,7 +47,7 @@ def make_plan(setup: Setup, datasets: dict[str, Dataset], folder: RunFolder, mac
     trials = list_trials(setup, datasets)
     jobs = plan_jobs(setup, trials, is_done)
     limit = machine.memory_gb * GB if machine.memory_gb else math.inf if machine.scheduler else available_memory()
-    return Plan(setup, datasets, trials, jobs, fit_in_memory(setup, jobs, datasets, machine.cores, min(limit, 1e18)))
+    return Plan(setup, datasets, trials, jobs, fit_in_memory(setup, jobs, datasets, machine.cores, limit))
 
 
 def _start(plan: Plan, machine: Machine) -> Any:
