@@ -1,6 +1,6 @@
 """The NCR grid, whole process on two cores, against a plain Surprise script.
 
-NCRBENCH_BASELINE names another script, with the same arguments, to time in its place.
+NCRBENCH_BASELINE names another script, with the same arguments, to time as well.
 """
 
 import os
@@ -13,7 +13,7 @@ _PARTS = {"100K": (["--first", 2], 5), "1M": (["--first", 1, "--ratings", "ncr-w
 
 
 def main() -> None:
-    script = os.environ.get("NCRBENCH_BASELINE") or Path(__file__).with_name("plain_surprise.py")
+    scripts = [Path(__file__).with_name("plain_surprise.py"), *filter(None, [os.environ.get("NCRBENCH_BASELINE")])]
     measuring.compile_kernels()
     measuring.heading(
         "MovieLens", "Plain Surprise, s", "ncrbench, s", "Times faster", "With hit rate, s", "Times slower"
@@ -23,5 +23,6 @@ def main() -> None:
         grid = {"datasets": ["ratings.csv"], "protocols": ["held-out", "paper"], "repeats": 3 if name == "100K" else 1}
         ours = measuring.study("--jobs", 2, metrics=["rmse", "mse", "mae", "fcp"], **grid).seconds
         with_hits = measuring.study("--jobs", 2, **grid).seconds
-        baseline = measuring.python(script, "ratings.csv", *part).seconds * scale
-        measuring.row(name, baseline, ours, baseline / ours, with_hits, with_hits / ours)
+        for script in scripts:
+            baseline = measuring.python(script, "ratings.csv", *part).seconds * scale
+            measuring.row(f"{name}, {Path(script).name}", baseline, ours, baseline / ours, with_hits, with_hits / ours)

@@ -97,7 +97,8 @@ def unbroken(ratings_csv, tmp_path):
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)], ids=["ctrl-c", "kill"])
 def test_a_stopped_run_leaves_no_worker_and_resumes(unbroken, start, command, stop, status):
-    run = start(*NCRBENCH, "run", "study.yaml", "--jobs", 2)
+    Path("tmp").mkdir()
+    run = start(*NCRBENCH, "run", "study.yaml", "--jobs", 2, env=os.environ | {"TMPDIR": str(Path("tmp").resolve())})
     waiting_worker()
     wait_for(stored)
     children = psutil.Process(run.pid).children(recursive=True)
@@ -109,6 +110,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(unbroken, start, command, st
     assert run.wait(20) == status  # the workers are still held, so it did not wait for them
     wait_for(lambda: all(map(is_gone, children)), 20)
     assert "Traceback" not in run.stderr.read()
+    assert not list(Path("tmp").iterdir())
     Path("hold").unlink()
     kept = stored()
     assert command("run", "study.yaml").status == 0

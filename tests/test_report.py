@@ -286,6 +286,11 @@ def test_joined_runs_are_tested_as_one_run_would_be():
     pd.testing.assert_frame_equal(joined.stats, whole.stats)
 
 
+def test_a_run_that_reads_times_joins_one_that_does_not():
+    timed = small_run("b", algorithms=[{"name": "PersonalizedKNN", "params": {"personalize": ["timing"]}}])
+    assert "PersonalizedKNN was" in ncrbench.write_report(small_run("a").folder, timed.folder).findings[0]
+
+
 def test_a_label_that_means_two_things_is_kept_apart():
     changed = small_run("b", algorithms=[{"name": "SVD", "params": {"n_factors": 2}}])
     joined = ncrbench.write_report(small_run("a").folder, changed.folder).results

@@ -103,6 +103,13 @@ def test_only_what_changed_is_computed_again(command, ratings_csv):
     assert run() == 30
 
 
+def test_changed_times_are_never_reused():
+    study = SMALL | {"name": "study", "algorithms": [{"name": "PersonalizedKNN", "params": {"timing": 1}}]}
+    for frame in (generated(), generated().assign(timestamp=lambda frame: frame.timestamp * 2)):
+        ncrbench.run(frame, split={"folds": 3}, **study)
+        assert computed() == 24
+
+
 def test_predictions_are_added_later_and_cover_the_current_trials_alone(command, ratings_csv):
     command("run", write_config(**SMALL))
     command("run", write_config(**SMALL), "--save-predictions")

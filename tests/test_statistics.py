@@ -203,3 +203,13 @@ def test_a_method_that_lacks_a_fold_is_neither_ranked_nor_tested(tmp_path):
     report = (ncrbench.write_report("table.csv").folder / "report.md").read_text()
     assert "| a | **2.070" in report
     assert "(3 of the folds)" in report
+
+
+def test_the_tests_behind_a_verdict_rarely_tell_equal_methods_apart():
+    from benchmarks.false_positives import rates
+
+    found = rates(100)
+
+    assert found["corrected-t, within a dataset"] <= 0.1
+    assert found["bootstrap, within a dataset"] <= 0.12
+    assert found["friedman, dataset × algorithm blocks"] > 0.25  # so the simulation can tell

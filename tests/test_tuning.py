@@ -62,6 +62,12 @@ def test_a_choice_inside_the_grid_is_not_called_an_edge():
     assert "edge" not in (run.folder / "report.md").read_text()
 
 
+def test_sizes_that_all_tie_are_no_edge():
+    run, chosen = tuned("KNNBasic", {"k": [500, 600]})
+    assert chosen == [{"k": 500}] * 2
+    assert "edge" not in (run.folder / "report.md").read_text()
+
+
 def test_sizes_share_one_search():
     with mock.patch.object(knn, "prepare_similarity", wraps=knn.prepare_similarity) as searches:
         tuned("KNNBasic", {"k": list(range(1, 21))})

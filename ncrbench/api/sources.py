@@ -39,8 +39,8 @@ def resolve_study(
     if isinstance(study, str | Path):
         path = Path(study)
         if str(study) in shipped_configs() and not path.is_file():
-            path = shipped_configs()[str(study)]
-        if path.suffix.lower() in (".yaml", ".yml"):
+            given, origin = read_config(shipped_configs()[str(study)])[0], Origin(str(study))
+        elif path.suffix.lower() in (".yaml", ".yml"):
             if not path.is_file():
                 raise InputError(f"{path}: there is no such file. `ncrbench init` writes a config to start from.")
             given, origin = read_config(path)

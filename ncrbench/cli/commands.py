@@ -211,7 +211,7 @@ def recommend(
     rows: list[list[Entry | str]] = [
         [one if isinstance(one, str) else figure(one) for one in row.values()] for row in found.to_dict("records")
     ]
-    table = Table(
-        "recommendations", f"{algorithm} on {rating} ratings", [name.capitalize() for name in found.columns], rows
-    )
+    note = "The score, on the model's scale, orders the list. The estimate is the rating expected, on the data's."
+    columns_shown = [name.capitalize() for name in found.columns]
+    table = Table("recommendations", f"{algorithm} on {rating} ratings", columns_shown, rows, [note])
     show([Section(f"For user {user}", [table if rows else "This user has rated every item."])])

@@ -147,12 +147,19 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all here that can change a result."""
+        """A hash of all here that can change a result, but for the times, which only some studies read."""
         ratings = self.ratings
-        digest = hashlib.sha256(repr((self.scale, self.relevant, self.n_train)).encode())
-        timed = () if ratings.times is None else (ratings.times, self.releases)
-        for column in (ratings.users, ratings.items, ratings.values, *timed):
-            digest.update(np.ascontiguousarray(column).data)
-        for ids in (ratings.user_ids, ratings.item_ids):
-            digest.update("\0".join(ids).encode() + b"\1")
-        return digest.hexdigest()
+        ids = ("\0".join(ids).encode() + b"\1" for ids in (ratings.user_ids, ratings.item_ids))
+        facts = repr((self.scale, self.relevant, self.n_train)).encode()
+        return _hashed(facts, ratings.users, ratings.items, ratings.values, *ids)
+
+    @cached_property
+    def times_digest(self) -> str | None:
+        return None if self.ratings.times is None else _hashed(self.ratings.times, self.releases)
+
+
+def _hashed(*parts: Any) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).data)
+    return digest.hexdigest()

@@ -19,9 +19,11 @@ def _inner_fold(fold: Fold, share: float) -> Fold:
     return Fold(fold.dataset, study, train, rows, leave_out=False)
 
 
-def _is_at_edge(value: Any, tried: list[Any]) -> bool:
+def _is_at_edge(key: str, chosen: Any, tried: list[Any], as_good: list[dict[str, Any]]) -> bool:
+    """Whether a wider grid might do better: the choice is an end of its range, and no other value ties with it."""
     numeric = all(isinstance(one, int | float) and not isinstance(one, bool) for one in tried)
-    return numeric and len(set(tried)) > 1 and value in (min(tried), max(tried))
+    is_alone = all(choice[key] == chosen for choice in as_good)
+    return numeric and is_alone and len(set(tried)) > 1 and chosen in (min(tried), max(tried))
 
 
 def tune(
@@ -49,9 +51,10 @@ def tune(
     if not values:
         raise TrialError(f"no candidate has a validation {tuning.metric}: {results[0]}")
     best = max(values, key=lambda position: metric.direction * values[position])
+    as_good = [choices[position] for position, value in values.items() if value == values[best]]
     details: dict[str, Any] = {
         "chosen": choices[best],
-        "at_edge": [key for key, value in choices[best].items() if _is_at_edge(value, tuning.grid[key])],
+        "at_edge": [key for key, value in choices[best].items() if _is_at_edge(key, value, tuning.grid[key], as_good)],
         "validation": {"metric": tuning.metric, "value": values[best], "failed": len(recipes) - len(values)},
     }
     by_size = {

@@ -79,8 +79,11 @@ def _rating_findings(results: Results, metric: str, tests: list[Comparison]) -> 
     subject = f"{labels[0]} was" if len(labels) == 1 else "NCR was" if is_ncr else "the other rating methods were"
     text = f"On held-out ratings, {subject} {_outcome(results, tests, baseline)}."
     gains = Counter(test.a for test in tests if verdict(test.result, results.metric(metric).direction) == "better")
-    if gains and len(labels) > 1:
+    if gains and len(labels) > 1 and gains.total() < len(tests):
         text += f" The gains came from {listed(f'{label} ({n})' for label, n in gains.most_common())}."
+    if gains and results.metric(metric).ranks_items:  # such a gain may be no more than a drift toward popularity
+        changed = [test.cells[0] for test in tests if test.cells]
+        text += f" {_against_reference(results, changed, metric, 'models')}"
     return [text]
 
 

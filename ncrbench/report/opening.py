@@ -49,7 +49,12 @@ def _check_pairing(a: Results, b: Results) -> None:
     shared = [name for name in a.datasets if name in b.datasets]
     differing = [f"`{key}`" for key in ("seed", "split", "top_n") if shared and one[key] != other[key]]
     differing += ["`average`"] * (a.average != b.average)
-    differing += [f"the data of {name}" for name in shared if a.datasets[name]["digest"] != b.datasets[name]["digest"]]
+    digests = ["digest", "times_digest"] if one["split"]["kind"] == "temporal" else ["digest"]
+    differing += [
+        f"the data of {name}"
+        for name in shared
+        if any(a.datasets[name][key] != b.datasets[name][key] for key in digests)
+    ]
     if differing:
         raise InputError(
             f"{a.name} and {b.name} differ in {', '.join(differing)}, so their folds cannot be paired. "

@@ -108,7 +108,7 @@ Terms = tuple[Floats, Floats, bool]
 
 
 def bootstrap(a: Terms, b: Terms, seed: int) -> Result:
-    """A percentile interval for a − b, resampling users. Both get the same resamples."""
+    """An expanded percentile interval for a − b, resampling users. Both get the same resamples."""
     columns = np.column_stack([*a[:2], *b[:2]])[(a[1] > 0) | (b[1] > 0)]
     n = len(columns)
 
@@ -124,9 +124,13 @@ def bootstrap(a: Terms, b: Terms, seed: int) -> Result:
     generator = np.random.default_rng(seed)
     sums = np.array([np.bincount(generator.integers(n, size=n), minlength=n) @ columns for _ in range(RESAMPLES)])
     resampled = difference(sums[(sums[:, 1] > 0) & (sums[:, 3] > 0)])
-    low, high = np.percentile(resampled, [100 * LEVEL / 2, 100 - 100 * LEVEL / 2])
-    rarer_side = min(np.count_nonzero(resampled <= 0), np.count_nonzero(resampled >= 0))
-    return Result(n, None, estimate, float(low), float(high), min(2 * (rarer_side + 1) / (len(resampled) + 1), 1.0))
+    # Plain percentiles are too narrow for few users, as a z interval is beside a t interval.
+    widening = math.sqrt(n / (n - 1))
+    tail = scipy.special.ndtr(widening * scipy.special.stdtrit(n - 1, LEVEL / 2))
+    low, high = np.quantile(resampled, [tail, 1 - tail])
+    rarer_side = (min(np.count_nonzero(resampled <= 0), np.count_nonzero(resampled >= 0)) + 1) / (len(resampled) + 1)
+    p = 2 * scipy.special.stdtr(n - 1, scipy.special.ndtri(min(rarer_side, 0.5)) / widening)
+    return Result(n, None, estimate, float(low), float(high), float(p))
 
 
 def holm(ps: list[float | None]) -> list[float | None]:

@@ -2,16 +2,20 @@
 
 import os
 import queue
+import shutil
 import signal
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from ncrbench.data.ratings import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Setup
@@ -23,22 +27,19 @@ KILLED = "its worker process died, twice: it crashed or ran out of memory. Try `
 _in_child: dict[str, Worker] = {}
 
 
-def _start_child(setup: Setup, parent: int) -> None:
-    import psutil
-
-    def leave_with_parent(process: Any) -> None:
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.2)
-
-    def watch() -> None:
-        try:
-            leave_with_parent(psutil.Process(parent))
-        finally:
-            os._exit(1)
+def _start_child(setup: Setup, parent_id: int, scratch: str) -> None:
+    def leave_with_parent() -> None:
+        """A parent that was killed cannot stop its workers or remove its copy of the data."""
+        with suppress(psutil.Error):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     os.dup2(2, 1)  # a model's prints must not mix with the results
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=leave_with_parent, daemon=True).start()
     _in_child["worker"] = Worker(setup)
 
 
@@ -61,12 +62,15 @@ class _Processes:
         self.idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.starting, self.closed = threading.Lock(), False
 
+    @cached_property
+    def scratch(self) -> str:
+        return self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ncrbench-", ignore_cleanup_errors=True))
+
     def _share(self, dataset: Dataset) -> Path:
         import joblib
 
-        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ncrbench-", ignore_cleanup_errors=True))
-        joblib.dump(dataset, Path(folder, "dataset"))
-        return Path(folder, "dataset")
+        joblib.dump(dataset, path := Path(self.scratch, uuid.uuid4().hex))
+        return path
 
     def run(self, job: Job, dataset: Dataset, threads: int) -> Finished:
         from loky import ProcessPoolExecutor
@@ -77,7 +81,9 @@ class _Processes:
                     break
                 path = self.files.get(dataset.name, lambda: self._share(dataset))
                 if attempt or self.idle.empty():
-                    pool = ProcessPoolExecutor(1, initializer=_start_child, initargs=(self.setup, os.getpid()))
+                    pool = ProcessPoolExecutor(
+                        1, initializer=_start_child, initargs=(self.setup, os.getpid(), self.scratch)
+                    )
                     self.cleanup.callback(pool.shutdown, kill_workers=True)
                 else:
                     pool = self.idle.get()

@@ -61,7 +61,11 @@ def list_trials(setup: Setup, datasets: dict[str, Dataset]) -> list[Trial]:
                 for row, of_row in rows:
                     for fold in range(count_folds(dataset, study.split) * _applies(protocol, rating, row)):
                         place = name, protocol, rating.label, row.label, fold
-                        trials.append(Trial(*place, _digest(shared, dataset.digest, of_rating, of_row, place)))
+                        trials.append(
+                            Trial(
+                                *place, _digest(shared, dataset.digest, dataset.times_digest, of_rating, of_row, place)
+                            )
+                        )
     return trials
 
 

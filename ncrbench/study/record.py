@@ -35,6 +35,7 @@ def summarise(setup: Setup, dataset: Dataset) -> dict[str, Any]:
             quantiles[spec.label] = _box(Target(spec, {}, dataset.ratings, dataset.scale).values(dataset.ratings))
     return dataset.about | {
         "digest": dataset.digest,
+        "times_digest": dataset.times_digest,
         "profile": dataset.ratings.profile(),
         "scale": dataset.scale,
         "relevant": dataset.relevant if np.isfinite(dataset.relevant) else "any",
