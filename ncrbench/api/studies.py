@@ -15,10 +15,13 @@ from ncrbench.progress import Progress, silent
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from ncrbench.data.ratings import Dataset
+    from ncrbench.evaluate.jobs import Setup
     from ncrbench.report.checking import Check
     from ncrbench.report.document import Section
     from ncrbench.stats.comparisons import Comparison
     from ncrbench.stats.results import Results
+    from ncrbench.store import RunFolder
     from ncrbench.study.running import Plan
 
 RESULTS = Path("results")
@@ -98,8 +101,14 @@ def _cores() -> int:
 
 
 def _prepare(
-    study: Any, dataset: Any, settings: Any, out: Any, engine: Engine, save_predictions: bool, progress: Progress
-) -> Any:
+    study: Any,
+    out: Any = None,
+    dataset: Any = None,
+    engine: Engine = "fast",
+    save_predictions: bool = False,
+    progress: Progress = silent,
+    **settings: Any,
+) -> "tuple[Setup, dict[str, Dataset], RunFolder]":
     config, origin, frames = resolve_study(study, dataset or {}, settings)
     if engine not in ("fast", "surprise"):
         raise InputError(unknown("engine", engine, ["fast", "surprise"]))
@@ -135,7 +144,7 @@ def run(
     is read with the options in `dataset`. Other keywords override the config's keys. A failed trial does not
     raise: see `Run.failures`.
     """
-    setup, datasets, folder = _prepare(study, dataset, settings, out, engine, save_predictions, progress)
+    setup, datasets, folder = _prepare(study, out, dataset, engine, save_predictions, progress, **settings)
 
     from ncrbench.report.opening import open_run
     from ncrbench.study.record import with_outcomes
@@ -151,21 +160,16 @@ def run(
 
 
 def plan(
-    study: "Data | Mapping[str, Any]",
+    study: Any,
     *,
-    out: str | Path | None = None,
-    dataset: Mapping[str, Any] | None = None,
     jobs: int | None = None,
-    engine: Engine = "fast",
-    save_predictions: bool = False,
     fresh: bool = False,
     memory_gb: float | None = None,
     scheduler: str | None = None,
-    progress: Progress = silent,
-    **settings: Any,
+    **others: Any,
 ) -> "Plan":
     """What `run` would do with the same arguments. Nothing is trained, and the run's folder is not touched."""
-    setup, datasets, folder = _prepare(study, dataset, settings, out, engine, save_predictions, progress)
+    setup, datasets, folder = _prepare(study, **others)
 
     from ncrbench.study.running import Machine, make_plan
 
@@ -173,7 +177,7 @@ def plan(
 
 
 def _reported(
-    folder: Any, results: "Results", user_ids: dict[str, list[str]], for_paper: bool, per_user: bool = False
+    folder: "RunFolder", results: "Results", user_ids: dict[str, list[str]], for_paper: bool, per_user: bool = False
 ) -> Run:
     from ncrbench.report.writing import write_files
     from ncrbench.stats.comparisons import compare

@@ -60,7 +60,7 @@ class _Processes:
     def __init__(self, setup: Setup, cleanup: ExitStack) -> None:
         self.setup, self.cleanup, self.files = setup, cleanup, Memo()
         self.idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.starting, self.closed = threading.Lock(), False
+        self.starting, self.closed, self.all_done = threading.Lock(), False, False
 
     @cached_property
     def scratch(self) -> str:
@@ -84,7 +84,7 @@ class _Processes:
                     pool = ProcessPoolExecutor(
                         1, initializer=_start_child, initargs=(self.setup, os.getpid(), self.scratch)
                     )
-                    self.cleanup.callback(pool.shutdown, kill_workers=True)
+                    self.cleanup.callback(self._stop, pool)
                 else:
                     pool = self.idle.get()
             try:
@@ -96,6 +96,9 @@ class _Processes:
                 self.idle.put(pool)
                 return finished
         return job.failed(KILLED)
+
+    def _stop(self, pool: Any) -> None:
+        pool.shutdown(kill_workers=not self.all_done)
 
     def close(self) -> None:
         with self.starting:
@@ -122,6 +125,7 @@ def run_locally(
             for future in as_completed([pool.submit(run, position) for position in range(len(jobs))]):
                 yield future.result()
                 future.result().clear()  # or every outcome would stay in memory until the end
+            processes.all_done = True
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             processes.close()
