@@ -43,7 +43,7 @@ def wait_for(condition, seconds=120):
 
 
 def stored():
-    return len(list(Path("results/study/trials").glob("*.trial")))
+    return len(list(Path("results/study/trials").glob("[!.]*.trial")))  # not one that a kill left half written
 
 
 def waiting_worker():

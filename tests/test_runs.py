@@ -173,7 +173,7 @@ def test_a_trial_that_cannot_fit_is_refused_with_the_figure(command, options, in
 def test_workers_fall_to_fit_the_memory(command, ratings_csv):
     config = write_config(algorithms=["NMF"])
     assert "with 4 workers" in command("run", config, "--jobs", 4, "--dry-run").out
-    assert "with 1 worker." in command("run", config, "--jobs", 4, "--dry-run", "--memory", 1).out
+    assert "with 1 worker." in command("run", config, "--jobs", 4, "--dry-run", "--memory", 0.7).out
 
 
 @pytest.fixture
