@@ -1,5 +1,5 @@
 # The design of Im and Kim (2012) on the bundled ratings. Six samples are the fewest with which
-# Wilcoxon's test can reach 0.05.
+# Wilcoxon's test can reach 0.05 before Holm's correction.
 datasets:
   - {name: demo, sample: {users: 110, count: 6}}
 split: {kind: all-but-one}

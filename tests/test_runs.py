@@ -267,6 +267,12 @@ def test_failures_cost_their_own_trials_only(plugins, command):
     assert command("report").status == 0
 
 
+def test_a_run_in_which_everything_fails_still_reports(command, ratings_csv):
+    config = write_config(algorithms=[{"name": "SVD", "params": {"lr_all": 50}}], metrics=["coverage"])
+    assert command("run", config).status == 1
+    assert "15 trials of SVD failed" in command("report").out
+
+
 @pytest.mark.parametrize(
     "arguments", ["--help", "run wrong.yaml", "run study.yaml", "run study.yaml --dry-run", "data describe ratings.csv"]
 )

@@ -1,4 +1,4 @@
-"""Each statistic against its textbook formula, or against enumeration."""
+"""Each statistic against scipy.stats, its textbook formula, or enumeration."""
 
 import math
 from itertools import product
@@ -17,18 +17,16 @@ from ncrbench.stats.comparisons import compare
 from tests.helpers import TESTS, generated
 
 
-def friedman_by_hand(table):
-    ranks = pd.DataFrame(table).rank(axis=1).to_numpy()
-    n, k = ranks.shape
-    return (k - 1) * np.square(ranks.sum(axis=0) - n * (k + 1) / 2).sum() / np.square(ranks - (k + 1) / 2).sum()
+def scipys_friedman(table):
+    return scipy.stats.friedmanchisquare(*np.asarray(table).T).statistic
 
 
 @given(st.integers(0, 10**6), st.integers(4, 30), st.integers(3, 6))
-def test_friedman_equals_the_formula_with_ties(seed, n, k):
+def test_friedman_equals_scipys_with_ties(seed, n, k):
     table = np.random.default_rng(seed).integers(1, 5, (n, k)) / 10
     noisy = table * (1 + 1e-16 * np.arange(k))  # equal on paper
 
-    found, expected = significance.friedman(noisy), friedman_by_hand(table)
+    found, expected = significance.friedman(noisy), scipys_friedman(table)
 
     assert (found.statistic, found.p, found.estimate) == pytest.approx(
         (expected, scipy.stats.chi2.sf(expected, k - 1), expected / n / (k - 1))
@@ -145,7 +143,7 @@ def test_rows_over_users_pool_each_users_folds(run):
         ["test", "a", "b"]
     )
 
-    assert stats.statistic["friedman", "", ""] == pytest.approx(friedman_by_hand(users))
+    assert stats.statistic["friedman", "", ""] == pytest.approx(scipys_friedman(users))
     assert stats.p["wilcoxon", "ncr-nrf", "ncr-wr"] == pytest.approx(
         scipy.stats.wilcoxon(users["ncr-nrf"], users["ncr-wr"]).pvalue
     )
@@ -159,14 +157,15 @@ def test_rows_across_datasets_have_a_block_for_each(run):
         ["metric", "scope", "test", "a", "b"]
     )
 
-    assert stats.statistic["rmse", "all", "friedman", "", ""] == pytest.approx(friedman_by_hand(rmse))
-    assert stats.statistic["rmse", "paper-blocks", "friedman", "", ""] == pytest.approx(friedman_by_hand(cells))
+    assert stats.statistic["rmse", "all", "friedman", "", ""] == pytest.approx(scipys_friedman(rmse))
+    assert stats.statistic["rmse", "paper-blocks", "friedman", "", ""] == pytest.approx(scipys_friedman(cells))
     assert stats.estimate["fcp", "all", "mean-rank", "ncr-wr", ""] == pytest.approx(
         fcp.rank(axis=1, ascending=False)["ncr-wr"].mean()
     )
     assert stats.p["rmse", "all", "wilcoxon", "ncr-nrf", "ncr-wr"] == pytest.approx(
         scipy.stats.wilcoxon(np.log(rmse["ncr-nrf"] / rmse["ncr-wr"])).pvalue
     )
+    assert "cannot reach 0.05 once it is corrected" in stats.note["rmse", "all", "wilcoxon", "ncr-nrf", "ncr-wr"]
     assert stats.note.str.contains("reproduction, not evidence").all()
 
 

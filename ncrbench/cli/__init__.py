@@ -1,5 +1,6 @@
 """The command line: arguments, progress and exit codes. The work is done by `ncrbench.api`."""
 
+import gc
 import os
 import signal
 import sys
@@ -38,6 +39,7 @@ def main() -> None:
     # We spread the work over the cores ourselves. BLAS's own threads would only compete.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -50,4 +52,5 @@ def main() -> None:
     if status in (INTERRUPTED, BAD_INPUT):
         sys.stdout.flush()
         os._exit(status)  # a normal exit would wait for kernels that are still running
+    gc.freeze()  # spares a last pass over every module
     sys.exit(status)

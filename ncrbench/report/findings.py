@@ -51,25 +51,13 @@ def _against_reference(results: Results, cells: list[Cell], metric: str, subject
     tried, winners = [cell for cell in cells if outcomes[cell] is not None], [cell for cell in cells if outcomes[cell]]
     if not tried:
         return ""
-    title = results.metric(metric).title
-    if not winners:
-        return (
-            f"None of the {len(tried)} {subject} beat {reference} on mean {title}."
-            if len(tried) > 1
-            else f"{tried[0].algorithm} did not beat {reference} on mean {title}."
-        )
-    if len(winners) == len(tried):
-        return (
-            f"All {len(tried)} {subject} beat {reference} on mean {title}."
-            if len(tried) > 1
-            else f"{tried[0].algorithm} beat {reference} on mean {title}."
-        )
+    against = f"{reference} on mean {results.metric(metric).title}"
+    if len(tried) == 1:
+        return f"{tried[0].algorithm} {'beat' if winners else 'did not beat'} {against}."
     varied = [name for name in ("algorithm", "rating", "dataset") if len({getattr(cell, name) for cell in tried}) > 1]
     names = [" / ".join(getattr(cell, name) for name in varied) for cell in winners]
-    return (
-        f"{len(winners)} of the {len(tried)} {subject} beat {reference} on mean "
-        f"{title}{f' ({listed(names)})' if len(names) <= 3 else ''}."
-    )
+    which = f" ({listed(names)})" if 0 < len(names) < min(4, len(tried)) else ""
+    return f"{len(winners) or 'None'} of the {len(tried)} {subject} beat {against}{which}."
 
 
 def _rating_findings(results: Results, metric: str, tests: list[Comparison]) -> list[str]:
@@ -105,16 +93,8 @@ def _algorithm_findings(results: Results, metric: str, tests: list[Comparison]) 
         if known:
             winner = max(known, key=lambda one: direction * known[one])
             best.append(f"{winner} ({number_text(known[winner])}) on {dataset}")
-    return (
-        [
-            (
-                f"With {results.baseline['rating']} ratings, the best mean "
-                f"{results.metric(metric).title} was that of {listed(best)}."
-            )
-        ]
-        if best
-        else []
-    )
+    lead = f"With {results.baseline['rating']} ratings, the best mean {results.metric(metric).title} was that of"
+    return [f"{lead} {listed(best)}."] if best else []
 
 
 def mean_change(results: Results, cells: list[Cell], metric: str) -> float | None:

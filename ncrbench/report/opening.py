@@ -97,19 +97,15 @@ def join(runs: list[Results]) -> Results:
             key: [spec | {"label": labels.get(spec["label"], spec["label"])} for spec in config[key]]
             for key, labels in (("ratings", ratings), ("algorithms", algorithms))
         }
+        datasets = dict(joined.datasets)
+        for name, about in run.datasets.items():
+            boxes = {ratings.get(label, label): box for label, box in about["quantiles"].items()}
+            datasets[name] = about | {"quantiles": datasets.get(name, {}).get("quantiles", {}) | boxes}
         joined = replace(
             joined,
             name=f"{joined.name}+{run.name}",
             cells=cells,
-            datasets=joined.datasets
-            | {
-                name: about
-                | {
-                    "quantiles": joined.datasets.get(name, about)["quantiles"]
-                    | {ratings.get(label, label): box for label, box in about["quantiles"].items()}
-                }
-                for name, about in run.datasets.items()
-            },
+            datasets=datasets,
             records=[*joined.records, run.records[0] | {"config": config | renamed}],
             diagnostics=joined.diagnostics + [algorithms.get(label, label) for label in run.diagnostics],
         )

@@ -176,7 +176,19 @@ def _without(result: Result, levels: list[str]) -> Result:
 
 def _corrected(rows: list[Comparison]) -> list[Comparison]:
     corrected = significance.holm([row.result.p for row in rows])
-    return [replace(row, p_holm=p) for row, p in zip(rows, corrected, strict=True)]
+    n_tested = sum(p is not None for p in corrected)
+
+    def with_holm(row: Comparison, p: float | None) -> Comparison:
+        least = 2 * 0.5**row.result.n
+        if row.test == "wilcoxon" and p is not None and least <= significance.LEVEL < n_tested * least:
+            note = (
+                f"with {row.result.n} blocks and {n_tested} pairs, p cannot reach "
+                f"{significance.LEVEL} once it is corrected"
+            )
+            row = replace(row, result=_noted(row.result, note))
+        return replace(row, p_holm=p)
+
+    return list(map(with_holm, rows, corrected))
 
 
 def compare(results: Results) -> list[Comparison]:

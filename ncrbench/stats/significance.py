@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.stats
+import scipy.special  # scipy.stats takes half a second to import, so only the rare cases load it
 
 from ncrbench.arrays import Floats, Ints
 
@@ -49,9 +49,11 @@ def friedman(table: Floats) -> Result:
     ranked = ranks(table)
     if (ranked == ranked[:, :1]).all():
         return Result(n, note="the methods tie in every block, so there is nothing to test")
-    statistic, p = scipy.stats.friedmanchisquare(*ranked.T)
+    centred = ranked - (k + 1) / 2
+    statistic = (k - 1) * np.square(centred.sum(axis=0)).sum() / np.square(centred).sum()  # allows for ties
+    p = scipy.special.chdtrc(k - 1, statistic)
     note = ""
-    if scipy.stats.chi2.sf(n * (k - 1), k - 1) > LEVEL or (n - 1) * math.lgamma(k + 1) < -math.log(LEVEL):
+    if scipy.special.chdtrc(k - 1, n * (k - 1)) > LEVEL or (n - 1) * math.lgamma(k + 1) < -math.log(LEVEL):
         note = f"{n} blocks are too few to reach {LEVEL}"
     return Result(n, float(statistic), float(statistic / (n * (k - 1))), p=float(p), note=note)
 
@@ -74,7 +76,9 @@ def wilcoxon(a: Floats, b: Floats) -> Result:
     if n <= _MOST_ENUMERATED:
         p = _share_of_signs(doubled_ranks, rarer)
     elif n <= _MOST_EXACT:
-        p = scipy.stats.wilcoxon(differences).pvalue
+        from scipy import stats
+
+        p = stats.wilcoxon(differences).pvalue
     else:  # scipy's normal approximation, without ranking thousands of users a second time
         p = 2 * scipy.special.ndtr((2 * rarer - total) / np.sqrt(np.square(doubled_ranks * 1.0).sum()))
     note = f"with {n} untied blocks p cannot fall below {2 / 2**n:.3g}, so it cannot reach {LEVEL}" if n < 6 else ""
@@ -145,5 +149,7 @@ def holm(ps: list[float | None]) -> list[float | None]:
 
 def critical_difference(n_methods: int, n_blocks: int) -> float:
     """Nemenyi's: mean ranks that differ by less cannot be told apart."""
-    q = scipy.stats.studentized_range.ppf(1 - LEVEL, n_methods, np.inf) / math.sqrt(2)
+    from scipy import stats
+
+    q = stats.studentized_range.ppf(1 - LEVEL, n_methods, np.inf) / math.sqrt(2)
     return float(q * math.sqrt(n_methods * (n_methods + 1) / (6 * n_blocks)))
