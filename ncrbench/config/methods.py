@@ -13,7 +13,8 @@ from ncrbench.config.section import Count, Label, Misfit, Section, Several, Shar
 from ncrbench.errors import unknown
 
 MOST_CANDIDATES = 1000
-REFERENCE_ROWS = ("null-model", "most-popular", "random")
+LIST_ROWS = ("most-popular", "random")
+REFERENCE_ROWS = ("null-model", *LIST_ROWS)
 Diagnostic = Literal["best-on-test", "similarities-once", "look-ahead"]
 
 

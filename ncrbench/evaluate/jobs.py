@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ncrbench.config.methods import AlgorithmSpec, RatingSpec
+from ncrbench.config.methods import LIST_ROWS, AlgorithmSpec, RatingSpec
 from ncrbench.config.metrics import metric_named
 from ncrbench.config.study import Study
 from ncrbench.models.catalogue import Catalogue, Recipe
@@ -38,7 +38,7 @@ class Row:
     @property
     def is_list(self) -> bool:
         """Whether it only orders items, whatever the rating method, and estimates no rating."""
-        return self.label in ("most-popular", "random")
+        return self.label in LIST_ROWS
 
     def metrics(self, study: Study) -> list[str]:
         if self.spec and not self.diagnostic:
@@ -60,12 +60,17 @@ class Job:
     rows: list[tuple[Row, list[Trial]]]
 
     @property
+    def lead(self) -> Row:
+        """The row that says what kind of fit this is. Any others share it."""
+        return self.rows[0][0]
+
+    @property
     def trials(self) -> list[Trial]:
         return [trial for _, trials in self.rows for trial in trials]
 
     def needs_own_process(self, catalogue: Catalogue) -> bool:
         """Other people's code holds the GIL, uses global state, and may crash."""
-        return self.rating.is_plugin or not catalogue.is_ours(self.rows[0][0].recipe.name)
+        return self.rating.is_plugin or not catalogue.is_ours(self.lead.recipe.name)
 
     def failed(self, error: str) -> Finished:
         return [(trial, Outcome(error=error)) for trial in self.trials]

@@ -74,7 +74,7 @@ class Worker:
     def _answers(
         self, job: Job, fold: Fold, target: Target, train: Trainset, threads: int
     ) -> tuple[list[Answer], dict[str, Any]]:
-        row, details = job.rows[0][0], dict[str, Any]()
+        row, details = job.lead, dict[str, Any]()
         if row.label == "null-model":
             scores = target.null_scores(fold.train.ratings, fold.test, fold.leave_out)
             return [Answer(Prediction(scores, np.ones(len(scores), dtype=bool)))], details

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ncrbench.config.methods import LIST_ROWS, REFERENCE_ROWS
 from ncrbench.config.parameters import ALGORITHMS, KNNS
 from ncrbench.config.study import Engine
 from ncrbench.plugins import Plugin, parameter_names
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from ncrbench.models.trainset import Trainset
 
 _FAST = (*KNNS, "SVD", "SVDpp", "BaselineOnly")
-_ALWAYS_OURS = ("PersonalizedKNN", "most-popular", "random", "null-model")
+_ALWAYS_OURS = ("PersonalizedKNN", *REFERENCE_ROWS)
 
 
 class Recipe(NamedTuple):
@@ -50,7 +51,7 @@ class Catalogue:
         from ncrbench.models import factors, knn, lists, personalized
 
         name = recipes[0].name
-        if name in ("most-popular", "random"):
+        if name in LIST_ROWS:
             return lists.MostPopular(train) if name == "most-popular" else lists.RandomOrder(train, self.seed)
         params = self.seeded(recipes[0])
         if name == "PersonalizedKNN" or leave_out:

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from ncrbench.config.methods import LIST_ROWS
 from ncrbench.errors import listed
 from ncrbench.report.document import EMPTY, Entry, Table, change, change_entry, decimals_for, number_text, slug
 from ncrbench.stats.results import Cell, Results
@@ -65,7 +66,7 @@ def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = T
 
 def cell_change(results: Results, cell: Cell, metric: str) -> float | None:
     baseline = baseline_of(results, cell)
-    if cell == baseline or (main_factor(results) == "rating" and cell.algorithm in ("most-popular", "random")):
+    if cell == baseline or (main_factor(results) == "rating" and cell.algorithm in LIST_ROWS):
         return None
     return change(results.metric(metric), results.mean(cell, metric), results.mean(baseline, metric))
 
@@ -133,7 +134,7 @@ def long_table(results: Results, metric: str) -> Table:
         name for name in ("dataset", "algorithm", "rating") if name == "algorithm" or len(results.levels(name)) > 1
     ]
     for dataset, algorithm in product(results.levels("dataset"), algorithms_with(results, metric)):
-        is_list = algorithm in ("most-popular", "random")  # the same under every rating method
+        is_list = algorithm in LIST_ROWS  # the same under every rating method
         for rating in [results.baseline["rating"]] if is_list else results.levels("rating"):
             cells = [Cell(dataset, protocol, rating, algorithm) for protocol in protocols]
             if any(cell in results.cells for cell in cells):

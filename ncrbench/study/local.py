@@ -91,7 +91,7 @@ class _Processes:
                 finished = pool.submit(_run_in_child, job, path, threads).result()
             except BrokenExecutor:
                 if not attempt and not self.closed:
-                    notice(f"The worker for {job.rows[0][0].label}, fold {job.fold}, died. Trying once more.")
+                    notice(f"The worker for {job.lead.label}, fold {job.fold}, died. Trying once more.")
             else:
                 self.idle.put(pool)
                 return finished
@@ -109,7 +109,7 @@ def run_locally(
     setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], workers: int, cores: int
 ) -> Iterator[Finished]:
     worker = Worker(setup)
-    last_models = [position for position, job in enumerate(jobs) if job.rows[0][0].spec][-workers:]
+    last_models = [position for position, job in enumerate(jobs) if job.lead.spec][-workers:]
     with ExitStack() as cleanup:
         processes = _Processes(setup, cleanup)
 

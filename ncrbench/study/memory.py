@@ -57,7 +57,7 @@ def _model_bytes(setup: Setup, name: str, params: dict[str, Any], dataset: Datas
 
 
 def _job_bytes(setup: Setup, job: Job, dataset: Dataset) -> tuple[float, str]:
-    row, n, study = job.rows[0][0], len(dataset.ratings), setup.study
+    row, n, study = job.lead, len(dataset.ratings), setup.study
     candidates = row.spec.candidates(study.seed) if row.spec else [{}]
     size, instead = max(_model_bytes(setup, row.recipe.name, params, dataset) for params in candidates)
     size += _OUR_JOB * n * (1 if row.spec else 0.5) + (_FOLD * n if row.spec and row.spec.tune else 0)
@@ -75,7 +75,7 @@ def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], c
     shared = _PROCESS + _DATASET * sum(sizes) + live_folds * _FOLD * max(sizes)
     kinds: dict[tuple[str, str, bool], list[Job]] = {}
     for job in jobs:
-        kinds.setdefault((job.dataset, job.rows[0][0].label, job.rating.is_plugin), []).append(job)
+        kinds.setdefault((job.dataset, job.lead.label, job.rating.is_plugin), []).append(job)
     needs = []
     for (dataset, label, _), alike in kinds.items():
         size, instead = _job_bytes(setup, alike[0], datasets[dataset])
