@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks import measuring
-from ncrbench.data.lock import source_named
+from ncrbench.data.builtin.lock import source_named
 
 _STRIDE = 100_003  # a prime, so that a film's raters are all different
 

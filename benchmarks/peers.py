@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import inputs, measuring
-from ncrbench.arrays import texts
+from ncrbench.common.arrays import texts
 from ncrbench.config.parameters import ALGORITHMS
 from ncrbench.data.ratings import Ratings
 from ncrbench.models.catalogue import Catalogue, Recipe

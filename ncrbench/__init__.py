@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ncrbench.api.ratings import FittedRating, describe, fit_rating, recommend, transform
     from ncrbench.api.studies import Run, check, run, write_report
-    from ncrbench.errors import InputError
+    from ncrbench.common.errors import InputError
     from ncrbench.models.algo_base import BayesianFM, PersonalizedKNN
     from ncrbench.transforms import RatingMethod
 
@@ -28,7 +28,7 @@ __all__ = [
 _HOMES = {
     "api.studies": ("Run", "check", "run", "write_report"),
     "api.ratings": ("FittedRating", "describe", "fit_rating", "recommend", "transform"),
-    "errors": ("InputError",),
+    "common.errors": ("InputError",),
     "models.algo_base": ("BayesianFM", "PersonalizedKNN"),
     "transforms": ("RatingMethod",),
 }

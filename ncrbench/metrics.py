@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints, place_in_group
+from ncrbench.common.arrays import Flags, Floats, Ints, place_in_group
 from ncrbench.kernels.ranking import DECIMALS, count_pairs, merge_into_lists
 from ncrbench.kernels.sparse import group_rows
 from ncrbench.models.base import Block

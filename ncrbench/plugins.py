@@ -10,7 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ncrbench.errors import InputError, unknown
+from ncrbench.common.errors import InputError
+from ncrbench.common.wording import unknown
 
 _importing = threading.RLock()
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints, group_starts, place_in_group
+from ncrbench.common.arrays import Flags, Floats, Ints, group_starts, place_in_group
+from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import SplitSpec
 from ncrbench.data.ratings import Dataset, Ratings
-from ncrbench.errors import InputError
 
 
 def count_folds(dataset: Dataset, split: SplitSpec) -> int:

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.errors import InputError
-from ncrbench.files import PARTIAL, replacing, write_text
+from ncrbench.common.atomic import PARTIAL, replacing, write_text
+from ncrbench.common.errors import InputError
 from ncrbench.trials import Outcome
 
 FORMAT = 1

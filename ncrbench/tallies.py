@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
 from ncrbench.config.metrics import Metric
 
 Tallies = dict[str, NDArray[Any]]

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints, group_starts
+from ncrbench.common.arrays import Floats, Ints, group_starts
 from ncrbench.data.ratings import Ratings, Scale
 
 UNIT_SCALE: Scale = (1.0, 5.0)

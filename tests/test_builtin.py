@@ -20,7 +20,7 @@ import trustme
 
 import ncrbench
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data import download, lock, netflix
+from ncrbench.data.builtin import download, lock, netflix
 from ncrbench.data.loading import load_datasets
 from tests.helpers import generated, triples
 

@@ -114,7 +114,7 @@ def test_any_ids_that_csv_can_write_are_read_back(ids, separator, quoting, encod
 
 
 def test_a_large_file_is_read_in_pieces(monkeypatch):
-    monkeypatch.setattr("ncrbench.data.text._PIECE_BYTES", 100)
+    monkeypatch.setattr("ncrbench.data.files.text._PIECE_BYTES", 100)
     frame = generated().iloc[:, :3]
     assert triples(read(frame.to_csv(index=False))) == list(frame.itertuples(index=False, name=None))
 
@@ -153,7 +153,7 @@ def test_a_workbook_with_two_tables_needs_its_sheet_named():
 
 
 def test_text_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("ncrbench.data.formats.LARGEST_FILE", 1000)
+    monkeypatch.setattr("ncrbench.data.files.formats.LARGEST_FILE", 1000)
     Path("big.gz").write_bytes(gzip.compress(b"a,b,1\n" * 1000))
     with pytest.raises(InputError, match="the limit is"):
         load("big.gz")

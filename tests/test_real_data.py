@@ -7,7 +7,7 @@ import pytest
 
 import ncrbench
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data import lock
+from ncrbench.data.builtin import lock
 from ncrbench.data.loading import load_datasets
 from tests.helpers import TESTS, load, triples
 

@@ -5,21 +5,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ncrbench.api.sources import Data, dataset_entry
+from ncrbench.common.atomic import replacing
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import Progress, silent
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.config.loading import Origin
 from ncrbench.config.methods import RatingSpec
 from ncrbench.config.study import Study
-from ncrbench.data.cells import read_ids
-from ncrbench.data.formats import frame_sheet
+from ncrbench.data.files.cells import read_ids
+from ncrbench.data.files.formats import frame_sheet
+from ncrbench.data.files.reading import check_scale
 from ncrbench.data.loading import load_datasets
 from ncrbench.data.ratings import Dataset, Ratings
-from ncrbench.data.reading import check_scale
-from ncrbench.errors import InputError
 from ncrbench.evaluate.jobs import Job, Row, Setup
 from ncrbench.evaluate.target import Target
-from ncrbench.files import replacing
 from ncrbench.models.catalogue import Catalogue
-from ncrbench.progress import Progress, silent
 from ncrbench.study.preparing import find_plugins, load_study_data
 
 if TYPE_CHECKING:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ncrbench.common.errors import InputError
+from ncrbench.common.wording import unknown
 from ncrbench.config.datasets import DatasetSpec, looks_like_path
 from ncrbench.config.loading import Origin, read_config, shipped_configs
 from ncrbench.config.study import Study
-from ncrbench.data.lock import sources
-from ncrbench.errors import InputError, unknown
+from ncrbench.data.builtin.lock import sources
 
 if TYPE_CHECKING:
     from pandas import DataFrame

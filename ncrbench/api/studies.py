@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ncrbench.api.sources import Data, resolve_study
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import Progress, silent
+from ncrbench.common.wording import unknown
 from ncrbench.config.loading import shipped_configs
 from ncrbench.config.study import Engine
-from ncrbench.errors import InputError, unknown
-from ncrbench.progress import Progress, silent
 
 if TYPE_CHECKING:
     from pandas import DataFrame

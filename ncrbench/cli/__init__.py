@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 
-from ncrbench.errors import InputError, TrialError, printable
+from ncrbench.common.errors import InputError, TrialError
+from ncrbench.common.wording import printable
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

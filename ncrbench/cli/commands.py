@@ -11,7 +11,7 @@ import typer
 from ncrbench.cli import FAILED, data_commands
 from ncrbench.cli.display import progress_shown, show, show_notices, tell
 from ncrbench.cli.options import Columns, DataArgument, Scale, Settings, dataset_options, parsed
-from ncrbench.errors import counted, printable
+from ncrbench.common.wording import counted, printable
 
 if TYPE_CHECKING:
     from ncrbench.study.running import Plan

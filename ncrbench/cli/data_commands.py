@@ -16,7 +16,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="A built-in dataset.")
 @app.command("list")
 def list_datasets() -> None:
     """List the built-in datasets, and which are at hand."""
-    from ncrbench.data.lock import cache_folder, sources
+    from ncrbench.data.builtin.lock import cache_folder, sources
     from ncrbench.report.document import Entry, Section, Table, figure
 
     rows: list[list[Entry | str]] = [
@@ -35,23 +35,23 @@ def list_datasets() -> None:
 @app.command()
 def fetch(name: Name) -> None:
     """Download a built-in dataset into the cache, and verify it."""
-    from ncrbench.data import builtin
-    from ncrbench.data.lock import source_named
+    from ncrbench.data.builtin import cache
+    from ncrbench.data.builtin.lock import source_named
 
     source = source_named(name)
     with progress_shown() as progress:
-        builtin.fetch(source, progress)
+        cache.fetch(source, progress)
     tell(f"{name} is ready. Cite: {source.citation}.")
 
 
 @app.command()
 def add(name: Name, file: Annotated[Path, typer.Argument(help="Its archive, ratings file or folder.")]) -> None:
     """Verify a copy of a built-in dataset that you already have, and cache it."""
-    from ncrbench.data import builtin
-    from ncrbench.data.lock import source_named
+    from ncrbench.data.builtin import cache
+    from ncrbench.data.builtin.lock import source_named
 
     source = source_named(name)
-    builtin.add(source, file)
+    cache.add(source, file)
     lacking = [piece.archive for piece in source.pieces if not piece.is_at_hand]
     tell(
         f"Verified and cached. {name} still lacks {', '.join(lacking)}."

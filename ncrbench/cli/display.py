@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ncrbench.errors import printable
-from ncrbench.progress import Progress
+from ncrbench.common.progress import Progress
+from ncrbench.common.wording import printable
 
 if TYPE_CHECKING:
     from ncrbench.report.document import Section

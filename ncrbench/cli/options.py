@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ncrbench.errors import InputError
+from ncrbench.common.errors import InputError
 
 _PANEL = "Reading a ratings file"
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A built-in dataset's name, or a ratings file.")]

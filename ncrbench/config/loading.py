@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
+from ncrbench.common.decoding import as_text
+from ncrbench.common.errors import InputError
+from ncrbench.common.installation import shipped
 from ncrbench.config.section import Misfit, Place, Section, first_fault
-from ncrbench.errors import InputError
-from ncrbench.files import as_text, shipped
 
 LARGEST_FILE = 256 * 1024
 MOST_VALUES = 50_000

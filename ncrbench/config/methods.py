@@ -7,10 +7,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
+from ncrbench.common.wording import unknown
 from ncrbench.config import parameters
 from ncrbench.config.metrics import metric_named
 from ncrbench.config.section import Count, Label, Misfit, Section, Several, Share
-from ncrbench.errors import unknown
 
 MOST_CANDIDATES = 1000
 LIST_ROWS = ("most-popular", "random")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from ncrbench.errors import unknown
+from ncrbench.common.wording import unknown
 
 LONGEST_LIST = 1000
 Family = Literal["error", "order", "coverage", "test-list", "list"]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from ncrbench.errors import unknown
+from ncrbench.common.wording import unknown
 
 Place = tuple[str | int, ...]
 T = TypeVar("T")

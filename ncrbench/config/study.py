@@ -4,12 +4,12 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ncrbench.common.wording import unknown
 from ncrbench.config.claims import Claim
 from ncrbench.config.datasets import DatasetSpec, SplitSpec
 from ncrbench.config.methods import AlgorithmSpec, MetricName, RatingSpec
 from ncrbench.config.parameters import PAPER_RATINGS
 from ncrbench.config.section import Count, Label, Misfit, Section, Seed, Several, Some
-from ncrbench.errors import unknown
 
 MOST_TRIALS = 100_000
 Protocol = Literal["held-out", "paper"]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ncrbench.arrays import Ints
+from ncrbench.common.arrays import Ints
+from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import Core, Sample
 from ncrbench.data.ratings import Ratings
-from ncrbench.errors import InputError
 
 
 def assign_samples(name: str, n_users: int, sample: Sample, seed: int) -> Ints:

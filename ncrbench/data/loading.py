@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data import builtin
+from ncrbench.data.builtin import cache
+from ncrbench.data.builtin.lock import source_named
+from ncrbench.data.files.formats import frame_sheet, open_sheet
+from ncrbench.data.files.reading import Reading, check_scale, read_ratings
 from ncrbench.data.filters import assign_samples, k_core
-from ncrbench.data.formats import frame_sheet, open_sheet
-from ncrbench.data.lock import source_named
 from ncrbench.data.ratings import Dataset, Ratings, Scale
-from ncrbench.data.reading import Reading, check_scale, read_ratings
-from ncrbench.errors import InputError
-from ncrbench.progress import Progress, notice, silent
 
 if TYPE_CHECKING:
-    from ncrbench.data.netflix import Converted
+    from ncrbench.data.builtin.netflix import Converted
 
 T = TypeVar("T")
 _FILE_OPTIONS = ("columns", "layout", "rating", "duplicates", "decimal", "missing", "date_format", "sheet")
@@ -125,7 +125,7 @@ def _from_lock(spec: DatasetSpec, seed: int, with_times: bool, progress: Progres
     if source.relevant and spec.relevant is None:
         about["relevant"] = source.relevant
     if source.format != "netflix":
-        parsed = builtin.open_builtin(source, with_times, progress)
+        parsed = cache.open_builtin(source, with_times, progress)
         years = parsed.years if with_times else {}
         return _sampled(
             Dataset(spec.name, parsed.ratings, scale, -np.inf, None, parsed.titles, years, about), spec, seed
@@ -140,13 +140,13 @@ def _from_lock(spec: DatasetSpec, seed: int, with_times: bool, progress: Progres
 
 
 def open_netflix(progress: Progress, read: "Callable[[Converted], T]") -> T:
-    from ncrbench.data.netflix import Converted
+    from ncrbench.data.builtin.netflix import Converted
 
     source = source_named("netflix")
-    builtin.fetch(source, progress)
+    cache.fetch(source, progress)
     try:
         return read(Converted(source.parsed))
-    except builtin.DAMAGE as error:
+    except cache.DAMAGE as error:
         raise InputError(f"{source.parsed}: the cached copy is damaged ({error}). Delete it and run again.") from None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints, Texts, by_first_appearance, texts
+from ncrbench.common.arrays import Flags, Floats, Ints, Texts, by_first_appearance, texts
 
 Scale = tuple[float, float]
 SECONDS_A_YEAR = 365.2425 * 86400

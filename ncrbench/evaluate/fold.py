@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Ints
+from ncrbench.common.arrays import Flags, Ints
+from ncrbench.common.memo import Memo
 from ncrbench.config.study import Study
 from ncrbench.data.ratings import Dataset, Ratings
 from ncrbench.evaluate.target import Target
-from ncrbench.memo import Memo
 from ncrbench.metrics import Judgements, TestUsers
 from ncrbench.models.trainset import Layout, Side, Trainset
 from ncrbench.trials import ACTIVITY_BOUNDS

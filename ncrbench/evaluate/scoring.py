@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ncrbench import metrics
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.errors import TrialError
 from ncrbench.config.metrics import Metric, metric_named
-from ncrbench.errors import TrialError
 from ncrbench.evaluate.fold import Fold
 from ncrbench.evaluate.target import Target
 from ncrbench.models.base import Model, Prediction

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
+from ncrbench.common.errors import TrialError
 from ncrbench.config.methods import RatingSpec
 from ncrbench.data.ratings import Ratings, Scale
-from ncrbench.errors import TrialError
 from ncrbench.plugins import Plugin
 from ncrbench.transforms import UNIT_SCALE, RatingMethod, builtin_method, stretch, unstretch
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ncrbench.common.errors import TrialError, describe
 from ncrbench.config.methods import AlgorithmSpec, Tuning
 from ncrbench.config.metrics import metric_named
-from ncrbench.errors import TrialError, describe
 from ncrbench.evaluate.fold import Fold
 from ncrbench.evaluate.jobs import Job, Setup
 from ncrbench.evaluate.scoring import Scoring, ask

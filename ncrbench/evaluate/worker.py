@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ncrbench.common.errors import describe
+from ncrbench.common.memo import Memo
 from ncrbench.data.ratings import Dataset
-from ncrbench.errors import describe
 from ncrbench.evaluate.fold import Fold, Training
 from ncrbench.evaluate.jobs import Finished, Job, Row, Setup
 from ncrbench.evaluate.scoring import Answer, Scoring, ask
 from ncrbench.evaluate.target import Target
 from ncrbench.evaluate.tuning import tune
-from ncrbench.memo import Memo
 from ncrbench.models.base import Prediction
 from ncrbench.models.personalized import diagnose
 from ncrbench.models.trainset import Trainset

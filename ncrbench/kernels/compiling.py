@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 
-from ncrbench.files import source_digest
+from ncrbench.common.installation import source_digest
 
 T = TypeVar("T")
 R = TypeVar("R")

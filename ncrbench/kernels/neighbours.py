@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints
+from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 from ncrbench.kernels.ordering import Ordering, order_best, order_best_among
 from ncrbench.kernels.simd import like, load, multiply_add, store, where

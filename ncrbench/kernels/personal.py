@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints
+from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 from ncrbench.kernels.ordering import extremes
 from ncrbench.kernels.sparse import Rows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 
 DECIMALS = 9  # scores are rounded, so that the last bits of a sum do not order a list

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
 from ncrbench.kernels.simd import aligned_zeros, flags, like, load, store, where
 from ncrbench.kernels.sparse import Rows

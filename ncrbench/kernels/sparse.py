@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
 from ncrbench.kernels.ordering import Ordering, new_ordering, order_best
 from ncrbench.kernels.similarity import (

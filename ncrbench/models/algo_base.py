@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import texts
+from ncrbench.common.arrays import texts
+from ncrbench.common.errors import InputError
 from ncrbench.config import parameters
 from ncrbench.config.loading import Origin
 from ncrbench.data.ratings import Ratings, release_times
-from ncrbench.errors import InputError
 from ncrbench.models.base import Model
 from ncrbench.models.bayesian_fm import fit_bayesian_fm
 from ncrbench.models.foundation import surprise

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints, Texts
+from ncrbench.common.arrays import Flags, Floats, Ints, Texts
 
 BLOCK_SCORES = 1 << 18  # few enough to stay in the processor's cache
 

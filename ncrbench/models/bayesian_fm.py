@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
 from ncrbench.models.factors import FactorModel
 from ncrbench.models.trainset import OTHER, Side, Trainset
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels import factors
 from ncrbench.kernels.simd import aligned_zeros
 from ncrbench.models.base import Model, Prediction, or_zero

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import in_threads
 from ncrbench.kernels.neighbours import Lanes, Variants, fill_lanes, score_lanes, score_pairs
 from ncrbench.kernels.ordering import new_ordering

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.models.base import Model, Prediction, or_zero
 from ncrbench.models.seeded import id_hashes, pair_draws
 from ncrbench.models.trainset import Trainset

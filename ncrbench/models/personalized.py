@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints, place_in_group
+from ncrbench.common.arrays import Floats, Ints, place_in_group
+from ncrbench.common.errors import TrialError
 from ncrbench.config import parameters
 from ncrbench.data.ratings import SECONDS_A_YEAR
-from ncrbench.errors import TrialError
 from ncrbench.kernels import personal
 from ncrbench.kernels.compiling import in_threads
 from ncrbench.kernels.sparse import Rows, group_rows

@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints, Texts
+from ncrbench.common.arrays import Floats, Ints, Texts
 
 
 def _mixed(bits: Ints) -> Ints:

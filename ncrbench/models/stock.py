@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Flags, Floats, Ints, Texts
+from ncrbench.common.arrays import Flags, Floats, Ints, Texts
 from ncrbench.kernels.sparse import group_rows
 from ncrbench.models.base import Model, Prediction
 from ncrbench.models.factors import FactorModel

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.memo import Memo
 from ncrbench.data.ratings import Ratings, Scale
 from ncrbench.kernels.sparse import Rows, group_rows
-from ncrbench.memo import Memo
 
 Side = Literal["user", "item"]
 OTHER: dict[Side, Side] = {"user": "item", "item": "user"}

@@ -6,7 +6,7 @@ from itertools import product
 
 import yaml
 
-from ncrbench.errors import counted, listed
+from ncrbench.common.wording import counted, listed
 from ncrbench.report.claims import claims_table
 from ncrbench.report.document import EMPTY, Block, Entry, Listing, Picture, Section, Table, change_entry, figure
 from ncrbench.report.findings import findings, lead_metrics, mean_change

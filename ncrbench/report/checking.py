@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from ncrbench.errors import InputError
-from ncrbench.files import write_text
+from ncrbench.common.atomic import write_text
+from ncrbench.common.errors import InputError
 from ncrbench.report.opening import open_run
 from ncrbench.report.spreadsheets import results_csv
 from ncrbench.report.tidy import Key, read_values

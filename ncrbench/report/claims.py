@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
 from ncrbench.config.claims import Claim
 from ncrbench.report.document import EMPTY, Block, Entry, Table, number_text, p_text, percent_change
 from ncrbench.report.sample_tables import chosen_settings

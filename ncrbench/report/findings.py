@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
+from ncrbench.common.wording import listed
 from ncrbench.config.parameters import PAPER_RATINGS
-from ncrbench.errors import listed
 from ncrbench.report.document import change, change_entry, number_text
 from ncrbench.report.metric_tables import beats, cell_change, main_factor, reference_for
 from ncrbench.report.study_tables import edge_lines, failure_lines

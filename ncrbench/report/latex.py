@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ncrbench.errors import printable
+from ncrbench.common.wording import printable
 from ncrbench.report.document import Entry, Table
 
 _MOST_ROWS, _MOST_TALL_ROWS = 40, 20

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
+from ncrbench.common.wording import listed
 from ncrbench.config.methods import LIST_ROWS
-from ncrbench.errors import listed
 from ncrbench.report.document import EMPTY, Entry, Table, change, change_entry, decimals_for, number_text, slug
 from ncrbench.stats.results import Cell, Results
 

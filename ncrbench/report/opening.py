@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ncrbench.common.errors import InputError
 from ncrbench.config.methods import REFERENCE_ROWS
-from ncrbench.errors import InputError
 from ncrbench.stats.results import Cell, Results, Series
 from ncrbench.store import RunFolder
 

@@ -4,7 +4,7 @@ import base64
 
 import jinja2
 
-from ncrbench.errors import printable
+from ncrbench.common.wording import printable
 from ncrbench.report.document import Section, slug
 
 

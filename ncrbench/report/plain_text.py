@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from ncrbench.errors import printable
+from ncrbench.common.wording import printable
 from ncrbench.report.document import Entry, Listing, Section, Table
 
 

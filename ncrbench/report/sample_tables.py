@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
 from ncrbench.config.parameters import SETTINGS
 from ncrbench.report.document import Block, Entry, Table, change, change_entry, figure
 from ncrbench.report.metric_tables import DIAGNOSTIC_CAVEAT, algorithms_with, row_label, value_entry

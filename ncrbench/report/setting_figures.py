@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.errors import printable
+from ncrbench.common.wording import printable
 from ncrbench.report.document import slug
 from ncrbench.report.drawing import COLOURS, MARKERS, Drawn, add_legend, canvas
 from ncrbench.report.metric_tables import row_label

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ncrbench.errors import counted, listed
+from ncrbench.common.wording import counted, listed
 from ncrbench.report.document import EMPTY, Block, Entry, Table, figure, number_text, percent_change
 from ncrbench.report.metric_tables import baseline_of
 from ncrbench.stats.results import Cell, Results

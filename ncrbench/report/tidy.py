@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import notice
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.config.metrics import Metric, metric_named
-from ncrbench.data.cells import read_ids, read_numbers
-from ncrbench.data.formats import open_sheet
-from ncrbench.data.sheet import Sheet, plain
-from ncrbench.errors import InputError
-from ncrbench.progress import notice
+from ncrbench.data.files.cells import read_ids, read_numbers
+from ncrbench.data.files.formats import open_sheet
+from ncrbench.data.files.sheet import Sheet, plain
 from ncrbench.stats.results import Cell, Results, Series
 
 Key = tuple[Cell, int, str]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ncrbench.files import replacing
+from ncrbench.common.atomic import replacing
 from ncrbench.report import spreadsheets
 from ncrbench.report.assembling import full_report
 from ncrbench.report.document import Section, Table

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
 from ncrbench.stats import significance
 from ncrbench.stats.results import FACTORS, Cell, Results
 from ncrbench.stats.significance import Result

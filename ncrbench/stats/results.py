@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
 from ncrbench.config.methods import REFERENCE_ROWS
 from ncrbench.config.metrics import Metric, metric_named
 from ncrbench.tallies import Tallies

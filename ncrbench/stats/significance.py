@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.special  # scipy.stats takes half a second to import, so only the rare cases load it
 
-from ncrbench.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 
 LEVEL = 0.05
 RESAMPLES = 2000

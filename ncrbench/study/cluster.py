@@ -7,10 +7,10 @@ from typing import Any
 
 import distributed
 
+from ncrbench.common.errors import InputError, describe
+from ncrbench.common.progress import notice
 from ncrbench.data.ratings import Dataset
-from ncrbench.errors import InputError, describe
 from ncrbench.evaluate.jobs import Finished, Job, Setup
-from ncrbench.progress import notice
 from ncrbench.study.planning import code_fingerprint
 
 _CONNECT_SECONDS = 10

@@ -17,11 +17,11 @@ from typing import Any
 
 import psutil
 
+from ncrbench.common.memo import Memo
+from ncrbench.common.progress import notice
 from ncrbench.data.ratings import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.evaluate.worker import Worker
-from ncrbench.memo import Memo
-from ncrbench.progress import notice
 
 KILLED = "its worker process died, twice: it crashed or ran out of memory. Try `--jobs 1`, or less data"
 _in_child: dict[str, Worker] = {}

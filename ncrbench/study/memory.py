@@ -8,10 +8,10 @@ from typing import Any
 
 import psutil
 
+from ncrbench.common.errors import InputError
 from ncrbench.config import parameters
 from ncrbench.config.metrics import metric_named
 from ncrbench.data.ratings import Dataset
-from ncrbench.errors import InputError
 from ncrbench.evaluate.jobs import Job, Setup
 
 GB = 1e9

@@ -7,11 +7,11 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from ncrbench.common.installation import PACKAGE, source_digest
 from ncrbench.config.methods import REFERENCE_ROWS, Method, RatingSpec
 from ncrbench.config.study import Study
 from ncrbench.data.ratings import Dataset
 from ncrbench.evaluate.jobs import Job, Row, Setup
-from ncrbench.files import PACKAGE, source_digest
 from ncrbench.splits import count_folds
 from ncrbench.trials import Trial
 

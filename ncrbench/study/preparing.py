@@ -5,17 +5,18 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import Progress
+from ncrbench.common.wording import unknown
 from ncrbench.config import parameters
 from ncrbench.config.loading import Origin
 from ncrbench.config.methods import AlgorithmSpec, Method
 from ncrbench.config.section import Misfit
 from ncrbench.config.study import Study
+from ncrbench.data.builtin.lock import source_named
 from ncrbench.data.loading import load_datasets
-from ncrbench.data.lock import source_named
 from ncrbench.data.ratings import Dataset
-from ncrbench.errors import InputError, unknown
 from ncrbench.plugins import Plugin, find_plugin, parameter_names
-from ncrbench.progress import Progress
 from ncrbench.splits import dataset_rows
 from ncrbench.transforms import RatingMethod
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.arrays import Floats
+from ncrbench.common.arrays import Floats
 from ncrbench.data.ratings import Dataset
 from ncrbench.evaluate.jobs import Setup
 from ncrbench.evaluate.target import Target

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from importlib.util import find_spec
 from typing import Any, cast
 
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import Progress, notice
+from ncrbench.common.wording import counted
 from ncrbench.data.ratings import Dataset
-from ncrbench.errors import InputError, counted
 from ncrbench.evaluate.jobs import Finished, Job, Row, Setup
-from ncrbench.progress import Progress, notice
 from ncrbench.store import RunFolder
 from ncrbench.study.memory import GB, Budget, available_memory, fit_in_memory
 from ncrbench.study.planning import list_trials, plan_jobs

@@ -6,9 +6,9 @@ import os
 import time
 from pathlib import Path
 
-from ncrbench.data.lock import Source, cache_folder
-from ncrbench.errors import InputError
-from ncrbench.progress import Progress, notice
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import Progress, notice
+from ncrbench.data.builtin.lock import Source, cache_folder
 
 TIMEOUT_SECONDS = 30.0
 PAUSES_BEFORE_RETRIES = (1.0, 4.0)

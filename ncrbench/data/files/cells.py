@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ncrbench.arrays import Floats, Ints, Texts, texts
-from ncrbench.data.sheet import MISSING, Sheet
-from ncrbench.errors import InputError
+from ncrbench.common.arrays import Floats, Ints, Texts, texts
+from ncrbench.common.errors import InputError
+from ncrbench.data.files.sheet import MISSING, Sheet
 
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in "., "}
 

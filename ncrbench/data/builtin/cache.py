@@ -12,17 +12,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ncrbench.arrays import texts
+from ncrbench.common.arrays import texts
+from ncrbench.common.atomic import replacing
+from ncrbench.common.decoding import as_text
+from ncrbench.common.errors import InputError
+from ncrbench.common.installation import PACKAGE
+from ncrbench.common.progress import Progress, notice
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data.archives import is_archive, members
-from ncrbench.data.download import fetch_archive, has_checksum, mismatch
-from ncrbench.data.lock import Source, cache_folder
+from ncrbench.data.builtin.archives import is_archive, members
+from ncrbench.data.builtin.download import fetch_archive, has_checksum, mismatch
+from ncrbench.data.builtin.lock import Source, cache_folder
+from ncrbench.data.files.reading import read_ratings
+from ncrbench.data.files.text import read_text
 from ncrbench.data.ratings import Ratings
-from ncrbench.data.reading import read_ratings
-from ncrbench.data.text import read_text
-from ncrbench.errors import InputError
-from ncrbench.files import PACKAGE, as_text, replacing
-from ncrbench.progress import Progress, notice
 
 _JESTER_UNRATED = 99
 DAMAGE = (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
@@ -96,7 +98,7 @@ def _parse(source: Source, path: Path) -> Parsed:
 def _store(source: Source, path: Path) -> None:
     try:
         if source.format == "netflix":
-            from ncrbench.data import netflix
+            from ncrbench.data.builtin import netflix
 
             notice("Reading the Netflix ratings, once. This takes a minute or two.")
             netflix.convert(path, source.parsed, partial(_check_counts, source, path))

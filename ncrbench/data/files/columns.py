@@ -2,9 +2,10 @@
 
 import re
 
+from ncrbench.common.errors import InputError
+from ncrbench.common.wording import listed, unknown
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data.sheet import HEAD_ROWS, MISSING, Sheet, columns_named_for, is_number, plain
-from ncrbench.errors import InputError, listed, unknown
+from ncrbench.data.files.sheet import HEAD_ROWS, MISSING, Sheet, columns_named_for, is_number, plain
 
 _ROW_NUMBERS = re.compile(r"|unnamed0|id|index|row|rowid|indexlevel0")
 _COUNT_ROWS = "If each row is one order or play, use `rating: count`."

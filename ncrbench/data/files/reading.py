@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from ncrbench.arrays import Ints, Texts
+from ncrbench.common.arrays import Ints, Texts
+from ncrbench.common.errors import InputError
+from ncrbench.common.wording import counted
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data.cells import read_ids, read_numbers
-from ncrbench.data.columns import counts_rows, find_columns
-from ncrbench.data.dates import read_times
+from ncrbench.data.files.cells import read_ids, read_numbers
+from ncrbench.data.files.columns import counts_rows, find_columns
+from ncrbench.data.files.dates import read_times
+from ncrbench.data.files.sheet import Sheet
 from ncrbench.data.ratings import Ratings
-from ncrbench.data.sheet import Sheet
-from ncrbench.errors import InputError, counted
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,8 @@
-"""The errors that users see, and the wording that they share."""
+"""Phrases that messages share."""
 
 import difflib
 import re
-import traceback
 from collections.abc import Iterable
-from pathlib import Path
-
-from ncrbench.files import PACKAGE
-
-
-class InputError(Exception):
-    """Bad config, data or arguments. The message gives the place, the cause and the fix."""
-
-
-class TrialError(Exception):
-    """A model or rating method failed in a way that we can explain."""
-
-
-def describe(error: BaseException) -> str:
-    """One line on why a trial failed, with the place in a user's own code if it lies there."""
-    if isinstance(error, TrialError | InputError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [one for one in frames if "site-packages" not in one.filename and not one.filename.startswith(str(PACKAGE))]
-    place = f" ({Path(own[-1].filename).name}:{own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())}{place}"
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> str:

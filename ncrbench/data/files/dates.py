@@ -7,10 +7,10 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from ncrbench.arrays import Floats, Ints
-from ncrbench.data.cells import distinct, to_numpy
-from ncrbench.data.sheet import MISSING, Sheet, is_number
-from ncrbench.errors import InputError
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.errors import InputError
+from ncrbench.data.files.cells import distinct, to_numpy
+from ncrbench.data.files.sheet import MISSING, Sheet, is_number
 
 _SPREADSHEET_1970 = 25569  # the serial number of 1 January 1970
 _NUMERIC_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d")

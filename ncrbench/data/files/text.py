@@ -10,10 +10,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from ncrbench.common.decoding import as_text
+from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data.sheet import HEAD_ROWS, Sheet, columns_of, find_table, roles_named, usual_width
-from ncrbench.errors import InputError
-from ncrbench.files import as_text
+from ncrbench.data.files.sheet import HEAD_ROWS, Sheet, columns_of, find_table, roles_named, usual_width
 
 _DOUBLE_COLON = "\x1f"  # parsers take one character, so `::` is swapped for this
 _SEPARATORS = {_DOUBLE_COLON: "::", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import platformdirs
 
-from ncrbench.errors import InputError, unknown
-from ncrbench.files import shipped
+from ncrbench.common.errors import InputError
+from ncrbench.common.installation import shipped
+from ncrbench.common.wording import unknown
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from ncrbench.common.errors import InputError
+from ncrbench.common.wording import unknown
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data.sheet import HEAD_ROWS, Sheet, columns_of, find_table
-from ncrbench.data.text import read_text
-from ncrbench.errors import InputError, unknown
+from ncrbench.data.files.sheet import HEAD_ROWS, Sheet, columns_of, find_table
+from ncrbench.data.files.text import read_text
 
 LARGEST_FILE = 4 << 30
 

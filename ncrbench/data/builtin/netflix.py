@@ -12,15 +12,16 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from ncrbench.arrays import Ints, texts
+from ncrbench.common.arrays import Ints, texts
+from ncrbench.common.atomic import replacing
+from ncrbench.common.decoding import as_text
+from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import Sample
-from ncrbench.data.archives import members
-from ncrbench.data.cells import to_numpy
+from ncrbench.data.builtin.archives import members
+from ncrbench.data.files.cells import to_numpy
+from ncrbench.data.files.text import arrow_copy
 from ncrbench.data.filters import assign_samples
 from ncrbench.data.ratings import Ratings, Totals
-from ncrbench.data.text import arrow_copy
-from ncrbench.errors import InputError
-from ncrbench.files import as_text, replacing
 
 _HIGHEST_USER, _HIGHEST_FILM = 2_649_429, 17_770
 _PIECE_BYTES = 1 << 25

@@ -1,0 +1,1 @@
+"""The built-in datasets: their pins, downloads and cache."""
