@@ -2,6 +2,7 @@
 # `exponents` are those of the user, the item and the rating in the geometric mean.
 datasets: [demo]
 split: {kind: kfold, folds: 5}
+rescale: true  # models train on ratings stretched to 1–5, as in the paper
 ratings:
   - original
   - ncr-wr

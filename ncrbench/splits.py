@@ -7,21 +7,23 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Floats, Ints, group_starts, place_in_group
 from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import SplitSpec
-from ncrbench.data.ratings import Dataset, Ratings
+from ncrbench.data.dataset import Dataset
+from ncrbench.data.ratings import Ratings
 
 
 def count_folds(dataset: Dataset, split: SplitSpec) -> int:
-    return split.n_folds if dataset.n_train is None else 1
+    return len(dataset.given) or split.n_folds
 
 
 def leaves_out(dataset: Dataset, split: SplitSpec) -> bool:
     """Whether the test ratings lie in the training data, for the model to take out one at a time."""
-    return split.kind == "all-but-one" and dataset.n_train is None
+    return split.kind == "all-but-one" and not dataset.given
 
 
 def dataset_rows(dataset: Dataset, split: SplitSpec, seed: int, fold: int) -> tuple[Ints, Ints]:
-    if dataset.n_train is not None:
-        return np.arange(dataset.n_train), np.arange(dataset.n_train, len(dataset.ratings))
+    if dataset.given:
+        start, _, test, stop = dataset.given[fold]
+        return np.arange(start, test), np.arange(test, stop)
     return split_rows(dataset.ratings, split, seed, fold)
 
 
@@ -83,6 +85,11 @@ def _latest(ratings: Ratings, split: SplitSpec) -> Flags:
         starts = group_starts(ratings.users, 0)
         last_trained = starts[1:] - split.per_user - 1
         cuts = np.where(last_trained >= starts[:-1], in_order[np.maximum(last_trained, 0)], np.inf)
-        return times > cuts[ratings.users]
+        cuts = cuts[ratings.users]
+        if split.ties == "train":
+            return times > cuts
+        first_tested = in_order[np.minimum(np.maximum(last_trained, 0) + 1, len(times) - 1)][ratings.users]
+        is_tied = (first_tested == cuts) & (cuts > in_order[starts[:-1]][ratings.users])
+        return np.where(is_tied, times >= cuts, times > cuts)
     cut = np.sort(times)[max(len(times) - _share_of(len(times), split) - 1, 0)]
     return times > cut if cut < times.max() else times == cut

@@ -12,27 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.common.atomic import PARTIAL, replacing, write_text
+from ncrbench.common.atomic import PARTIAL, read_checked, replacing, write_checked, write_text
 from ncrbench.common.errors import InputError
+from ncrbench.common.locking import locked
 from ncrbench.trials import Outcome
 
 FORMAT = 1
 _MARKER = ".ncrbench"  # lists the report's files, so that outdated ones can be removed
 _LOCK = ".ncrbench.lock"
 _LITTER = (_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep")
-
-
-def _write_checked(path: Path, body: bytes) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(b"%08x" % zlib.crc32(body) + body)
-
-
-def _read_checked(path: Path) -> bytes | None:
-    try:
-        content = path.read_bytes()
-    except FileNotFoundError:
-        return None
-    return content[8:] if content[:8] == b"%08x" % zlib.crc32(content[8:]) else None
 
 
 class RunFolder:
@@ -54,14 +42,8 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system releases the lock however the process ends."""
-        from filelock import FileLock, Timeout
-
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / _LOCK).acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"{self.path} is in use by another run. Wait for it, or give another `--out`.") from None
-        with lock:
+        with locked(self.path / _LOCK, wait=False):
             (self.path / _MARKER).touch()
             for unfinished in self.path.rglob(f"{PARTIAL}*"):
                 unfinished.unlink()
@@ -77,11 +59,11 @@ class RunFolder:
         arrays = [(name, array.dtype.str, len(array)) for name, array in outcome.tallies.items()]
         head = json.dumps({"values": outcome.values, "reasons": outcome.reasons, "details": details, "arrays": arrays})
         body = b"".join((head.encode(), b"\n", *(array.tobytes() for array in outcome.tallies.values())))
-        _write_checked(self._trials / f"{key}.trial", body)
+        write_checked(self._trials / f"{key}.trial", body)
 
     def load(self, key: str) -> Outcome | None:
         """None if the trial is missing or damaged."""
-        if (body := _read_checked(self._trials / f"{key}.trial")) is None:
+        if (body := read_checked(self._trials / f"{key}.trial")) is None:
             return None
         offset = body.index(b"\n") + 1
         head, tallies = json.loads(body[:offset]), {}
@@ -110,10 +92,10 @@ class RunFolder:
 
     def save_user_ids(self, digest: str, ids: Iterable[str]) -> None:
         self._trials.mkdir(exist_ok=True)
-        _write_checked(self._trials / f"{digest[:32]}.users", json.dumps(list(ids)).encode())
+        write_checked(self._trials / f"{digest[:32]}.users", json.dumps(list(ids)).encode())
 
     def load_user_ids(self, digest: str) -> list[str]:
-        if (body := _read_checked(self._trials / f"{digest[:32]}.users")) is None:
+        if (body := read_checked(self._trials / f"{digest[:32]}.users")) is None:
             raise self.damaged("a list of users")
         return json.loads(body)
 

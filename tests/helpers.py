@@ -58,6 +58,10 @@ def as_trainset(frame, similarity_values=None):
     return Trainset(Layout(ratings), ratings.values, (1.0, 5.0), similarity_values)
 
 
+def fold_seed(fold, seed=42):
+    return int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])
+
+
 def recipe(name, **params):
     return Recipe(name, ALGORITHMS[name].checked(params))
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import socket
 import ssl
 import tarfile
 import threading
@@ -147,6 +148,21 @@ def test_when_every_address_fails_each_cause_is_given_and_nothing_is_cached(serv
     assert not untrusted.requests
 
 
+def test_a_dropped_handshake_is_tried_again_and_not_blamed_on_the_certificate(serve, pin, command):
+    def hang_up(listener):
+        for _ in range(3):
+            with listener.accept()[0] as connection:
+                connection.recv(1 << 16)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        listener.settimeout(20)
+        pin([f"https://127.0.0.1:{listener.getsockname()[1]}/tiny.zip"])
+        three_tries = pool.submit(hang_up, listener)
+        message = command("data", "fetch", "tiny").err
+        three_tries.result()
+    assert ("broke off" in message, "certificate" in message) == (True, False)
+
+
 def test_two_runs_can_fetch_at_once(serve, pin):
     server = serve()
     pin([f"{server.address}/good/tiny.zip"])
@@ -188,7 +204,6 @@ def test_add_takes_an_archive_a_file_or_a_folder(pin, command, given):
     [
         ({}, RATINGS.replace(b"\t4\t", b"\t3\t"), "checksum"),
         ({"ratings_checksum": ""}, RATINGS + b"3\t10\t1\t880000003\n", "has 3 users"),
-        ({"ratings_checksum": "", "begins": "2\t10"}, RATINGS, "does not begin"),
     ],
 )
 def test_add_refuses_a_changed_copy(pin, command, changes, content, cause):
@@ -265,7 +280,7 @@ def test_both_netflix_layouts_give_the_same_samples(prize, command):
     assert triples(samples[1]) == [(str(row.user), str(row.item), row.rating) for row in expected.itertuples()]
     np.testing.assert_array_equal(samples[1].ratings.times, expected.timestamp // 86400 * 86400)
     assert (samples[1].titles["1"], samples[1].years) == ("Léon, the Cut", {"1": 2003})
-    assert samples[1].about["full"]["mean_of_user_means"] == pytest.approx(prize.groupby("user").rating.mean().mean())
+    assert samples[1].sample_of.profile.mean_of_user_means == pytest.approx(prize.groupby("user").rating.mean().mean())
     assert ncrbench.describe("netflix")["std"] == pytest.approx(prize.rating.std(ddof=0))
 
 

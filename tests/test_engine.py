@@ -179,6 +179,8 @@ def test_parameter_names_and_defaults_are_surprises(name):
     }
     ours = ALGORITHMS[name]().model_dump()
 
+    if name == "NormalPredictor":  # Surprise's draws from the global generator, which this seeds
+        del ours["random_state"]
     assert set(ours) - {"bsl_options"} == set(theirs) - {"bsl_options"}
     plain = set(ours) - {"verbose", "sim_options", "bsl_options"}
     assert {key: ours[key] for key in plain} == {key: theirs[key] for key in plain}

@@ -15,7 +15,7 @@ from ncrbench.config.datasets import SplitSpec
 from ncrbench.config.parameters import PAPER_RATINGS
 from ncrbench.models.foundation import surprise
 from ncrbench.splits import split_rows
-from tests.helpers import as_ratings, generated, small_frames, surprise_data, surprise_scores
+from tests.helpers import as_ratings, fold_seed, generated, small_frames, surprise_data, surprise_scores
 from tests.ncr_oracle import ncr_by_pandas
 
 
@@ -71,7 +71,9 @@ def test_a_temporal_split_trains_strictly_on_the_past(seed, days_alike, size):
     else:
         first_tested = test.groupby("user").timestamp.min()
         assert (train.groupby("user").timestamp.max()[first_tested.index] < first_tested).all()
-        assert test.user.value_counts().max() <= size["per_user"]
+        for user, times in frame.groupby("user").timestamp:
+            later = times[times >= max(times.nlargest(size["per_user"]).min(), times.min() + 1)]
+            assert set(test.index[test.user == user]) == (set(later.index) if len(times) > size["per_user"] else set())
 
 
 @given(
@@ -194,6 +196,7 @@ def test_metrics_equal_those_computed_from_the_saved_predictions(average):
         algorithms=algorithms,
         metrics=metrics,
         average=average,
+        rescale=True,
         save_predictions=True,
     )
     rows = run.predictions.query("algorithm == 'KNNBasic' and fold == 1").assign(
@@ -245,7 +248,7 @@ def test_ranking_metrics_equal_trec_evals(name, n_users):
         train, test, "run", ratings=["original"], algorithms=[algorithm], metrics=metrics, top_n={"users": n_users}
     )
 
-    algo = (surprise.SVD(random_state=42) if name == "SVD" else surprise.KNNBasic(verbose=False)).fit(
+    algo = (surprise.SVD(random_state=fold_seed(0)) if name == "SVD" else surprise.KNNBasic(verbose=False)).fit(
         surprise_data(train).build_full_trainset()
     )
     turns = dict(

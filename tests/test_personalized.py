@@ -204,10 +204,8 @@ def test_similarities_can_come_from_other_values():
 def test_in_surprises_cross_validate_it_scores_as_in_a_run():
     from surprise.model_selection import KFold, cross_validate
 
-    frame, params = generated(), {"personalize": ["size", "timing"], "choose": "blend"}
-    algo = ncrbench.PersonalizedKNN(
-        timestamps=frame.set_index(["user", "item"]).timestamp.to_dict(), random_state=42, **params
-    )
+    frame, params = generated(), {"personalize": ["size", "timing"], "choose": "blend", "random_state": 42}
+    algo = ncrbench.PersonalizedKNN(timestamps=frame.set_index(["user", "item"]).timestamp.to_dict(), **params)
 
     theirs = cross_validate(algo, surprise_data(frame), ["rmse"], KFold(3, random_state=42))["test_rmse"]
 

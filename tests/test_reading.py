@@ -170,9 +170,6 @@ BROKEN = {
     "total-row": (TEXT + "Total,,21\n", "file.csv:8: the item is empty"),
     "thousands-or-decimals": ("user;item;plays\na;x;1,234\nb;x;12\n", "file.csv:2: .*decimals or thousands"),
     "mixed-marks": ("user;item;rating\na;x;1.5\nb;x;2,5\n", "file.csv:3: the rating '2,5'"),
-    "one-value": ("user,item,rating\na,x,1\nb,x,1\n", "every rating is 1.*`rating: count`"),
-    "order-log": ("user,item,date\na,x,2024-01-01\nb,x,2024-01-02\n", "no rating column.*`rating: count`"),
-    "bare-order-log": ("1,5,1700000000\n2,5,1700000900\n", "no rating column.*`rating: count`"),
     "first-row-word": ("ana,Heat,five\nana,Up,3\nbo,Up,4\n", "file.csv:1: the rating 'five'"),
     "empty": ("", "there are no ratings"),
     "stray": (
@@ -181,6 +178,20 @@ BROKEN = {
     ),
     "stray-in-small-file": (generated().head(40).to_csv(index=False) + "u1,new,99,1\n", "file.csv:42: the rating 99"),
 }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,item,rating\n1,5,4\n2,5,4\n",
+        "user,item,date\n1,5,2024-01-01\n2,5,2024-01-02\n",
+        "1,5,1700000000\n2,5,1700000900\n",
+        "1 5\n2 5\n",
+    ],
+)
+def test_a_table_without_ratings_to_tell_apart_holds_interactions(text):
+    dataset = read(text)
+    assert (dataset.are_interactions, triples(dataset)) == (True, [("1", "5", 1), ("2", "5", 1)])
 
 
 @pytest.mark.parametrize("name", BROKEN)
@@ -290,8 +301,8 @@ def test_k_core_equals_dropping_until_nothing_changes(seed, users, items):
     dataset = read(frame.to_csv(index=False), k_core={"users": users, "items": items})
 
     assert triples(dataset) == list(kept.iloc[:, :3].itertuples(index=False, name=None))
-    assert f"kept {len(kept):,} ratings" in dataset.about["notes"][-1]
-    assert f"of {len(frame):,} ratings" in dataset.about["notes"][-1]
+    assert f"kept {len(kept):,} ratings" in dataset.notes[-1].text
+    assert f"of {len(frame):,} ratings" in dataset.notes[-1].text
 
 
 def test_samples_are_seeded_disjoint_and_keep_whole_users():

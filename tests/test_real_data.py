@@ -17,7 +17,13 @@ def test_the_ncr_study_matches_stock_surprise(real_datasets, name):
     expected = pd.read_csv(TESTS / f"expected/ncr-{name}.csv")
 
     results = ncrbench.run(
-        name, protocols=["held-out", "paper"], metrics=list(expected.metric.unique()), top_n="all"
+        name,
+        dataset={"log": False},
+        protocols=["held-out", "paper"],
+        rescale=True,
+        algorithms=["KNNBasic", "KNNWithMeans", "KNNWithZScore", {"name": "SVD", "params": {"random_state": 42}}],
+        metrics=list(expected.metric.unique()),
+        top_n="all",
     ).results
 
     both = expected.merge(results, on=list(expected.columns[:-1]), how="left", suffixes=("", "_ours"))
@@ -39,8 +45,10 @@ def test_surprises_published_table_is_matched(real_datasets):
         "CoClustering": (0.963, 0.753),
         "BaselineOnly": (0.944, 0.748),
     }
+    seeded = ("SVD", "SVDpp", "NMF", "CoClustering")
+    algorithms = [{"name": name, "params": {"random_state": 0} if name in seeded else {}} for name in published]
     run = ncrbench.run(
-        "ml-100k", seed=0, split={"folds": 5}, ratings=["original"], algorithms=list(published), metrics=["rmse", "mae"]
+        "ml-100k", seed=0, split={"folds": 5}, ratings=["original"], algorithms=algorithms, metrics=["rmse", "mae"]
     )
 
     means = run.results.pivot_table("value", "algorithm", "metric")
@@ -98,7 +106,7 @@ def test_ncr_as_similarity_matches_an_independent_prototype(real_datasets):
     ],
 )
 def test_built_in_datasets_have_their_published_counts(real_datasets, name, expected):
-    found = ncrbench.describe(name)
+    found = ncrbench.describe(name, dataset={"log": False})
     assert (found["users"], found["items"], found["ratings"], found["max"]) == expected
 
 
@@ -108,14 +116,13 @@ def test_movielens_titles_and_last_fm_relevance_are_kept(real_datasets):
         load_datasets(DatasetSpec(name="lastfm-2k")),
     )
     assert (movies.titles["543"], movies.years["543"], len(movies.years)) == ("Misérables, Les (1995)", 1995, 1681)
-    assert plays.relevant < plays.scale[0]
+    assert (plays.relevant < 0, plays.is_logarithm) == (True, True)
 
 
 def test_movielens_1m_is_read_but_a_reordered_copy_is_not_the_built_in(real_data, command):
     path = real_data / "ml-1m/ratings-renumbered.dat.gz"
     assert [ncrbench.describe(path)[key] for key in ("users", "items", "ratings")] == [6040, 3706, 1_000_209]
     assert "not the official" in command("data", "add", "ml-1m", path).err
-    assert "has 6,040" in command("data", "add", "ml-1m", real_data / "ml-1m/ratings-head.dat").err
 
 
 def test_real_netflix_files_read_alike_in_both_layouts(real_data, command, monkeypatch):
@@ -137,3 +144,10 @@ def test_public_files_keep_their_ids_and_take_named_columns(real_data):
     )
     matrix = real_data / "own-files/wide-jester-200.csv"
     assert len(load(matrix, layout="wide").ratings) == pd.read_csv(matrix, index_col=0).count().sum()
+
+
+def test_a_temporal_split_of_each_users_last_rating_tests_every_user(real_datasets):
+    study = {"ratings": ["original"], "algorithms": ["BaselineOnly"], "metrics": ["mae"]}
+    for ties, expected in (("test", 943), ("train", 528)):
+        run = ncrbench.run("ml-100k", split={"kind": "temporal", "per_user": 1, "ties": ties}, **study)
+        assert run.per_user.user.nunique() == expected

@@ -24,7 +24,7 @@ from numbers_beside import OFFSET, helper
 class Constant(AlgoBase):
     def __init__(self, value=3.0, random_state=None):
         super().__init__()
-        self.value = value + helper() + (random_state != 42)
+        self.value = value + helper() + (random_state is None)
 
     def estimate(self, u, i):
         print("noise")
@@ -290,17 +290,26 @@ def test_a_command_with_nothing_to_compute_loads_nothing_heavy(command, ratings_
     assert not loaded & {"numba", "matplotlib", "surprise"}
 
 
-def test_kernels_are_compiled_once_and_not_inside_the_package(command, ratings_csv):
-    command("run", write_config(**SMALL))
-    done = subprocess.run(
-        [*NCRBENCH, "run", "study.yaml", "--fresh"],
-        capture_output=True,
-        text=True,
-        env=os.environ | {"NUMBA_DEBUG_CACHE": "1"},
+def run_small_kernel(cache):
+    """Whether a fresh process had to compile it."""
+    code = (
+        "import numpy; from ncrbench.kernels import sparse\n"
+        "assert sparse.group_rows(numpy.array([1, 0, 1]), 2)[1].tolist() == [1, 0, 2]\n"
+        "print(len(sparse._group.stats.cache_misses))"
     )
-    assert "data loaded from" in done.stdout
-    assert "data saved to" not in done.stdout
-    assert not list(Path(ncrbench.__file__).parent.rglob("*.nbi"))
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    return bool(int(subprocess.check_output([sys.executable, "-c", code], env=environment)))
+
+
+def test_a_kernel_is_compiled_once_and_again_if_its_cache_is_damaged_or_cannot_be_written(tmp_path):
+    assert [run_small_kernel(tmp_path / "kernels") for _ in range(2)] == [True, False]
+    (stored,) = tmp_path.rglob("*.kernel")
+    content = bytearray(stored.read_bytes())
+    content[len(content) // 2] ^= 1
+    stored.write_bytes(content)
+    assert [run_small_kernel(tmp_path / "kernels") for _ in range(2)] == [True, False]
+    assert run_small_kernel(stored / "not-a-folder")
+    assert not [path for path in Path(ncrbench.__file__).parent.rglob("*") if path.suffix in (".nbi", ".kernel")]
 
 
 @pytest.mark.parametrize("rating", ["original", "ncr-nrf"])

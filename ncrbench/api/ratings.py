@@ -1,6 +1,7 @@
 """Work with one dataset: describe it, transform it, and recommend from it."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,12 @@ from ncrbench.config.datasets import DatasetSpec
 from ncrbench.config.loading import Origin
 from ncrbench.config.methods import RatingSpec
 from ncrbench.config.study import Study
+from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.cells import read_ids
 from ncrbench.data.files.formats import frame_sheet
-from ncrbench.data.files.reading import check_scale
+from ncrbench.data.files.scales import check_scale
 from ncrbench.data.loading import load_datasets
-from ncrbench.data.ratings import Dataset, Ratings
+from ncrbench.data.ratings import Ratings
 from ncrbench.evaluate.jobs import Job, Row, Setup
 from ncrbench.evaluate.target import Target
 from ncrbench.models.catalogue import Catalogue
@@ -36,9 +38,9 @@ def describe(data: Data, *, dataset: Mapping[str, Any] | None = None, progress: 
     if spec.name == "netflix" and spec == DatasetSpec(name="netflix"):
         from ncrbench.data.loading import open_netflix
 
-        return open_netflix(progress, lambda converted: converted.profile) | {"notes": []}
-    found = load_datasets(spec, frame=frames.get(spec.name), refuse_strays=False, progress=progress)[0]
-    return found.ratings.profile() | {"notes": found.about["notes"]}
+        return asdict(open_netflix(progress, lambda converted: converted.profile)) | {"notes": []}
+    found = load_datasets(spec, frame=frames.get(spec.name), to_run=False, progress=progress)[0]
+    return asdict(found.whole.profile()) | {"notes": list(map(str, found.notes))}
 
 
 def _load(data: Data, options: Mapping[str, Any] | None, progress: Progress, **settings: Any) -> tuple[Setup, Dataset]:
@@ -78,7 +80,7 @@ class FittedRating:
             return pd.DataFrame(
                 {"user": rows.user_ids[rows.users], "item": rows.item_ids[rows.items], "rating": target.values(rows)}
             )
-        check_scale(rows, self._dataset.scale, lambda row: f"DataFrame, row {row + 1}")
+        check_scale(rows.values, self._dataset.scale, lambda row: f"DataFrame, row {row + 1}")
         return frame.assign(rating=target.values(rows))
 
     def invert(self, frame: "DataFrame") -> "DataFrame":

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from ncrbench.config.study import Engine
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from ncrbench.data.ratings import Dataset
+    from ncrbench.data.dataset import Dataset
     from ncrbench.evaluate.jobs import Setup
     from ncrbench.report.checking import Check
     from ncrbench.report.document import Section
@@ -95,10 +96,15 @@ def _frame(rows: Any, columns: Any) -> "DataFrame":
     return pd.DataFrame(list(rows), columns=list(columns))
 
 
-def _cores() -> int:
+def _cores(jobs: int | None) -> int:
+    """As in joblib, -1 is every core and -2 all but one."""
     from loky import cpu_count  # it heeds a container's limit
 
-    return cpu_count()
+    if jobs is None:
+        return cpu_count()
+    if not isinstance(jobs, Integral) or not 0 < abs(jobs) <= 1024:
+        raise InputError(f"jobs: {jobs!r} is no number of cores. Give 1 to 1024, or -1 for all.")
+    return int(jobs) if jobs > 0 else max(cpu_count() + 1 + int(jobs), 1)
 
 
 def _prepare(
@@ -151,7 +157,7 @@ def run(
     from ncrbench.study.record import with_outcomes
     from ncrbench.study.running import Machine, carry_out, make_plan
 
-    machine = Machine(jobs or _cores(), memory_gb, scheduler)
+    machine = Machine(_cores(jobs), memory_gb, scheduler)
     with folder.locked():
         record = carry_out(make_plan(setup, datasets, folder, machine, fresh), folder, machine, progress)
         results = open_run(folder, record)
@@ -174,7 +180,7 @@ def plan(
 
     from ncrbench.study.running import Machine, make_plan
 
-    return make_plan(setup, datasets, folder, Machine(jobs or _cores(), memory_gb, scheduler), fresh)
+    return make_plan(setup, datasets, folder, Machine(_cores(jobs), memory_gb, scheduler), fresh)
 
 
 def _reported(

@@ -1,9 +1,12 @@
 """The command line: arguments, progress and exit codes. The work is done by `ncrbench.api`."""
 
+import errno
 import gc
 import os
 import signal
 import sys
+import threading
+from contextlib import suppress
 
 from ncrbench.common.errors import InputError, TrialError
 from ncrbench.common.wording import printable
@@ -14,6 +17,14 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 def _stop(message: str, status: int) -> int:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     return status
+
+
+def _advice(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "Free some space, and run again."
+    if isinstance(error, PermissionError) or error.errno in (errno.EBUSY, errno.ETXTBSY):
+        return "Close any program that has it open, or choose a place that can be written, and run again."
+    return "Choose a place that can be written, and run again."
 
 
 def _run_command() -> int:
@@ -31,18 +42,18 @@ def _run_command() -> int:
         return _stop(f"error: this locale cannot name the file {error.object!a}. Set LANG=C.UTF-8.", BAD_INPUT)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        advice = "Free some space, or choose a place that can be written, and run again. Finished trials are kept."
-        return _stop(f"error: {place}{error.strerror or error}. {advice}", BAD_INPUT)
+        return _stop(f"error: {place}{error.strerror or error}. {_advice(error)} Finished trials are kept.", BAD_INPUT)
     return 0
 
 
 def main() -> None:
+    from ncrbench.cli.streams import prepare_streams
+
     # We spread the work over the cores ourselves. BLAS's own threads would only compete.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     gc.set_threshold(50_000)  # imports make many objects and no garbage
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    prepare_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         status = _run_command()
@@ -50,8 +61,9 @@ def main() -> None:
         status = INTERRUPTED
     if status == INTERRUPTED:
         _stop("Interrupted. Finished trials are kept: run the same command to do the rest.", status)
-    if status in (INTERRUPTED, BAD_INPUT):
+    with suppress(OSError):
         sys.stdout.flush()
-        os._exit(status)  # a normal exit would wait for kernels that are still running
+    if any(not thread.daemon for thread in threading.enumerate()[1:]):
+        os._exit(status)  # a normal exit would wait for a kernel, or a plug-in's thread, that is still running
     gc.freeze()  # spares a last pass over every module
     sys.exit(status)

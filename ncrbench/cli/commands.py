@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it is called, so that `--help` comes at once."""
 
-import shlex
 from collections import Counter
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ncrbench.cli import FAILED, data_commands
-from ncrbench.cli.display import progress_shown, show, show_notices, tell
+from ncrbench.cli.display import progress_shown, shell_word, show, show_notices, tell
 from ncrbench.cli.options import Columns, DataArgument, Scale, Settings, dataset_options, parsed
 from ncrbench.common.wording import counted, printable
 
@@ -63,7 +62,7 @@ def _show_plan(plan: "Plan") -> None:
 def run(
     study: Annotated[str, typer.Argument(help="A YAML file, a shipped config such as quickstart, or a ratings file.")],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: results/NAME.")] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="Cores to use. Default: all.")] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use. Default, or -1: all.")] = None,
     engine: Annotated[Engine, typer.Option(help="Our kernels, or Surprise's own classes.")] = Engine.fast,
     save_predictions: Annotated[
         bool, typer.Option("--save-predictions", help="Keep every prediction, as Parquet.")
@@ -95,7 +94,7 @@ def run(
         _show_plan(done)
         return
     show(done.summary())
-    tell(f"Saved in {done.folder}. For every table, test and figure: ncrbench report {shlex.quote(str(done.folder))}")
+    tell(f"Saved in {done.folder}. For every table, test and figure: ncrbench report {shell_word(done.folder)}")
     raise typer.Exit(FAILED if done.failures else 0)
 
 
@@ -161,7 +160,7 @@ def init(name: Annotated[str, typer.Argument(help="A shipped config.")] = "compa
     from ncrbench.api import studies
 
     path = studies.init(name)
-    print(f"Wrote {path}. Edit it, then: ncrbench run {path}")
+    print(f"Wrote {path}. Edit it, then: ncrbench run {shell_word(path)}")
 
 
 @app.command()

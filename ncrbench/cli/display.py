@@ -1,6 +1,9 @@
 """Results go to standard output; progress and notices to standard error."""
 
 import logging
+import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +23,11 @@ class _Notices(logging.Handler):
 
 def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)  # looked up now, as a progress bar redirects it
+
+
+def shell_word(path: object) -> str:
+    """A path as it must be typed here: Windows knows no single quotes."""
+    return subprocess.list2cmdline([str(path)]) if os.name == "nt" else shlex.quote(str(path))
 
 
 def show_notices() -> None:

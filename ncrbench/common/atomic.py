@@ -1,6 +1,7 @@
 """Write a file whole or not at all."""
 
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,3 +26,19 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding=encoding, newline="")
+
+
+def write_checked(path: Path, body: bytes) -> None:
+    """Write the bytes after their CRC-32."""
+    with replacing(path) as partial:
+        partial.write_bytes(b"%08x" % zlib.crc32(body) + body)
+
+
+def read_checked(path: Path) -> bytes | None:
+    """None if the file is missing or damaged."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return None
+    body = content[8:]
+    return body if content[:8] == b"%08x" % zlib.crc32(body) else None

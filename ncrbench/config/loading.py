@@ -1,6 +1,7 @@
 """Read YAML, and place a fault in it by file, line and key."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,7 +18,7 @@ LARGEST_FILE = 256 * 1024
 MOST_VALUES = 50_000
 DEEPEST = 20
 _TAG = "tag:yaml.org,2002:"
-_TEXT_KEYS = ("name", "label", "path", "test_path", "text", "sheet")
+_TEXT_KEYS = ("name", "label", "path", "test_path", "validation_path", "text", "sheet")
 S = TypeVar("S", bound=Section)
 
 
@@ -50,9 +51,18 @@ class Origin:
 
     def validate(self, section: type[S], given: Any) -> S:
         try:
-            return section.model_validate(given)
+            return section.model_validate(in_plain_types(given))
         except ValidationError as error:
             raise self.error(first_fault(error)) from None
+
+
+def in_plain_types(given: Any) -> Any:
+    """Python callers pass numpy's numbers and arrays, ranges and tuples, where YAML would have numbers and lists."""
+    if isinstance(given, Mapping):
+        return {key: in_plain_types(value) for key, value in given.items()}
+    if isinstance(given, list | tuple | range):
+        return list(map(in_plain_types, given))
+    return given.tolist() if type(given).__module__ == "numpy" and hasattr(given, "tolist") else given
 
 
 def shipped_configs() -> dict[str, Path]:

@@ -117,6 +117,10 @@ class CoClustering(_Seeded):
     n_epochs: CountOrZero = 20
 
 
+class NormalPredictor(Section):
+    random_state: Seed | None = None
+
+
 class BayesianFM(Section):
     rank: Annotated[Count, Field(le=1000)] = 10
     n_iter: Annotated[Count, Field(ge=10)] = 200
@@ -215,7 +219,7 @@ ALGORITHMS: dict[str, type[Section]] = {
     "SlopeOne": NoParameters,
     "CoClustering": CoClustering,
     "BaselineOnly": BaselineOnly,
-    "NormalPredictor": NoParameters,
+    "NormalPredictor": NormalPredictor,
     "PersonalizedKNN": PersonalizedKNN,
     "BayesianFM": BayesianFM,
 }

@@ -32,6 +32,8 @@ def first_fault(error: ValidationError) -> Misfit:
 
 
 def _as_list(value: Any) -> Any:
+    if value is None:
+        return []
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 

@@ -36,6 +36,7 @@ class Study(Section):
     datasets: Some[DatasetSpec]
     split: SplitSpec = Field(default_factory=SplitSpec)
     protocols: Some[Protocol] = ["held-out"]
+    rescale: bool
     ratings: Some[RatingSpec] = Field(["original", *PAPER_RATINGS], validate_default=True)
     algorithms: Some[AlgorithmSpec] = Field(
         ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "SVD"],
@@ -46,6 +47,11 @@ class Study(Section):
     top_n: TopN = Field(default_factory=TopN)
     baseline: Baseline = Field(default_factory=Baseline)
     claims: Several[Claim] = []
+
+    @classmethod
+    def spelt_out(cls, given: Any) -> Any:
+        """Without `algorithms` it is the NCR paper's study, which trains on 1–5."""
+        return {"rescale": "algorithms" not in given} | given if isinstance(given, dict) else given
 
     @property
     def baseline_rating(self) -> str:

@@ -1,9 +1,7 @@
-"""Ratings as checked, read-only arrays, and a dataset: ratings with all that is known about them."""
+"""Ratings as checked, read-only arrays, and their counts and means."""
 
-import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,21 @@ from ncrbench.common.arrays import Flags, Floats, Ints, Texts, by_first_appearan
 
 Scale = tuple[float, float]
 SECONDS_A_YEAR = 365.2425 * 86400
+
+
+@dataclass(frozen=True)
+class Profile:
+    users: int
+    items: int
+    ratings: int
+    min: float
+    max: float
+    mean: float
+    std: float
+    density: float
+    ratings_per_user: float
+    mean_of_user_means: float
+    mean_of_item_means: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +92,7 @@ class Ratings:
             None if self.times is None or other.times is None else np.concatenate((self.times, other.times)),
         )
 
-    def profile(self) -> dict[str, float]:
+    def profile(self) -> Profile:
         totals = Totals(self.n_users, self.n_items)
         totals.add(self.users, self.items, self.values)
         return totals.profile()
@@ -111,55 +124,20 @@ class Totals:
         self.squares += float(np.square(values).sum())
         self.lowest, self.highest = min(self.lowest, values.min()), max(self.highest, values.max())
 
-    def profile(self) -> dict[str, float]:
+    def profile(self) -> Profile:
         users, items = (totals[:, totals[0] > 0] for totals in (self.by_user, self.by_item))
         n_users, n_items, n_ratings = users.shape[1], items.shape[1], int(users[0].sum())
         mean = float(users[1].sum() / n_ratings)
-        return {
-            "users": n_users,
-            "items": n_items,
-            "ratings": n_ratings,
-            "min": float(self.lowest),
-            "max": float(self.highest),
-            "mean": mean,
-            "std": max(self.squares / n_ratings - mean**2, 0) ** 0.5,
-            "density": n_ratings / (n_users * n_items),
-            "ratings_per_user": n_ratings / n_users,
-            "mean_of_user_means": float(np.mean(users[1] / users[0])),
-            "mean_of_item_means": float(np.mean(items[1] / items[0])),
-        }
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    name: str
-    ratings: Ratings
-    scale: Scale
-    relevant: float  # the least rating that makes an item relevant; -inf for any
-    n_train: int | None = None  # in a given split, the rows after these are the test file's
-    titles: dict[str, str] = field(default_factory=dict)
-    years: dict[str, int] = field(default_factory=dict)
-    about: dict[str, Any] = field(default_factory=dict)  # notes, licence and the like, for the report
-
-    @cached_property
-    def releases(self) -> Floats:
-        return release_times(self.ratings.item_ids, self.years)
-
-    @cached_property
-    def digest(self) -> str:
-        """A hash of all here that can change a result, but for the times, which only some studies read."""
-        ratings = self.ratings
-        ids = ("\0".join(ids).encode() + b"\1" for ids in (ratings.user_ids, ratings.item_ids))
-        facts = repr((self.scale, self.relevant, self.n_train)).encode()
-        return _hashed(facts, ratings.users, ratings.items, ratings.values, *ids)
-
-    @cached_property
-    def times_digest(self) -> str | None:
-        return None if self.ratings.times is None else _hashed(self.ratings.times, self.releases)
-
-
-def _hashed(*parts: Any) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).data)
-    return digest.hexdigest()
+        return Profile(
+            users=n_users,
+            items=n_items,
+            ratings=n_ratings,
+            min=float(self.lowest),
+            max=float(self.highest),
+            mean=mean,
+            std=max(self.squares / n_ratings - mean**2, 0) ** 0.5,
+            density=n_ratings / (n_users * n_items),
+            ratings_per_user=n_ratings / n_users,
+            mean_of_user_means=float(np.mean(users[1] / users[0])),
+            mean_of_item_means=float(np.mean(items[1] / items[0])),
+        )

@@ -8,7 +8,8 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Ints
 from ncrbench.common.memo import Memo
 from ncrbench.config.study import Study
-from ncrbench.data.ratings import Dataset, Ratings
+from ncrbench.data.dataset import Dataset
+from ncrbench.data.ratings import Ratings
 from ncrbench.evaluate.target import Target
 from ncrbench.metrics import Judgements, TestUsers
 from ncrbench.models.trainset import Layout, Side, Trainset

@@ -5,8 +5,9 @@ import numpy as np
 from ncrbench.common.errors import InputError, TrialError
 from ncrbench.common.wording import counted
 from ncrbench.config.methods import AlgorithmSpec, RatingSpec
+from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.cells import tidy_id
-from ncrbench.data.ratings import Dataset, Ratings
+from ncrbench.data.ratings import Ratings
 from ncrbench.evaluate.fold import Training
 from ncrbench.evaluate.scoring import DIVERGED
 from ncrbench.evaluate.target import Target

@@ -16,7 +16,7 @@ from ncrbench.tallies import Tallies, fold_value
 from ncrbench.trials import ACTIVITY_BOUNDS, Outcome, Trial
 
 FEWEST_RANKED = 30
-DIVERGED = "the model diverged: some scores are not finite. Lower its learning rate, or rescale the ratings"
+DIVERGED = "the model diverged: some scores are not finite. Lower its learning rate, or set `rescale: true`"
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def tune(
     """The winning candidate, and what the report says of the search. The fold's test ratings are not read."""
     inner = fold.memo.get(("inner", tuning.validation), lambda: _inner_fold(fold, tuning.validation))
     fitted_on = inner.source if job.fitted_on_all else inner.train.ratings
-    target = Target(job.rating, setup.catalogue.plugins, fitted_on, fold.dataset.scale)
+    target = Target(job.rating, setup.catalogue.plugins, fitted_on, fold.dataset.scale, fold.study.rescale)
     train, metric = inner.train.trainset(target), metric_named(tuning.metric)
     choices = tuning.choices(setup.study.seed)
     recipes = [Recipe(spec.name, spec.with_choice(choice)) for choice in choices]
@@ -40,7 +40,7 @@ def tune(
     results: dict[int, float | str] = {}
     for group in setup.catalogue.sharing(recipes):
         try:
-            model = setup.catalogue.fit(train, [recipes[position] for position in group], threads)
+            model = setup.catalogue.in_fold(job.fold).fit(train, [recipes[position] for position in group], threads)
             for position, answer in zip(group, ask(inner, model, [tuning.metric]), strict=True):
                 results[position] = Scoring(
                     inner, target, "paper" if job.fitted_on_all else "held-out", answer

@@ -9,9 +9,9 @@ import numpy as np
 
 from ncrbench.common.errors import describe
 from ncrbench.common.memo import Memo
-from ncrbench.data.ratings import Dataset
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.fold import Fold, Training
-from ncrbench.evaluate.jobs import Finished, Job, Row, Setup
+from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.evaluate.scoring import Answer, Scoring, ask
 from ncrbench.evaluate.target import Target
 from ncrbench.evaluate.tuning import tune
@@ -49,7 +49,7 @@ class Worker:
     def _fit_rating(self, job: Job, fold: Fold) -> tuple[Target, Trainset]:
         def fit() -> Target:
             fitted_on = fold.source if job.fitted_on_all else fold.train.ratings
-            return Target(job.rating, self.setup.catalogue.plugins, fitted_on, fold.dataset.scale)
+            return Target(job.rating, self.setup.catalogue.plugins, fitted_on, fold.dataset.scale, fold.study.rescale)
 
         target = self._fitted_on_all.get((job.dataset, job.rating.label), fit) if job.fitted_on_all else fit()
         return target, fold.train.trainset(target)
@@ -79,14 +79,14 @@ class Worker:
             scores = target.null_scores(fold.train.ratings, fold.test, fold.leave_out)
             return [Answer(Prediction(scores, np.ones(len(scores), dtype=bool)))], details
         if row.diagnostic:
-            return [Answer(self._diagnose(row, row.diagnostic, fold, target, train, threads))], details
+            return [Answer(self._diagnose(job, row.diagnostic, fold, target, train, threads))], details
         recipes = [one.recipe for one, _ in job.rows]
         if row.spec and row.spec.tune:
             recipes[0], details = tune(self.setup, job, fold, row.spec, row.spec.tune, threads)
-        model = self.setup.catalogue.fit(train, recipes, threads, fold.leave_out)
+        model = self.setup.catalogue.in_fold(job.fold).fit(train, recipes, threads, fold.leave_out)
         return ask(fold, model, row.metrics(fold.study)), details
 
-    def _diagnose(self, row: Row, name: str, fold: Fold, target: Target, train: Trainset, threads: int) -> Prediction:
+    def _diagnose(self, job: Job, name: str, fold: Fold, target: Target, train: Trainset, threads: int) -> Prediction:
         pairs, n_train = (fold.users, fold.items), len(train.values)
         if name == "similarities-once" and not fold.leave_out:
             both = Training.of(fold.dataset, fold.train.ratings.followed_by(fold.test))
@@ -94,5 +94,5 @@ class Worker:
                 both.trainset(target),
                 (both.user_numbers[fold.test.users], both.item_numbers[fold.test.items]),
             )
-        params = self.setup.catalogue.seeded(row.recipe)
+        params = self.setup.catalogue.in_fold(job.fold).seeded(job.lead.recipe)
         return diagnose(name, train, params, pairs, target.values(fold.test), threads, fold.leave_out, n_train)

@@ -1,35 +1,25 @@
 """How kernels are compiled, cached and run on several threads."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import platformdirs
 
-from ncrbench.common.installation import source_digest
+from ncrbench.kernels.cache import KernelCache
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-# numba notices a change to a kernel's own file, but not to a kernel that it calls. A folder named
-# after all their source does, and it also serves installs that are read-only.
-_CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("ncrbench") / "kernels")
-_CACHE /= source_digest(Path(__file__).parent)[:16]
 
 
 def kernel(allocates: bool = True, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """One that `allocates` nothing is compiled without reference counts, which threads would contend for."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
-        try:
-            return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=allocates, **options)(function)
-        finally:
-            numba.config.CACHE_DIR = usual
+        compiled = numba.njit(nogil=True, error_model="numpy", _nrt=allocates, **options)(function)
+        compiled._cache = KernelCache(f"{function.__module__.rpartition('.')[2]}.{function.__name__}")
+        return compiled
 
     return decorate
 

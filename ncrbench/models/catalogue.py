@@ -1,7 +1,9 @@
 """From an algorithm's name and parameters to a fitted model. Importing this does not load numba."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from ncrbench.config.methods import LIST_ROWS, REFERENCE_ROWS
 from ncrbench.config.parameters import ALGORITHMS, KNNS
@@ -26,6 +28,17 @@ class Catalogue:
     engine: Engine = "fast"
     seed: int = 42
     plugins: dict[str, Plugin] = field(default_factory=dict)
+    fold: int | None = None
+
+    def in_fold(self, fold: int) -> "Catalogue":
+        return replace(self, fold=fold)
+
+    @property
+    def model_seed(self) -> int:
+        """With one seed for all folds, a lucky start would repeat and pass for a better method."""
+        if self.fold is None:
+            return self.seed
+        return int(np.random.SeedSequence([self.seed, self.fold]).generate_state(1)[0])
 
     def is_ours(self, name: str) -> bool:
         """Whether our kernels compute it. They release the GIL and cannot crash, so threads can run them."""
@@ -43,7 +56,7 @@ class Catalogue:
     def seeded(self, recipe: Recipe) -> dict[str, Any]:
         name, params = recipe
         takes = parameter_names(self.plugins[name].load()) if name in self.plugins else ALGORITHMS[name].model_fields
-        defaults = {"random_state": self.seed, "verbose": False}
+        defaults = {"random_state": self.model_seed, "verbose": False}
         return {key: value for key, value in defaults.items() if key in takes} | params
 
     def fit(self, train: "Trainset", recipes: list[Recipe], threads: int = 1, leave_out: bool = False) -> "Model":
@@ -65,7 +78,9 @@ class Catalogue:
             from ncrbench.models.stock import Stock, surprise
 
             cls = self.plugins[name].load() if name in self.plugins else getattr(surprise, name)
-            return Stock(train, cls, params, self.seed, vectorise=self.engine == "fast")
+            return Stock(
+                train, cls, params, params.get("random_state", self.model_seed), vectorise=self.engine == "fast"
+            )
         if name in KNNS:
             return knn.KNN(train, list(recipes), threads)
         if name == "BaselineOnly":

@@ -46,7 +46,9 @@ class Stock(Model):
 
     def __init__(self, train: Trainset, cls: type, params: dict[str, Any], seed: int, vectorise: bool) -> None:
         self.train, self.n_items, self.vectorise = train, train.layout.size("item"), vectorise
-        self.factor = _THOUSANDTHS if issubclass(cls, _TRUNCATING) else 1
+        self.factor = _THOUSANDTHS if cls in _TRUNCATING else 1
+        if cls is surprise.NormalPredictor:
+            params = {}
         np.random.seed(seed)
         random.seed(seed)
         self.algo = cls(**copy.deepcopy(params))  # Surprise changes the options that it is given

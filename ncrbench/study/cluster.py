@@ -9,7 +9,7 @@ import distributed
 
 from ncrbench.common.errors import InputError, describe
 from ncrbench.common.progress import notice
-from ncrbench.data.ratings import Dataset
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.study.planning import code_fingerprint
 

@@ -19,7 +19,7 @@ import psutil
 
 from ncrbench.common.memo import Memo
 from ncrbench.common.progress import notice
-from ncrbench.data.ratings import Dataset
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.evaluate.worker import Worker
 

@@ -11,7 +11,7 @@ import psutil
 from ncrbench.common.errors import InputError
 from ncrbench.config import parameters
 from ncrbench.config.metrics import metric_named
-from ncrbench.data.ratings import Dataset
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Job, Setup
 
 GB = 1e9

@@ -10,7 +10,7 @@ from typing import Any
 from ncrbench.common.installation import PACKAGE, source_digest
 from ncrbench.config.methods import REFERENCE_ROWS, Method, RatingSpec
 from ncrbench.config.study import Study
-from ncrbench.data.ratings import Dataset
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Job, Row, Setup
 from ncrbench.splits import count_folds
 from ncrbench.trials import Trial
@@ -43,7 +43,7 @@ def _digest(*parts: Any) -> str:
 def list_trials(setup: Setup, datasets: dict[str, Dataset]) -> list[Trial]:
     """In the order of `results.csv`."""
     study, plugins = setup.study, setup.catalogue.plugins
-    common = study.model_dump(include={"seed", "split", "metrics", "average", "top_n"})
+    common = study.model_dump(include={"seed", "split", "rescale", "metrics", "average", "top_n"})
     shared = _digest(code_fingerprint(), setup.catalogue.engine, common)
 
     def fingerprint(spec: Method | None) -> str:

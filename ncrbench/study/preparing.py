@@ -14,8 +14,8 @@ from ncrbench.config.methods import AlgorithmSpec, Method
 from ncrbench.config.section import Misfit
 from ncrbench.config.study import Study
 from ncrbench.data.builtin.lock import source_named
+from ncrbench.data.dataset import Dataset
 from ncrbench.data.loading import load_datasets
-from ncrbench.data.ratings import Dataset
 from ncrbench.plugins import Plugin, find_plugin, parameter_names
 from ncrbench.splits import dataset_rows
 from ncrbench.transforms import RatingMethod
@@ -72,10 +72,10 @@ def _time_needed_for(study: Study) -> str | None:
 def load_study_data(study: Study, origin: Origin, frames: dict[str, Any], progress: Progress) -> dict[str, Dataset]:
     for position, spec in enumerate(study.datasets):  # a slip in the last entry should not wait for a download
         with _placed(origin, "datasets", position):
-            if not spec.path and spec.name not in frames:
+            if not spec.paths and spec.name not in frames:
                 source_named(spec.name)
-            for path in (spec.path, spec.test_path):
-                if path and not (origin.folder / path.expanduser()).exists():
+            for path in spec.paths:
+                if not (origin.folder / path.expanduser()).exists():
                     raise InputError(f"there is no file {origin.folder / path}. Paths are relative to the config.")
     datasets = {}
     for spec in study.datasets:
@@ -90,5 +90,7 @@ def load_study_data(study: Study, origin: Origin, frames: dict[str, Any], progre
             with _placed(origin, "split", about=f"in {dataset.name}, "):
                 if not study.split.folds or study.split.folds > len(dataset.ratings):
                     dataset_rows(dataset, study.split, study.seed, 0)
+            if dataset.are_interactions:
+                raise InputError(f"{dataset.name}: it has interactions and no ratings, so there is nothing to predict.")
             datasets[dataset.name] = dataset
     return datasets

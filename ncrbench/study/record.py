@@ -1,13 +1,14 @@
 """What `run.json` says of a run. With the stored trials, it is all that a report needs."""
 
 import platform
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats
-from ncrbench.data.ratings import Dataset
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Setup
 from ncrbench.evaluate.target import Target
 from ncrbench.splits import count_folds
@@ -33,14 +34,19 @@ def summarise(setup: Setup, dataset: Dataset) -> dict[str, Any]:
         # A plug-in's code runs only in workers, where a crash costs no more than its own trials.
         if spec.name != "raw" and spec.use == "target" and not spec.is_plugin:
             quantiles[spec.label] = _box(Target(spec, {}, dataset.ratings, dataset.scale).values(dataset.ratings))
-    return dataset.about | {
+    about: dict[str, Any] = {"notes": [note.text for note in dataset.notes]}
+    if dataset.credit:
+        about |= asdict(dataset.credit)
+    if dataset.sample_of:
+        about |= {"sample_of": dataset.sample_of.name, "full": asdict(dataset.sample_of.profile)}
+    return about | {
         "digest": dataset.digest,
         "times_digest": dataset.times_digest,
-        "profile": dataset.ratings.profile(),
+        "profile": asdict(dataset.ratings.profile()),
         "scale": dataset.scale,
         "relevant": dataset.relevant if np.isfinite(dataset.relevant) else "any",
         "folds": count_folds(dataset, setup.study.split),
-        "given_split": dataset.n_train is not None,
+        "given_split": bool(dataset.given),
         "quantiles": quantiles,
     }
 

@@ -12,7 +12,7 @@ from typing import Any, cast
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice
 from ncrbench.common.wording import counted
-from ncrbench.data.ratings import Dataset
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Row, Setup
 from ncrbench.store import RunFolder
 from ncrbench.study.memory import GB, Budget, available_memory, fit_in_memory

@@ -17,6 +17,7 @@ from ncrbench.common.atomic import replacing
 from ncrbench.common.decoding import as_text
 from ncrbench.common.errors import InputError
 from ncrbench.common.installation import PACKAGE
+from ncrbench.common.locking import locked
 from ncrbench.common.progress import Progress, notice
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.builtin.archives import is_archive, members
@@ -24,7 +25,7 @@ from ncrbench.data.builtin.download import fetch_archive, has_checksum, mismatch
 from ncrbench.data.builtin.lock import Source, cache_folder
 from ncrbench.data.files.reading import read_ratings
 from ncrbench.data.files.text import read_text
-from ncrbench.data.ratings import Ratings
+from ncrbench.data.ratings import Profile, Ratings
 
 _JESTER_UNRATED = 99
 DAMAGE = (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
@@ -60,11 +61,11 @@ def _parse_titles(name: str, content: bytes) -> dict[str, str]:
     return {row[0]: row[1].strip() for row in rows if len(row) > 1 and row[0].isdigit()}
 
 
-def _check_counts(source: Source, path: Path, profile: dict[str, float]) -> None:
+def _check_counts(source: Source, path: Path, profile: Profile) -> None:
     for what, expected in source.counts.items():
-        if profile[what] != expected:
+        if (found := getattr(profile, what)) != expected:
             raise InputError(
-                f"{path}: it has {profile[what]:,} {what}, but {source.title} has {expected:,}. "
+                f"{path}: it has {found:,} {what}, but {source.title} has {expected:,}. "
                 "Give the complete, unchanged data; or use your file by its path."
             )
 
@@ -81,10 +82,10 @@ def _parse(source: Source, path: Path) -> Parsed:
         raise InputError(f"{path}: there is no {source.ratings} in it. Give {source.archive}, or that file.")
     content = found[source.ratings]
     checksum = f"sha256:{hashlib.sha256(content).hexdigest()}"
-    if source.ratings_checksum not in ("", checksum) or not content.startswith(source.begins.encode()):
-        cause = mismatch(source) if source.ratings_checksum else f"it does not begin with {source.begins}."
+    if source.ratings_checksum not in ("", checksum):
         raise InputError(
-            f"{path}: this is not the official {source.ratings}: {cause} Get it again, or use your file by its path."
+            f"{path}: this is not the official {source.ratings}: {mismatch(source)} "
+            "Get it again, or use your file by its path."
         )
     if source.format == "jester":
         ratings = _parse_jester(source, content)
@@ -127,10 +128,8 @@ def fetch(source: Source, progress: Progress) -> None:
     """Bring a dataset into the cache. A second run that wants it waits for the first."""
     for piece in source.pieces:
         if not piece.is_at_hand:
-            from filelock import FileLock
-
             cache_folder().mkdir(parents=True, exist_ok=True)
-            with FileLock(cache_folder() / f".{piece.name}.lock"):
+            with locked(cache_folder() / f".{piece.name}.lock", wait=True):
                 if not piece.is_at_hand:
                     _store(piece, fetch_archive(piece, progress))
 

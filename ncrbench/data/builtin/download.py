@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import ssl
 import time
 from pathlib import Path
 
@@ -41,6 +42,13 @@ class _Bar:
         """The caller's display ends the bar itself."""
 
 
+def _is_certificate_fault(error: BaseException | None) -> bool:
+    """requests raises one kind of error for a bad certificate and for a dropped handshake."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 def _download(source: Source, url: str, progress: Progress) -> Path | str:
     """The archive, or why this address did not give it."""
     import pooch
@@ -53,7 +61,9 @@ def _download(source: Source, url: str, progress: Progress) -> Path | str:
         try:
             return Path(pooch.retrieve(url, source.checksum, source.archive, cache_folder(), downloader=downloader))
         except requests.exceptions.SSLError as error:
-            return f"its certificate is not trusted, so nothing was fetched ({error})"
+            if _is_certificate_fault(error):
+                return f"its certificate is not trusted, so nothing was fetched ({error})"
+            cause = f"the secure connection broke off ({error})"
         except requests.HTTPError as error:
             cause = f"the server answered {error.response.status_code} {error.response.reason}"
             if error.response.status_code < 500 and error.response.status_code != 429:

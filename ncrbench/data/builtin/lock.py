@@ -28,9 +28,8 @@ class Source:
     mismatch_hint: str = ""
     ratings: str = ""
     ratings_checksum: str = ""
-    begins: str = ""
     titles: str = ""
-    relevant: str = ""
+    are_counts: bool = False
     bundled: bool = False
     parts: list[str] = field(default_factory=list)
     first_user: int = 1

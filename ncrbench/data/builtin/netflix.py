@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +21,7 @@ from ncrbench.data.builtin.archives import members
 from ncrbench.data.files.cells import to_numpy
 from ncrbench.data.files.text import arrow_copy
 from ncrbench.data.filters import assign_samples
-from ncrbench.data.ratings import Ratings, Totals
+from ncrbench.data.ratings import Profile, Ratings, Totals
 
 _HIGHEST_USER, _HIGHEST_FILM = 2_649_429, 17_770
 _PIECE_BYTES = 1 << 25
@@ -73,7 +73,7 @@ def _parse(path: Path, piece: bytes, film: int) -> list[Ints]:
     return [users, films, ratings, days]
 
 
-def convert(path: Path, target: Path, check_counts: Callable[[dict[str, float]], None]) -> None:
+def convert(path: Path, target: Path, check_counts: Callable[[Profile], None]) -> None:
     """Write either layout as compact Parquet, with the titles and the full data's statistics."""
     totals = Totals(_HIGHEST_USER + 1, _HIGHEST_FILM + 1)
     titles: list[str] = []
@@ -92,7 +92,11 @@ def convert(path: Path, target: Path, check_counts: Callable[[dict[str, float]],
         if not totals.by_user.any():
             raise InputError(f"{path}: found no Netflix ratings (mv_*.txt or combined_data_*.txt) in it.")
         check_counts(totals.profile())
-        facts = {"profile": totals.profile(), "titles": titles, "users": np.flatnonzero(totals.by_user[0]).tolist()}
+        facts = {
+            "profile": asdict(totals.profile()),
+            "titles": titles,
+            "users": np.flatnonzero(totals.by_user[0]).tolist(),
+        }
         writer.add_key_value_metadata({"facts": json.dumps(facts)})
 
 
@@ -100,7 +104,7 @@ class Converted:
     def __init__(self, path: Path) -> None:
         self.file = pyarrow.parquet.ParquetFile(path, page_checksum_verification=True)
         facts = json.loads(self.file.metadata.metadata[b"facts"])
-        self.profile: dict[str, float] = facts["profile"]
+        self.profile = Profile(**facts["profile"])
         self.users = np.array(facts["users"])
         lines = [line.strip().split(",", 2) for line in facts["titles"] if line.count(",") >= 2]
         self.titles = {film: title for film, _, title in lines}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ncrbench.common.arrays import Floats, Ints, Texts, texts
 from ncrbench.common.errors import InputError
-from ncrbench.data.files.sheet import MISSING, Sheet
+from ncrbench.data.files.sheet import MISSING, Sheet, cell_text
 
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in "., "}
 
@@ -24,9 +24,14 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> Any:
 
 def distinct(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """Each row's code, and the distinct values in order of first appearance."""
+    if isinstance(column.type, pa.BaseExtensionType) or pa.types.is_nested(column.type):  # such as UUIDs
+        column = pa.chunked_array([list(map(cell_text, column.to_pylist()))], pa.string())
     encoded = pc.dictionary_encode(column, null_encoding="encode")
-    codes = np.concatenate([to_numpy(chunk.indices) for chunk in encoded.chunks])
-    return codes, encoded.chunks[-1].dictionary.cast(pa.string())
+    codes = np.concatenate([to_numpy(chunk.indices) for chunk in encoded.chunks if len(chunk)])
+    values = encoded.chunks[-1].dictionary
+    if "binary" in str(values.type):
+        return codes, pa.array(map(cell_text, values.to_pylist()), pa.string())
+    return codes, values.cast(pa.string())
 
 
 def tidy_id(text: str) -> str:
@@ -36,7 +41,7 @@ def tidy_id(text: str) -> str:
 def read_ids(column: pa.ChunkedArray) -> tuple[Ints, Texts]:
     """Ids stay text; only the space around them and the spelling of accents are evened out."""
     if pa.types.is_floating(column.type) and pc.all(pc.equal(pc.floor(column), column)).as_py():
-        column = column.cast(pa.int64())  # pandas turns whole ids into floats when one is missing
+        column = column.cast(pa.int64(), safe=False)  # pandas turns whole ids into floats when one is missing
     codes, values = distinct(column)
     found = values.to_pylist()
     if not values.null_count and not pc.any(pc.match_substring_regex(values, r"^\s|\s$|[^ -~]")).as_py():

@@ -13,7 +13,7 @@ from ncrbench.data.files.cells import distinct, to_numpy
 from ncrbench.data.files.sheet import MISSING, Sheet, is_number
 
 _SPREADSHEET_1970 = 25569  # the serial number of 1 January 1970
-_NUMERIC_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/](\d\d?)[-/]\d")
+_DAY_AND_MONTH = re.compile(r"(?:^|(?<=\s))(\d\d?)([-/.,_ ]+)(\d\d?)[-/.,_ ]+(\d{4}|\d\d)(?![\d:])")
 
 
 def read_times(sheet: Sheet, column: int, date_format: str | None, rows: Ints, needed_for: str) -> Floats:
@@ -69,35 +69,52 @@ def _from_numbers(numbers: Floats) -> Floats:
     return numbers / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], numbers)
 
 
-def _day_first(dates: list[str]) -> list[bool]:
+def _year_first(text: str, day_first: bool) -> str:
+    """Respell a date such as 5/3/21 so that no parser can take its day and month in another order."""
+    if not (found := _DAY_AND_MONTH.search(text)):
+        return text
+    day, month = (found[1], found[3]) if day_first else (found[3], found[1])
+    year = int(found[4])
+    if year < 100:
+        year += 2000 if year < 69 else 1900  # as strptime has it
+    if int(month) > 12:
+        return ""
+    time_of_day = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,T")
+    return f"{year}-{month:0>2}-{day:0>2} {time_of_day}".strip()
+
+
+def _orders(dates: list[str]) -> list[bool]:
     """Whether the day comes before the month; both answers, if the dates do not show it."""
-    if not _NUMERIC_DAY_AND_MONTH.match(dates[0]):
-        return [bool(re.match(r"\d\d?\.", dates[0]))]  # with dots it always does, and otherwise there is no doubt
-    fields = [found.groups() for found in map(_NUMERIC_DAY_AND_MONTH.match, dates) if found]
-    return [first for first in (False, True) if all(int(pair[first]) <= 12 for pair in fields)] or [False, True]
+    found = [one for one in map(_DAY_AND_MONTH.search, dates) if one]
+    possible = [first for first in (True, False) if all(int(one[3 if first else 1]) <= 12 for one in found)]
+    if all(one[2].startswith(".") for one in found):  # those who write dots put the day first
+        return possible[:1] or [True]
+    return possible or [True, False]
 
 
 def _readings(spelt: list[str], date_format: str | None) -> list[Floats]:
-    """Every way to read the values, with NaN where a way fails: one, or month first and day first."""
+    """Every way to read the values, with NaN where a way fails: one, or day first and month first."""
     import pandas as pd
     from pandas.tseries.api import guess_datetime_format
 
-    def parse(form: str, day_first: bool = False) -> Floats:
+    def parse(texts: list[str], form: str) -> Floats:
         try:
-            parsed = pd.to_datetime(spelt, format=form, dayfirst=day_first, utc=True, errors="coerce")
+            parsed = pd.to_datetime(texts, format=form, utc=True, errors="coerce")
         except ValueError as error:
             raise InputError(f'date_format: {error}. Write it as in "%d/%m/%Y %H:%M".') from None
         return (parsed - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
 
+    def parse_any(texts: list[str]) -> Floats:
+        """One format for all is far quicker than working out each value's."""
+        form = guess_datetime_format(next(filter(None, texts), ""))
+        if form and np.isfinite(reading := parse(texts, form)).sum() == len(present):
+            return reading
+        return parse(texts, "mixed")
+
     present = [text for text in spelt if text.casefold() not in MISSING]
     if date_format:
-        return [parse(date_format)]
+        return [parse(spelt, date_format)]
     if not present or (is_number(present[0]) and present[0].count(".") < 2):
         return [_from_numbers(pd.to_numeric([text.replace(",", ".") for text in spelt], errors="coerce") * 1.0)]
-    orders = _day_first(present)
     with warnings.catch_warnings(action="ignore"):
-        guessed = [guess_datetime_format(present[0], dayfirst=order) for order in orders]
-        readings = [parse(form) for form in guessed if form]
-        if any(np.isfinite(reading).sum() == len(present) for reading in readings):
-            return readings
-        return [parse("mixed", order) for order in orders]
+        return [parse_any([_year_first(text, day_first) for text in spelt]) for day_first in _orders(present)]

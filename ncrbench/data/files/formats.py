@@ -10,29 +10,44 @@ from typing import Any
 import pyarrow as pa
 
 from ncrbench.common.errors import InputError
-from ncrbench.common.wording import unknown
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data.files.sheet import HEAD_ROWS, Sheet, columns_of, find_table
+from ncrbench.data.files.json_records import holds_json, read_json
+from ncrbench.data.files.sheet import Sheet
 from ncrbench.data.files.text import read_text
+from ncrbench.data.files.user_lists import read_lists
+from ncrbench.data.files.workbooks import read_workbook
 
 LARGEST_FILE = 4 << 30
+_PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls")
 
 
 def open_sheet(path: Path, spec: DatasetSpec) -> Sheet:
     if not path.is_file():
         cause = "this is a folder" if path.is_dir() else "there is no such file"
         raise InputError(f"{path}: {cause}. Give a ratings file; in a config, paths are relative to the config.")
+    suffix = path.suffix.lower()
+    if spec.layout == "lists" and suffix in _PARQUET + _WORKBOOKS:
+        raise InputError(f"{path}: `layout: lists` is for text files. Save it as text, or remove `layout`.")
     try:
-        suffix = path.suffix.lower()
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             import pyarrow.parquet
 
             return _from_arrow(str(path), "Parquet", pyarrow.parquet.read_table(path))
-        if suffix in (".xlsx", ".xlsm", ".xls"):
-            return _from_workbook(path, spec)
-        return read_text(str(path), _unpacked(path), spec)
+        if suffix in _WORKBOOKS:
+            return read_workbook(path, spec)
+        return _from_bytes(str(path), _unpacked(path), spec)
+    except PermissionError as error:
+        raise InputError(
+            f"{path}: it may not be read ({error.strerror}). Close any program that has it open."
+        ) from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise InputError(f"{path}: it cannot be read as a {suffix} file ({error}). Save or copy it again.") from None
+
+
+def _from_bytes(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
+    if spec.layout == "lists":
+        return read_lists(name, raw)
+    return read_json(name, raw) if holds_json(raw) else read_text(name, raw, spec)
 
 
 def _unpacked(path: Path) -> bytes:
@@ -54,7 +69,7 @@ def _unpacked(path: Path) -> bytes:
         likely = [one for one in files if "rating" in Path(one.filename).name.lower()] or [
             one for one in files if "readme" not in one.filename.lower()
         ]
-        if len(likely) != 1 or likely[0].flag_bits & 1 or likely[0].filename.lower().endswith((".xls", ".xlsx")):
+        if len(likely) != 1 or likely[0].flag_bits & 1 or likely[0].filename.lower().endswith(_WORKBOOKS):
             names = ", ".join(one.filename for one in files[:8]) or "nothing"
             raise InputError(
                 f"{path}: expected one text file of ratings with no password, but it holds {names}. "
@@ -64,56 +79,17 @@ def _unpacked(path: Path) -> bytes:
         return archive.read(likely[0])
 
 
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)
-
-
-def _worksheets(path: Path) -> dict[str, list[Any]]:
-    if path.suffix.lower() == ".xls":
-        import xlrd
-
-        sheets = xlrd.open_workbook(path).sheets()
-        return {sheet.name: [sheet.row_values(row) for row in range(sheet.nrows)] for sheet in sheets}
-    import openpyxl
-
-    book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    return {sheet.title: list(sheet.values) for sheet in book.worksheets}
-
-
-def _from_workbook(path: Path, spec: DatasetSpec) -> Sheet:
-    try:
-        sheets = _worksheets(path)
-    except Exception as error:  # the libraries raise many kinds for a damaged file
-        raise InputError(f"{path}: it cannot be read as a workbook ({error}). Save it again, or as CSV.") from None
-    if spec.sheet and spec.sheet not in sheets:
-        raise InputError(f"{path}: {unknown('sheet', spec.sheet, sheets)}")
-    tables = [title for title, rows in sheets.items() if any(sum(c is not None for c in row) > 1 for row in rows)]
-    if not spec.sheet and len(tables) > 1:
-        raise InputError(f"{path}: sheets {tables} all hold tables. Choose one: `sheet: {tables[0]}`.")
-    title = spec.sheet or (tables or list(sheets))[0]
-    rows = [list(map(_cell_text, row)) for row in sheets[title]]
-    header, skipped = find_table(rows[:HEAD_ROWS], spec)
-    width = max(map(len, rows), default=0)
-    return Sheet(
-        str(path),
-        f"sheet {title!r}",
-        header and header + [""] * (width - len(header)),
-        columns_of(rows[skipped:], width),
-        lambda row: f"{path}, row {skipped + row + 1}",
-    )
-
-
 def _from_arrow(name: str, form: str, table: pa.Table) -> Sheet:
     columns = [one.cast(one.type.value_type) if pa.types.is_dictionary(one.type) else one for one in table.columns]
     return Sheet(name, form, table.column_names, columns, lambda row: f"{name}, row {row + 1}")
 
 
 def frame_sheet(frame: Any, spec: DatasetSpec) -> Sheet:
-    if any(frame.index.names) or (spec.layout == "wide" and frame.index.dtype.kind != "i"):
+    if spec.layout == "lists":
+        raise InputError("`layout: lists` is for text files. Give the DataFrame a row for each pair, with `explode`.")
+    if spec.layout == "wide" and frame.index.dtype.kind != "i" and not any(frame.index.names):
+        frame = frame.rename_axis("").reset_index()
+    elif any(frame.index.names):
         frame = frame.reset_index()
     columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
     arrays = [pa.array(one.astype("string") if one.dtype == object else one, from_pandas=True) for one in columns]

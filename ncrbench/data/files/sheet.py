@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+import uuid
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import DatasetSpec
 
 HEAD_ROWS = 100
@@ -15,15 +17,17 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a", "
 _ID = r"(id|ids|idx|no|nr|key|code|name|number)?"
 # For each role, the usual names; a column that matches an earlier pattern wins.
 _USUAL_NAMES = {
-    "user": (r"uid|(user|customer|cust|reviewer|member|client|visitor|rater|person|reader)(id|idx|no|key)", "u",
-             rf"(user|customer|reviewer|member|client|visitor|rater|person|reader|student|account){_ID}"),
+    "user": (r"uid|(user|customer|cust|reviewer|member|client|visitor|rater|person|reader|buyer|shopper)"
+             r"(id|idx|no|key)", "u",
+             rf"(user|customer|reviewer|member|client|visitor|rater|person|reader|student|account|buyer|shopper){_ID}"),
     "item": (r"iid|sku|asin|isbn|(item|movie|product|book|artist|song|track|joke|place|business|game|film|anime"
              r"|recipe|restaurant|article)(id|idx|no|key)", "i",
              rf"(item|movie|product|book|artist|song|track|joke|place|business|game|film|anime|restaurant){_ID}",
              "title|parentasin|stockcode"),
     "rating": ("ratings?", r"stars?|score|overall|(book|movie|user|star|review)(rating|score)",
                "r|rate|grade|vote|value|weight|plays|playcount|count"),
-    "time": ("timestamp|unixreviewtime|ratedat", "date|time|datetime|ts|createdat|(rating|review|order)(date|time)"),
+    "time": ("timestamp|unixreviewtime|ratedat",
+             "date|time|datetime|ts|createdat|(rating|review|order|purchase|invoice|event)(date|time)"),
 }  # fmt: skip
 
 
@@ -41,7 +45,15 @@ class Sheet:
 
     def cell(self, column: int, row: int) -> str:
         value = self.columns[column][int(row)].as_py()
-        return "" if value is None else str(value)
+        return cell_text(value)
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, bytes):
+        if value.isascii() and value.decode().isprintable():
+            return value.decode()
+        return str(uuid.UUID(bytes=value)) if len(value) == 16 else value.hex()
+    return "" if value is None else str(value)
 
 
 def plain(name: object) -> str:
@@ -76,7 +88,7 @@ def usual_width(rows: list[list[str]]) -> tuple[int, int]:
     return max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(0, 0))
 
 
-def find_table(head: list[list[str]], spec: DatasetSpec) -> tuple[list[str] | None, int]:
+def find_table(name: str, head: list[list[str]], spec: DatasetSpec) -> tuple[list[str] | None, int]:
     """Look past titles and comments for the header, if there is one, and the first row of data."""
     named = (at for at, row in enumerate(head) if roles_named(row, spec) >= 2 and not any(map(is_number, row)))
     first = next(named, None) if spec.layout == "long" else None
@@ -89,11 +101,24 @@ def find_table(head: list[list[str]], spec: DatasetSpec) -> tuple[list[str] | No
         )
         first = next(filled, len(head))
         if first == len(head) or (spec.layout == "long" and not _is_header(head[first], head[first + 1 :], spec)):
+            _refuse_lists(name, head[first:])
             return None, first
     header = [cell.strip() for cell in head[first]]
     if header[0] == "#" and len(header) > usual_width(head)[0]:  # a header written as a comment
         header = header[1:]
     return header, first + 1
+
+
+def _refuse_lists(name: str, rows: list[list[str]]) -> None:
+    """Rows of many lengths, each with a first cell of its own, would pass for a user, an item and a rating."""
+    filled = [row for row in rows if "".join(row).strip()]
+    lengths = {max(at for at, cell in enumerate(row, 1) if cell.strip()) for row in filled}
+    is_ragged = len(lengths) > 2 or (len(lengths) == 2 and max(lengths) > 4)
+    if is_ragged and len({row[0] for row in filled}) == len(filled):
+        raise InputError(
+            f"{name}: its rows have from {min(lengths)} to {max(lengths)} fields, so they are not user, item and "
+            "rating. If each is a user and then their items, set `layout: lists`. Otherwise add a header."
+        )
 
 
 def _is_header(row: list[str], below: list[list[str]], spec: DatasetSpec) -> bool:

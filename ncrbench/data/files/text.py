@@ -119,7 +119,7 @@ def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
     head = _head(name, data, separator)
     data = _with_separator(data, separator)
     rows = [cells for _, cells in head]
-    header, skipped = find_table(rows, spec)
+    header, skipped = find_table(name, rows, spec)
     width = len(header) if header else usual_width(rows[skipped:])[0]
 
     spaced_quotes = separator != " " and f'{separator} "'.encode() in data[:_HEAD_BYTES]

@@ -1,0 +1,93 @@
+"""A dataset: ratings with all that is known about them."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats
+from ncrbench.data.ratings import Profile, Ratings, Scale, release_times
+
+
+class Note(NamedTuple):
+    """How the data was read. The `example` names ids, so it is for the terminal and never for a file."""
+
+    text: str
+    example: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text}: {self.example}" if self.example else self.text
+
+
+@dataclass(frozen=True)
+class Credit:
+    title: str
+    licence: str
+    citation: str
+
+
+@dataclass(frozen=True)
+class Population:
+    """What a sample was drawn from."""
+
+    name: str
+    profile: Profile
+
+
+class GivenFold(NamedTuple):
+    """Where a fold's files lie among the rows, in this order. The validation rows are training data too."""
+
+    start: int
+    validation: int
+    test: int
+    stop: int
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    ratings: Ratings
+    scale: Scale
+    relevant: float = -np.inf  # the least rating that makes an item relevant
+    given: tuple[GivenFold, ...] = ()
+    are_interactions: bool = False  # every value is 1, and says only that the user took the item
+    is_logarithm: bool = False  # the values are ln(1 + the user's own)
+    titles: dict[str, str] = field(default_factory=dict)
+    years: dict[str, int] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    credit: Credit | None = None
+    sample_of: Population | None = None
+
+    @property
+    def whole(self) -> Ratings:
+        """Each pair once. Several given folds divide the same ratings, so the first stands for all."""
+        return self.ratings.take(slice(self.given[0].stop)) if len(self.given) > 1 else self.ratings
+
+    @cached_property
+    def releases(self) -> Floats:
+        return release_times(self.ratings.item_ids, self.years)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all here that can change a result, but for the times, which only some studies read."""
+        ratings = self.ratings
+        ids = ("\0".join(ids).encode() + b"\1" for ids in (ratings.user_ids, ratings.item_ids))
+        cuts: Any = tuple(map(tuple, self.given)) or None
+        if len(self.given) == 1 and self.given[0].validation == self.given[0].test:
+            cuts = self.given[0].test  # as stored runs have it, which `report` joins by this hash
+        return _hashed(
+            repr((self.scale, self.relevant, cuts)).encode(), ratings.users, ratings.items, ratings.values, *ids
+        )
+
+    @cached_property
+    def times_digest(self) -> str | None:
+        return None if self.ratings.times is None else _hashed(self.ratings.times, self.releases)
+
+
+def _hashed(*parts: Any) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else np.ascontiguousarray(part).data)
+    return digest.hexdigest()

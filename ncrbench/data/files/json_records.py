@@ -1,0 +1,51 @@
+"""Read JSON Lines, or one JSON list of records, into a sheet."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from ncrbench.common.decoding import as_text
+from ncrbench.common.errors import InputError
+from ncrbench.data.files.sheet import Sheet
+
+_LONGEST_CELL = 1000  # a review's text is never needed
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode  # ids stay as written
+_BETWEEN = re.compile(r"[\s,\[\]]*")
+
+
+def holds_json(raw: bytes) -> bool:
+    return bool(re.match(r'[\s\[]*\{\s*["\'][^"\'\n]*["\']\s*:', as_text(raw[:400])))
+
+
+def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each record, with where it starts in the text."""
+    end = 0
+    while (start := _BETWEEN.match(text, end).end()) < len(text):  # type: ignore[union-attr]  # it always matches
+        try:
+            record, end = _decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{name}:{error.lineno}: this is not valid JSON: {error.msg}. Correct it.") from None
+        if not isinstance(record, dict):
+            raise InputError(f"{name}:{_line(text, start)}: expected a record in braces. Correct it.")
+        yield start, record
+
+
+def _line(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
+
+
+def read_json(name: str, raw: bytes) -> Sheet:
+    text, starts = as_text(raw), list[int]()
+    columns: dict[str, list[str | None]] = {}
+    for start, record in _records(name, text):
+        for key, value in record.items():
+            if isinstance(value, str | bool):
+                column = columns.setdefault(key, [])
+                column.extend([None] * (len(starts) - len(column)))
+                column.append(str(value)[:_LONGEST_CELL])
+        starts.append(start)
+    cells = [pa.chunked_array([one + [None] * (len(starts) - len(one))], pa.string()) for one in columns.values()]
+    return Sheet(name, "JSON records", list(columns), cells, lambda row: f"{name}:{_line(text, starts[row])}")

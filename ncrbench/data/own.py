@@ -1,0 +1,118 @@
+"""A dataset from the user's own files or DataFrame, with any split that they give."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ncrbench.common.errors import InputError
+from ncrbench.common.wording import counted
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.data.dataset import Dataset, GivenFold, Note
+from ncrbench.data.files.formats import frame_sheet, open_sheet
+from ncrbench.data.files.ids import why_unmatched
+from ncrbench.data.files.reading import Reading, read_ratings
+from ncrbench.data.files.scales import Spread, check_scale
+from ncrbench.data.ratings import Ratings, Scale
+
+_LEAST_KNOWN = 0.05  # of a test file's rows, with a user, and an item, that training has
+
+
+def own_dataset(spec: DatasetSpec, folder: Path, frame: Any, time_needed_for: str | None, to_run: bool) -> Dataset:
+    """Data that is not `to_run` is only described, so a doubt about its scale is a note."""
+
+    def read(path: Path | None) -> Reading:
+        sheet = open_sheet(folder / path.expanduser(), spec) if path else frame_sheet(frame, spec)
+        return read_ratings(sheet, spec, time_needed_for)
+
+    trainings = [read(files.path) for files in spec.given_folds] or [read(spec.path)]
+    ratings, notes = trainings[0].ratings, trainings[0].notes
+    lowest = min(float(one.ratings.values.min()) for one in trainings)
+    highest = max(float(one.ratings.values.max()) for one in trainings)
+    are_interactions = lowest == highest
+    scale = (lowest, highest) if are_interactions else spec.scale or (lowest, highest)
+    for training in trainings:
+        check_scale(training.ratings.values, scale, training.place)
+    if spec.log and scale[0] < 0:
+        place = trainings[0].place(int(ratings.values.argmin()))
+        raise InputError(f"{place}: `log: true` is for counts, but the scale starts at {scale[0]:g}. Remove it.")
+    if not spec.scale and not are_interactions:
+        notes.append(Note(f"took the scale {lowest:g} to {highest:g} from the ratings; set `scale` to change it"))
+        notes += _doubts(trainings[0], spec, to_run)
+    given: list[GivenFold] = []
+    if spec.given_folds:
+        ratings, given = _given_folds(spec, trainings, read, scale, notes)
+    if are_interactions:
+        notes.append(Note("there are no ratings to tell apart, so each pair is an interaction"))
+        ratings, scale = replace(ratings, values=np.ones(len(ratings))), (0.0, 1.0)
+    return Dataset(spec.name, ratings, scale, given=tuple(given), are_interactions=are_interactions, notes=notes)
+
+
+def _doubts(reading: Reading, spec: DatasetSpec, to_run: bool) -> list[Note]:
+    spread = Spread(reading.ratings.values, bool(spec.log), reading.place)
+    if code := spread.code():
+        raise InputError(code)
+    doubt = spread.long_tail() or spread.unrated_zeros()
+    if doubt and to_run:
+        raise InputError(doubt)
+    return [Note(f"a run would stop: {doubt}")] if doubt else []
+
+
+def _given_folds(
+    spec: DatasetSpec, trainings: list[Reading], read: Callable[[Path], Reading], scale: Scale, notes: list[Note]
+) -> tuple[Ratings, list[GivenFold]]:
+    """All the files' rows, fold after fold."""
+    folds: list[GivenFold] = []
+    everything, dropped = None, 0
+    for files, training in zip(spec.given_folds, trainings, strict=True):
+        ratings, ends = training.ratings, []
+        for kind, path in (("validation", files.validation_path), ("test", files.test_path)):
+            ends.append(len(ratings))
+            if path:
+                held = read(path)
+                check_scale(held.ratings.values, scale, held.place)
+                _refuse_strangers(path, held.ratings, training.ratings)
+                ratings = _followed_by_unseen(ratings, held, spec)
+                dropped += ends[-1] + len(held.ratings) - len(ratings)
+                if not folds:
+                    notes += [note._replace(text=f"{kind} file: {note.text}") for note in held.notes]
+        start = len(everything) if everything else 0
+        folds.append(GivenFold(start, *(start + end for end in (*ends, len(ratings)))))
+        everything = everything.followed_by(ratings) if everything else ratings
+    if dropped:
+        notes.append(Note(f"dropped {counted(dropped, 'held-out pair')} that the training data has too"))
+    assert everything is not None
+    return everything, folds
+
+
+def _refuse_strangers(path: Path, held: Ratings, training: Ratings) -> None:
+    for role, codes, ids, known, other_side in (
+        ("user", held.users, held.user_ids, training.user_ids, training.item_ids),
+        ("item", held.items, held.item_ids, training.item_ids, training.user_ids),
+    ):
+        known_ids = set(known)
+        n_known = np.count_nonzero(np.array([one in known_ids for one in ids])[codes])
+        if n_known < _LEAST_KNOWN * len(held):
+            raise InputError(
+                f"{path}: the training file has the {role} of {n_known:,} of its {counted(len(held), 'row')}, so no "
+                f"model could be tested: {why_unmatched(role, ids, known, other_side)}."
+            )
+
+
+def _followed_by_unseen(seen: Ratings, held: Reading, spec: DatasetSpec) -> Ratings:
+    both = seen.followed_by(held.ratings)
+    keys = both.pair_keys()
+    leaked = np.isin(keys[len(seen) :], keys[: len(seen)])
+    if not leaked.any():
+        return both
+    if spec.overlap == "drop" and not leaked.all():
+        return both.take(np.append(np.ones(len(seen), bool), ~leaked))
+    at = int(leaked.argmax())
+    user, item = held.ratings.user_ids[held.ratings.users[at]], held.ratings.item_ids[held.ratings.items[at]]
+    remedy = "Give files that differ" if leaked.all() else "Remove them from one file, or set `overlap: drop`"
+    raise InputError(
+        f"{held.place(at)}: user {user!r} and item {item!r} are in the training data too, so the model would be "
+        f"tested on what it has seen ({counted(int(leaked.sum()), 'such pair')} of {len(leaked):,}). {remedy}."
+    )
