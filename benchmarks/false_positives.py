@@ -1,76 +1,130 @@
-"""How often each test finds a difference between methods that are equally good.
+"""How often a test, or a report's headline, finds a difference between methods that are equally good.
 
-A method is a least-squares model of the ratings on ten features of its own, fitted again in each fold, so
-folds overlap as they really do. Within one dataset all methods' features are equally informative. Across
-datasets, each dataset favours some methods at random, for all four algorithms alike.
+In the simulation a method is a least-squares model of the ratings on ten features of its own, fitted again in
+each fold, so folds overlap as they really do. Within one dataset all methods' features are equally informative.
+For the tests across datasets, each dataset favours some methods at random, for all four algorithms alike.
 """
 
 from collections import defaultdict
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
-from benchmarks import measuring
-from ncrbench.stats.comparisons import ACROSS, PAPER_BLOCKS, compare
-from ncrbench.stats.results import Cell, Results, Series
-from ncrbench.stats.significance import LEVEL
+from benchmarks import inputs, measuring, peers
+from ncrbench.config.declarations.algorithms import EVERYTHING, Role
+from ncrbench.report.content.evidence import Evidence
+from ncrbench.report.content.findings import findings
+from ncrbench.results import significance
+from ncrbench.results.comparisons import compare
+from ncrbench.results.rank_tests import ACROSS, PAPER_BLOCKS
+from ncrbench.results.results import Results, Series
+from ncrbench.results.significance import LEVEL
+from ncrbench.results.verdicts import Verdicts
+from ncrbench.splitting import model_seed
+from ncrbench.store.record import AlgorithmFacts, RatingFacts
+from ncrbench.trials import Cell
 
 _METHODS = ["original", "a", "b", "c", "d"]
 _USERS, _RATINGS, _FEATURES, _FOLDS = 100, 1000, 10, 10
+_SCOPES = {ACROSS: "across 8 datasets", PAPER_BLOCKS: "dataset × algorithm blocks"}
 
 
-def _dataset(
-    random: np.random.Generator, name: str, protocol: str, algorithms: int, favour: float, n_tested: int
-) -> dict[Cell, Series]:
+def _dataset(random, name, protocol="held-out", algorithms=4, n_tested=_FOLDS, strengths=None):
     users, features = random.integers(_USERS, size=_RATINGS), random.normal(size=(len(_METHODS), _RATINGS, _FEATURES))
-    strengths = 0.1 * np.exp(favour * random.normal(size=len(_METHODS)))
+    strengths = np.full(len(_METHODS), 0.1) if strengths is None else strengths
     ratings = strengths @ features.sum(axis=2) + random.normal(0, 0.5, _USERS)[users] + random.normal(size=_RATINGS)
     folds, cells = np.array_split(np.arange(_RATINGS), _FOLDS)[:n_tested], {}
     for (method, own), algorithm in product(zip(_METHODS, features, strict=True), range(algorithms)):
         own = own + 0.3 * random.normal(size=own.shape)  # each algorithm sees the features through noise of its own
-        series = cells[Cell(name, protocol, method, str(algorithm))] = Series({"rmse": {}}, pooled=defaultdict(float))
+        values, pooled, gram, moments = {}, defaultdict(float), own.T @ own, own.T @ ratings
         for fold, test in enumerate(folds):
-            train = np.delete(own, test, axis=0)
-            weights = np.linalg.solve(train.T @ train, train.T @ np.delete(ratings, test))
+            weights = np.linalg.solve(gram - own[test].T @ own[test], moments - own[test].T @ ratings[test])
             squared = (own[test] @ weights - ratings[test]) ** 2
-            series.values["rmse"][fold] = float(np.sqrt(squared.mean()))
-            series.details[fold] = {"n_test": len(test), "n_train": len(train)}
-            series.pooled["squared"] += np.bincount(users[test], squared, _USERS)
-            series.pooled["ratings"] += np.bincount(users[test], minlength=_USERS)
+            values[fold] = float(np.sqrt(squared.mean()))
+            pooled["squared"] += np.bincount(users[test], squared, _USERS)
+            pooled["ratings"] += np.bincount(users[test], minlength=_USERS)
+        cells[Cell(name, protocol, method, str(algorithm))] = Series({"rmse": values}, read_pooled=pooled.copy)
     return cells
 
 
-def rates(n_studies: int) -> dict[str, float]:
+def _results(cells):
+    return Results(
+        "simulation",
+        cells,
+        ["rmse"],
+        {"rating": "original", "algorithm": "0"},
+        {name: RatingFacts(name=name) for name in _METHODS},
+        {one.algorithm: AlgorithmFacts(name="", role=Role.CONTENDER, gives=sorted(EVERYTHING)) for one in cells},
+        test_to_train={cell.dataset: 1 / (_FOLDS - 1) for cell in cells},
+    )
+
+
+def rates(n_studies):
     """A test of pairs is judged on one pair, before Holm's correction."""
     random, rejected = np.random.default_rng(0), defaultdict(list)
-    baseline = {"rating": "original", "algorithm": "0"}
     for _ in range(n_studies):
-        folded, single = (_dataset(random, "one", "held-out", 1, 0, n_tested) for n_tested in (_FOLDS, 1))
+        folded, single = (_dataset(random, "one", algorithms=1, n_tested=n_tested) for n_tested in (_FOLDS, 1))
         several = {
             cell: Series({"rmse": {0: float(np.mean(list(series.values["rmse"].values())))}})
             for name in "12345678"
-            for cell, series in _dataset(random, name, "paper", 4, 0.3, 3).items()
+            for cell, series in _dataset(random, name, "paper", 4, 3, 0.1 * random.lognormal(0, 0.3, 5)).items()
         }
         for cells, tests in (
             (folded, ("corrected-t", "friedman", "wilcoxon")),
             (single, ("bootstrap",)),
             (several, ("friedman", "wilcoxon")),
         ):
-            for test in compare(Results("simulation", cells, baseline)):
-                if (
-                    test.factor == "rating"
-                    and test.test in tests
-                    and (test.a, test.b) in (("", ""), ("a", "original"))
-                    and test.result.p is not None
-                ):
-                    scope = {ACROSS: "across 8 datasets", PAPER_BLOCKS: "dataset × algorithm blocks"}.get(
-                        test.scope, "within a dataset"
+            for test in compare(_results(cells)):
+                is_judged = test.factor == "rating" and (test.a, test.b) in (("", ""), ("a", "original"))
+                if is_judged and test.test in tests and test.result.p is not None:
+                    rejected[f"{test.test}, {_SCOPES.get(test.scope, 'within a dataset')}"].append(
+                        test.result.p < LEVEL
                     )
-                    rejected[f"{test.test}, {scope}"].append(test.result.p < LEVEL)
     return {name: float(np.mean(found)) for name, found in rejected.items()}
 
 
-def main() -> None:
+def headlines(n_studies, n_datasets, strength=0.1, n_tested=_FOLDS):
+    """Each study's first finding, and the change in RMSE of method a, whose features have this `strength`."""
+    random, strengths = np.random.default_rng(1), np.array([0.1, strength, 0.1, 0.1, 0.1])
+    for _ in range(n_studies):
+        datasets = (_dataset(random, str(name), n_tested=n_tested, strengths=strengths) for name in range(n_datasets))
+        results = _results({cell: series for cells in datasets for cell, series in cells.items()})
+        evidence = Evidence(results, Verdicts(results, "held-out", "rmse").against_baseline("rating"))
+        yield findings(evidence)[0], evidence.standing(evidence.subjects("held-out", "rmse", "rating")["a"])
+
+
+def false_headlines(n_studies, n_datasets, n_tested=_FOLDS):
+    lines = [line for line, _ in headlines(n_studies, n_datasets, n_tested=n_tested)]
+    return float(np.mean([any(word in line for word in ("better", "worse", "mixed")) for line in lines]))
+
+
+def _seeds(n_models=24):
+    """Real SVDs on 100K that differ in nothing but their seeds."""
+    folds, shares = inputs.folds(inputs.movielens("100K")), {}
+    for title, seed_of in (("One for all folds", lambda seed, _: seed), ("A new one for each fold", model_seed)):
+        estimates = []
+        for seed in range(n_models):
+            errors = [
+                peers.rmse(peers.ours(train, test, "SVD", random_state=seed_of(seed, fold))(), test.rating)
+                for fold, (train, test) in enumerate(folds)
+            ]
+            estimates.append(significance.over_folds(np.array(errors), 1 / 9))
+        shares[title] = np.mean([significance.difference(*pair).p < LEVEL for pair in combinations(estimates, 2)])
+    return shares
+
+
+def main():
     measuring.heading("Test", "False positives in 2,000 studies")
     for name, rate in rates(2000).items():
         measuring.row(name, f"{rate:.1%}")
+    measuring.heading("Headlines that name a difference, in 2,000 studies", "16 comparisons", "80 comparisons")
+    for title, n_tested in (("Ten folds", _FOLDS), ("One fold", 1)):
+        measuring.row(title, *(f"{false_headlines(2000, n_datasets, n_tested):.1%}" for n_datasets in (1, 5)))
+    measuring.heading("Power: one method's change in RMSE", "Named better, of 16 comparisons", "Of 80")
+    for strength in (0.15, 0.2, 0.25, 0.3):
+        found = [[standing for _, standing in headlines(300, n_datasets, strength)] for n_datasets in (1, 5)]
+        shares = (f"{np.mean([one.word == 'better' for one in standings]):.0%}" for standings in found)
+        measuring.row(f"{np.mean([one.median for one in found[1]]):+.1f}%", *shares)
+    measuring.heading("The seed of 24 equal SVDs on 100K", "Pairs told apart")
+    for title, rate in _seeds().items():
+        measuring.row(title, f"{rate:.1%}")

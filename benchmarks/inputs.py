@@ -27,9 +27,14 @@ def movielens(name: str, **options: object) -> pd.DataFrame:
     return frame.astype({"user": int, "item": int})
 
 
+def folds(frame: pd.DataFrame, n: int = 10) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    """The first `n` of the default ten."""
+    parts = np.array_split(np.random.RandomState(42).permutation(len(frame)), 10)
+    return [(frame.iloc[np.concatenate(parts[:at] + parts[at + 1 :])], frame.iloc[parts[at]]) for at in range(n)]
+
+
 def first_fold(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    test, *train = np.array_split(np.random.RandomState(42).permutation(len(frame)), 10)
-    return frame.iloc[np.concatenate(train)], frame.iloc[test]
+    return folds(frame, 1)[0]
 
 
 def long_tailed(n: int, n_items: int = 60_000) -> Path:

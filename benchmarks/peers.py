@@ -8,27 +8,37 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import inputs, measuring
+from ncrbench.algorithms.model import Fitting, Pairs, Variant
+from ncrbench.algorithms.trainset import Pattern, Trainset
 from ncrbench.common.arrays import texts
-from ncrbench.config.parameters import ALGORITHMS
+from ncrbench.common.surprise_import import surprise
+from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.data.ratings import Ratings
-from ncrbench.models.catalogue import Catalogue, Recipe
-from ncrbench.models.foundation import surprise
-from ncrbench.models.trainset import Layout, Trainset
 
 Work = Callable[[], Any]
 """Fits, and returns the test ratings' scores."""
 
 
-def ours(train: pd.DataFrame, test: pd.DataFrame, name: str, **params: Any) -> Work:
+def numbered(train: pd.DataFrame) -> tuple[Ratings, pd.Index, pd.Index]:
     (users, user_ids), (items, item_ids) = pd.factorize(train.user), pd.factorize(train["item"])
-    ratings = Ratings(users, items, train.rating.to_numpy(copy=True), texts(user_ids), texts(item_ids))
-    pairs, recipe = (
-        (user_ids.get_indexer(test.user), item_ids.get_indexer(test["item"])),
-        Recipe(name, ALGORITHMS[name].checked(params)),
-    )
-    return lambda: (
-        Catalogue().fit(Trainset(Layout(ratings), ratings.values, (1, 5)), [recipe]).predict(*pairs)[0].scores
-    )
+    ratings = Ratings(users, items, train.rating.to_numpy(float, copy=True), texts(user_ids), texts(item_ids))
+    return ratings, user_ids, item_ids
+
+
+def fitting(ratings: Ratings, name: str, *all_params: dict[str, Any]) -> Fitting:
+    """Nothing is grouped or sorted yet, so that is timed too."""
+    train = Trainset(Pattern(ratings), ratings.values, (1, 5))
+    return Fitting([Variant(ALGORITHMS[name].params.checked(params), train) for params in all_params], 42)
+
+
+def ours(train: pd.DataFrame, test: pd.DataFrame, name: str, **params: Any) -> Work:
+    ratings, user_ids, item_ids = numbered(train)
+    pairs = Pairs(user_ids.get_indexer(test.user), item_ids.get_indexer(test["item"]))
+    return lambda: ALGORITHMS[name].fit(fitting(ratings, name, params)).predict(pairs)[0].scores
+
+
+def rmse(scores: Any, truth: Any) -> float:
+    return float(np.sqrt(np.mean((np.clip(np.ravel(scores), 1, 5) - truth) ** 2)))
 
 
 def stock(train: pd.DataFrame, test: pd.DataFrame, name: str, **params: Any) -> Work:
@@ -104,7 +114,7 @@ def _time(work: Work, truth: Any) -> tuple[float, float]:
     seconds = measuring.quickest(lambda: scores.append(work()), 1)
     if seconds < 12:
         seconds = min(seconds, measuring.quickest(work, 4 if seconds < 2 else 1))
-    return seconds, float(np.sqrt(np.mean((np.clip(np.ravel(scores[0]), 1, 5) - truth) ** 2)))
+    return seconds, rmse(scores[0], truth)
 
 
 def main() -> None:
@@ -112,9 +122,9 @@ def main() -> None:
     for name in ("100K", "1M"):
         train, test = inputs.first_fold(inputs.movielens(name))
         for model, entrants in _races().items():
-            (seconds, rmse), *peers = (_time(entrant(train, test), test.rating) for entrant in entrants)
+            (seconds, own_error), *peers = (_time(entrant(train, test), test.rating) for entrant in entrants)
             names = [entrant.func.__name__.replace("stock", "surprise") for entrant in entrants[1:]]
             theirs = "; ".join(
                 f"{who} {took:.3g} ({error:.3f})" for who, (took, error) in zip(names, peers, strict=True)
             )
-            measuring.row(name, model, f"{seconds:.3g} ({rmse:.3f})", theirs, min(peers)[0] / seconds)
+            measuring.row(name, model, f"{seconds:.3g} ({own_error:.3f})", theirs, min(peers)[0] / seconds)

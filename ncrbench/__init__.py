@@ -4,34 +4,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ncrbench.api.ratings import FittedRating, describe, fit_rating, recommend, transform
-    from ncrbench.api.studies import Run, check, run, write_report
-    from ncrbench.common.errors import InputError
-    from ncrbench.models.algo_base import BayesianFM, PersonalizedKNN
-    from ncrbench.transforms import RatingMethod
+    from ncrbench.api.exporting import FoldFrames as FoldFrames
+    from ncrbench.api.exporting import splits as splits
+    from ncrbench.api.ratings import FittedRating as FittedRating
+    from ncrbench.api.ratings import describe as describe
+    from ncrbench.api.ratings import fit_rating as fit_rating
+    from ncrbench.api.ratings import transform as transform
+    from ncrbench.api.recommending import recommend as recommend
+    from ncrbench.api.reports import Run as Run
+    from ncrbench.api.reports import check as check
+    from ncrbench.api.reports import write_report as write_report
+    from ncrbench.api.studies import run as run
+    from ncrbench.as_surprise.own import *  # noqa: F403
+    from ncrbench.as_surprise.stock import *  # noqa: F403
+    from ncrbench.common.errors import InputError as InputError
+    from ncrbench.ratings.methods import RatingMethod as RatingMethod
 
-__all__ = [
-    "BayesianFM",
-    "FittedRating",
-    "InputError",
-    "PersonalizedKNN",
-    "RatingMethod",
-    "Run",
-    "check",
-    "describe",
-    "fit_rating",
-    "recommend",
-    "run",
-    "transform",
-    "write_report",
-]
 _HOMES = {
-    "api.studies": ("Run", "check", "run", "write_report"),
-    "api.ratings": ("FittedRating", "describe", "fit_rating", "recommend", "transform"),
-    "common.errors": ("InputError",),
-    "models.algo_base": ("BayesianFM", "PersonalizedKNN"),
-    "transforms": ("RatingMethod",),
+    "api.studies": ["run"],
+    "api.reports": ["Run", "check", "write_report"],
+    "api.ratings": ["FittedRating", "describe", "fit_rating", "transform"],
+    "api.recommending": ["recommend"],
+    "api.exporting": ["FoldFrames", "splits"],
+    "as_surprise.stock": [
+        *("KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline", "SVD", "SVDpp", "NMF"),
+        *("SlopeOne", "CoClustering", "BaselineOnly", "NormalPredictor"),
+    ],
+    "as_surprise.own": ["PersonalizedKNN", "BayesianFM", "EASE", "RP3beta", "ItemKNN", "iALS"],
+    "common.errors": ["InputError"],
+    "ratings.methods": ["RatingMethod"],
 }
+if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:
@@ -43,4 +47,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(name for names in _HOMES.values() for name in names)

@@ -8,13 +8,13 @@ import pandas as pd
 import yaml
 from hypothesis import strategies as st
 
+from ncrbench.algorithms.model import Fitting, Pairs, Variant
+from ncrbench.algorithms.trainset import Pattern, Trainset
+from ncrbench.common.surprise_import import surprise
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.config.parameters import ALGORITHMS
+from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.data.loading import load_datasets
 from ncrbench.data.ratings import Ratings
-from ncrbench.models.catalogue import Catalogue, Recipe
-from ncrbench.models.foundation import surprise
-from ncrbench.models.trainset import Layout, Trainset
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
@@ -55,7 +55,7 @@ def as_ratings(frame):
 
 def as_trainset(frame, similarity_values=None):
     ratings = as_ratings(frame)
-    return Trainset(Layout(ratings), ratings.values, (1.0, 5.0), similarity_values)
+    return Trainset(Pattern(ratings), ratings.values, (1.0, 5.0), similarity_values)
 
 
 def fold_seed(fold, seed=42):
@@ -63,18 +63,22 @@ def fold_seed(fold, seed=42):
 
 
 def recipe(name, **params):
-    return Recipe(name, ALGORITHMS[name].checked(params))
+    return ALGORITHMS[name], ALGORITHMS[name].params.checked(params)
 
 
-def fitted(frame, *recipes, engine="fast", threads=1):
-    return Catalogue(engine).fit(as_trainset(frame), list(recipes), threads)
+def fitting(train, *recipes, **options):
+    return Fitting([Variant(params, train) for _, params in recipes], default_seed=42, **options)
+
+
+def fitted(frame, *recipes, **options):
+    return recipes[0][0].fit(fitting(as_trainset(frame), *recipes, **options))
 
 
 def every_pair(frame):
     """All pairs, rated or not, with an unknown user and item: as training numbers, and as ids."""
     users, items = [*frame.user.unique(), "nobody"], [*frame["item"].unique(), "nothing"]
     numbers = np.meshgrid([*range(len(users) - 1), -1], [*range(len(items) - 1), -1], indexing="ij")
-    return [one.ravel() for one in numbers], [(user, item) for user in users for item in items]
+    return Pairs(*(one.ravel() for one in numbers)), [(user, item) for user in users for item in items]
 
 
 def surprise_data(frame):

@@ -13,7 +13,7 @@ FAULTS = {
     "metrics: [ndcg@0]": ["from 1 to 1000"],
     "metrics: [rmse@5]": ["no list length"],
     "metrics: []": ["metrics", "at least 1"],
-    "protocols: [heldout]": ["protocols[1]", "'held-out' or 'paper'"],
+    "protocols: [heldout]": ["protocols[1]", "Did you mean 'held-out'"],
     "ratings: [ncr-wrr]": ["Did you mean 'ncr-wr'"],
     "ratings: [{name: ncr-mean, params: {percentile: 5}}]": ["unknown key 'percentile'"],
     "ratings: [raw]\nprotocols: [paper]": ["held-out only"],
@@ -45,7 +45,7 @@ FAULTS = {
     "split: {folds: 1}": ["split.folds"],
     "split: {folds: 2000}\nalgorithms: [SVD]": ["study.yaml:2", "too few for 2,000 folds"],
     "split: {folds: 10, repeats: 1000}": ["200,000 trials", "limit is 100,000"],
-    "split: {kind: holdout, folds: 3}": ["takes only share"],
+    "split: {kind: holdout, folds: 3}": ["Choose from: kind, repeats, share, per_user"],
     "split: {kind: holdout, per_user: 500}": ["leaves nothing to test"],
     "split: all-but-one\nalgorithms: [PersonalizedKNN]": ["ncr-wr would need a refit", "kind: holdout, per_user: 1"],
     "split: all-but-one\nratings: [original]\nalgorithms: [SVD]": [
@@ -114,12 +114,12 @@ algorithms:
 """
     Path("typed.yaml").write_text(text, encoding=encoding, newline="\r\n")
 
-    study, *_ = resolve_study("typed.yaml", {}, {})
+    study = resolve_study("typed.yaml", {}, {}).study
 
     assert (study.name, study.seed, study.metrics) == ("typed", 10, ["rmse"])
     assert [one.label for one in study.algorithms] == ["007", "no", "café"]
-    assert study.algorithms[0].params["lr_all"] == 0.001
-    assert study.algorithms[1].params["sim_options"]["user_based"] is False
+    assert study.algorithms[0].params.lr_all == 0.001
+    assert study.algorithms[1].params.sim_options.user_based is False
 
 
 def test_paths_are_relative_to_the_config(command):
@@ -132,7 +132,7 @@ def test_paths_are_relative_to_the_config(command):
 @pytest.mark.parametrize("name", shipped_configs())
 def test_init_copies_a_valid_config_and_never_replaces_one(name, command):
     assert command("init", name).status == 0
-    assert resolve_study(f"{name}.yaml", {}, {})[0] == resolve_study(name, {}, {})[0]
+    assert resolve_study(f"{name}.yaml", {}, {}).study == resolve_study(name, {}, {}).study
     Path(f"{name}.yaml").write_text("mine")
     assert command("init", name).status == 2
     assert Path(f"{name}.yaml").read_text() == "mine"

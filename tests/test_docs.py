@@ -52,7 +52,7 @@ def test_the_python_examples_work(ratings_csv):
 
 def test_the_example_config_is_valid():
     Path("example.yaml").write_text(blocks("config.md")[0][1])
-    assert resolve_study("example.yaml", {}, {})[0].name == "my-study"
+    assert resolve_study("example.yaml", {}, {}).study.name == "my-study"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,12 +10,14 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import ncrbench
-from ncrbench.config.parameters import ALGORITHMS, KNNS
+from ncrbench.algorithms import knn
+from ncrbench.algorithms.model import Pairs
+from ncrbench.common.surprise_import import surprise
+from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.kernels.ordering import new_ordering, order_best_among
-from ncrbench.models import knn
-from ncrbench.models.foundation import surprise
 from tests.helpers import every_pair, fitted, generated, recipe, small_frames, surprise_data, surprise_scores
 
+KNNS = ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"]
 BSL_OPTIONS = st.sampled_from(
     [
         {},
@@ -58,7 +60,7 @@ def test_knns_predict_what_surprise_does(frame, sizes, sim_options, bsl_options,
     with mock.patch.object(knn, "_LANE_SPEEDUP", speedup):
         model = fitted(frame, *(recipe(name, k=k, min_k=min_k, **options) for name, k, min_k in sizes), threads=threads)
 
-    for (name, k, min_k), ours in zip(sizes, model.predict(*numbers), strict=True):
+    for (name, k, min_k), ours in zip(sizes, model.predict(numbers), strict=True):
         algo = getattr(surprise, name)(k=k, min_k=min_k, verbose=False, **copy.deepcopy(options))
         try:
             without_rounding_noise(algo.fit(surprise_data(frame).build_full_trainset()))
@@ -70,7 +72,7 @@ def test_knns_predict_what_surprise_does(frame, sizes, sim_options, bsl_options,
 
 
 def catalogue_scores(model, n_users, n_items, variant=0):
-    scores = np.full((n_users + 32, n_items + 32), np.nan)
+    scores = np.full((n_users + 128, n_items + 128), np.nan)
     for block in model.score_all(np.arange(n_users)):
         part = block.scores[variant].T if block.by_item else block.scores[variant]
         scores[block.first_user :, block.first_item :][: part.shape[0], : part.shape[1]] = part
@@ -88,7 +90,7 @@ def test_knn_catalogue_scores_equal_the_pairs(frame, sizes, sim_options, speedup
         )
     n_users, n_items = frame.user.nunique(), frame["item"].nunique()
 
-    for variant, pairs in enumerate(model.predict(*every_pair(frame)[0])):
+    for variant, pairs in enumerate(model.predict(every_pair(frame)[0])):
         expected = pairs.scores.reshape(n_users + 1, -1)[:-1, :-1]
         np.testing.assert_allclose(catalogue_scores(model, n_users, n_items, variant), expected, rtol=0, atol=1e-11)
 
@@ -115,7 +117,7 @@ def test_knn_on_very_sparse_data_predicts_what_surprise_does():
     users, items = (pd.Index(frame[side].unique()).get_indexer(test[side]) for side in ("user", "item"))
     algo = surprise.KNNBasic(verbose=False).fit(surprise_data(frame).build_full_trainset())
 
-    (ours,) = fitted(frame, recipe("KNNBasic")).predict(users, items)
+    (ours,) = fitted(frame, recipe("KNNBasic")).predict(Pairs(users, items))
 
     assert 100 < np.count_nonzero(~ours.fallback) < len(test)
     np.testing.assert_allclose(ours.scores, surprise_scores(algo, zip(test.user, test["item"], strict=True)), atol=1e-9)
@@ -131,7 +133,7 @@ def test_other_models_catalogue_scores_equal_the_pairs(name, params):
     frame = generated(density=0.1, step=0.5)
     model, n_users = fitted(frame, recipe(name, **params)), frame.user.nunique()
 
-    expected = model.predict(*every_pair(frame)[0])[0].scores.reshape(n_users + 1, -1)[:-1, :-1]
+    expected = model.predict(every_pair(frame)[0])[0].scores.reshape(n_users + 1, -1)[:-1, :-1]
 
     np.testing.assert_allclose(catalogue_scores(model, *expected.shape), expected, rtol=1e-12, atol=1e-11)
 
@@ -163,7 +165,7 @@ def test_factor_models_predict_what_surprise_does(name, frame, data):
     seed = {"random_state": 42} if "SVD" in name else {}
     algo = getattr(surprise, name)(verbose=False, **seed | params).fit(surprise_data(frame).build_full_trainset())
 
-    (ours,) = fitted(frame, recipe(name, **params)).predict(*numbers)
+    (ours,) = fitted(frame, recipe(name, **params)).predict(numbers)
 
     np.testing.assert_allclose(ours.scores, surprise_scores(algo, pairs), rtol=0, atol=1e-9)
 
@@ -177,7 +179,7 @@ def test_parameter_names_and_defaults_are_surprises(name):
         for key, one in inspect.signature(getattr(surprise, name)).parameters.items()
         if key != "kwargs"
     }
-    ours = ALGORITHMS[name]().model_dump()
+    ours = ALGORITHMS[name].params().model_dump()
 
     if name == "NormalPredictor":  # Surprise's draws from the global generator, which this seeds
         del ours["random_state"]
@@ -191,7 +193,7 @@ def test_both_engines_give_the_same_run():
         "split": {"folds": 2},
         "protocols": ["held-out", "paper"],
         "ratings": ["original", "ncr-nrf", {"name": "ncr-wr", "use": "similarity"}, "raw"],
-        "algorithms": ["KNNBasic", "KNNBaseline", "SVD", "SlopeOne"],
+        "algorithms": ["KNNBasic", "KNNBaseline", "SVD", "NMF"],
         "metrics": ["rmse", "fcp", "coverage", "ndcg", "hit_rate_test@2"],
     }
     fast, stock = (
@@ -218,7 +220,7 @@ def by_rows(**users):
 
 def score_of(frame, user, item, name, **params):
     numbers, pairs = every_pair(frame)
-    return fitted(frame, recipe(name, **params)).predict(*numbers)[0].scores[pairs.index((user, item))]
+    return fitted(frame, recipe(name, **params)).predict(numbers)[0].scores[pairs.index((user, item))]
 
 
 def test_fractions_survive_slope_one_and_co_clustering():
@@ -266,14 +268,14 @@ def test_neighbours_come_in_the_order_of_a_stable_sort(compiled_order_best, seed
 def test_bayesian_fm_predicts_what_myfm_does():
     import myfm
 
-    from ncrbench.models.bayesian_fm import sample_fm
-    from tests.helpers import as_trainset
+    from ncrbench.algorithms.bayesian_fm import sample_fm
+    from tests.helpers import as_trainset, fitting
 
     frame, params = generated(), recipe("BayesianFM", n_iter=20, rank=3, random_state=1)
-    regressor, features = sample_fm(as_trainset(frame), params.params)
+    regressor, features = sample_fm(fitting(as_trainset(frame), params))
     users, items = np.random.default_rng(0).integers(40, size=(2, 200))
 
-    (ours,) = fitted(frame, params).predict(users, items)
+    (ours,) = fitted(frame, params).predict(Pairs(users, items))
 
     theirs = regressor.predict(None, [myfm.RelationBlock(users, features[0]), myfm.RelationBlock(items, features[1])])
     np.testing.assert_allclose(ours.scores, theirs, atol=1e-9)

@@ -11,16 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ncrbench
-from ncrbench.config.datasets import SplitSpec
-from ncrbench.config.parameters import PAPER_RATINGS
-from ncrbench.models.foundation import surprise
-from ncrbench.splits import split_rows
+from ncrbench.common.surprise_import import surprise
+from ncrbench.config.declarations.ratings import PAPER_RATINGS
+from ncrbench.config.declarations.splits import split_from
+from ncrbench.splitting import split_rows
 from tests.helpers import as_ratings, fold_seed, generated, small_frames, surprise_data, surprise_scores
 from tests.ncr_oracle import ncr_by_pandas
 
 
 def rows_of(frame, fold=0, seed=42, **split):
-    return split_rows(as_ratings(frame), SplitSpec.model_validate(split), seed, fold)
+    return split_rows(as_ratings(frame), split_from(split), seed, fold)
 
 
 @given(small_frames(), st.integers(2, 8), st.integers(0, 2**32 - 1))

@@ -112,9 +112,10 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(unbroken, start, command, st
     assert "Traceback" not in run.stderr.read()
     assert not list(Path("tmp").iterdir())
     Path("hold").unlink()
-    kept = stored()
+    answered = 40 - ncrbench.api.studies.plan("study.yaml").n_missing  # a reference's trial serves two rows
+    assert answered >= stored() > 0
     assert command("run", "study.yaml").status == 0
-    assert (computed(), results_bytes()) == (40 - kept, unbroken)
+    assert (computed(), results_bytes()) == (40 - answered, unbroken)
 
 
 def test_kills_at_random_moments_end_in_the_same_bytes(ratings_csv, start, command):

@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ncrbench
+from ncrbench.algorithms.model import Pairs
+from ncrbench.algorithms.personalized import Personalized
+from ncrbench.algorithms.trainset import Pattern
+from ncrbench.common.surprise_import import surprise
 from ncrbench.data.ratings import release_times
-from ncrbench.kernels import sweep
-from ncrbench.models.foundation import surprise
-from ncrbench.models.personalized import Personalized
-from ncrbench.models.trainset import Layout
+from ncrbench.kernels import ps_cf_sums
 from tests.helpers import (
     as_trainset,
     every_pair,
@@ -78,7 +79,7 @@ def test_with_one_candidate_it_is_surprises_knn_with_means(frame, k, cut_off, ch
     expected = surprise_scores(algo.fit(surprise_data(frame).build_full_trainset()), pairs)
     params = {"candidates": {"size": [k], "significance": [cut_off]}, "choose": choose}
 
-    (ours,) = fitted(frame, recipe("PersonalizedKNN", **params)).predict(*numbers)
+    (ours,) = fitted(frame, recipe("PersonalizedKNN", **params)).predict(numbers)
     as_algo = ncrbench.PersonalizedKNN(**params).fit(surprise_data(frame).build_full_trainset())
 
     np.testing.assert_allclose(ours.scores, expected, rtol=0, atol=1e-12)
@@ -131,12 +132,11 @@ def test_release_years_set_the_ages():
     years = {"i0": 1990, "i1": 2003, "i2": 2030}  # before, among and after the ratings
     _, oracle = setting_up("timing", years=years)
     train = as_trainset(FRAME)
-    ratings = train.layout.ratings
-    train = replace(train, layout=Layout(ratings, release_times(ratings.item_ids, years)))
+    ratings = train.pattern.ratings
+    train = replace(train, pattern=Pattern(ratings, release_times(ratings.item_ids, years)))
+    _, params = recipe("PersonalizedKNN", personalize=[], timing=1)
 
-    (ours,) = Personalized(train, {"personalize": [], "timing": 1}, leave_out=True).predict(
-        ratings.users, ratings.items
-    )
+    (ours,) = Personalized(train, params, own_rating=ps_cf_sums.SUBTRACT).predict(Pairs(ratings.users, ratings.items))
 
     expected = [oracle.estimates(without(ROWS, user, item), user, item)[40, 1, 1] for user, item, *_ in ROWS]
     np.testing.assert_allclose(ours.scores, expected, rtol=0, atol=1e-12)
@@ -164,19 +164,18 @@ def test_subtracted_similarities_equal_recomputed_ones_for_fractional_ratings():
     import numba
 
     @numba.njit
-    def similarities(search, user, removed, item, space, saved):
-        sweep.load_user(search, user, space)
-        sweep.remove_rating(search, removed, space, saved)
-        n = sweep._rate_candidates(search, user, item, sweep.SUBTRACT, space)
-        return space.similarities[:n]
+    def similarities(ratings, user, removed, item, space):
+        ps_cf_sums.load_user(ratings, user, space)
+        ps_cf_sums.remove_rating(ratings.raters, removed, space)
+        return space.rater_similarities[: ps_cf_sums.weigh_raters_without_own(ratings, item, space)[0]]
 
     frame = generated(6, users=20, items=12, density=0.7, step=0.1)
     train = as_trainset(frame)
-    search, ratings = Personalized(train, {}).search, train.layout.ratings
+    grouped, ratings = Personalized(train, recipe("PersonalizedKNN")[1]).ratings, train.pattern.ratings
     matrix = pd.Series(ratings.values, [ratings.users, ratings.items]).unstack()
     for user, own in matrix[matrix.count(axis=1) >= 2].iterrows():
         removed, item = own.dropna().index[:2]
-        ours = similarities(search, user, removed, item, sweep.new_space(search), np.empty((6, len(matrix) + 1)))
+        ours = similarities(grouped, user, removed, item, ps_cf_sums.new_user(grouped))
         shared = [
             matrix.loc[[user, other]].drop(columns=[removed, item]).dropna(axis=1)
             for other in ratings.users[ratings.items == item]
@@ -194,9 +193,8 @@ def test_similarities_can_come_from_other_values():
     algo = surprise.KNNWithMeans(**options).fit(surprise_data(FRAME).build_full_trainset())
     algo.sim = surprise.KNNWithMeans(**options).fit(surprise_data(other).build_full_trainset()).sim
 
-    (ours,) = Personalized(as_trainset(FRAME, other.rating.to_numpy(float)), {"personalize": [], "size": 3}).predict(
-        *numbers
-    )
+    _, params = recipe("PersonalizedKNN", personalize=[], size=3)
+    (ours,) = Personalized(as_trainset(FRAME, other.rating.to_numpy(float)), params).predict(numbers)
 
     np.testing.assert_allclose(ours.scores, surprise_scores(algo, pairs), atol=1e-12)
 
@@ -219,16 +217,15 @@ def test_in_surprises_cross_validate_it_scores_as_in_a_run():
     np.testing.assert_allclose(theirs, ours.value[ours.algorithm == "PersonalizedKNN"], rtol=1e-12)
 
 
-def test_it_combines_with_every_rating_method_and_metric_on_both_engines():
+def test_it_combines_with_every_rating_method_and_metric():
     study = {
         "split": {"folds": 2},
         "algorithms": ["PersonalizedKNN"],
         "metrics": ["mae", "fcp", "fcp_surprise", "coverage", "hit_rate", "hit_rate_test", "catalogue_coverage"],
     }
-    fast, stock = (ncrbench.run(generated(), out=engine, engine=engine, **study) for engine in ("fast", "surprise"))
+    run = ncrbench.run(generated(), out="fast", **study)
 
-    assert fast.results.query("algorithm == 'PersonalizedKNN'").value.count() == 5 * 2 * 7
-    assert fast.results.equals(stock.results)
+    assert run.results.query("algorithm == 'PersonalizedKNN'").value.count() == 5 * 2 * 7
     settings = pd.read_csv("fast/settings.csv")
     assert set(settings.setting) == {"size", "significance"}
     assert set(settings.user) <= set(generated().user)

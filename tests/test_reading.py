@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ncrbench
 from ncrbench import InputError
-from ncrbench.config.datasets import DatasetSpec
+from ncrbench.config.datasets import DatasetSpec, Frames
 from ncrbench.data.loading import load_datasets
 from tests.helpers import TESTS, generated, load, triples
 
@@ -307,7 +307,7 @@ def test_k_core_equals_dropping_until_nothing_changes(seed, users, items):
 
 def test_samples_are_seeded_disjoint_and_keep_whole_users():
     frame, spec = generated(), DatasetSpec(name="all", sample={"users": 20, "count": 3})
-    samples, again, other = (load_datasets(spec, frame=frame, seed=seed) for seed in (1, 1, 2))
+    samples, again, other = (load_datasets(spec, frames=Frames({None: frame}), seed=seed) for seed in (1, 1, 2))
 
     assert [one.name for one in samples] == ["all-1", "all-2", "all-3"]
     assert len({user for one in samples for user in one.ratings.user_ids}) == 60

@@ -12,8 +12,7 @@ import pandas as pd
 import pytest
 
 import ncrbench
-from ncrbench.config.claims import Claim
-from ncrbench.report.claims import claim_verdict
+from ncrbench.report.content.claims import change_verdict
 from tests.helpers import TESTS, generated, write_config
 
 AWKWARD = ["<b>&_%", "=1+1", "[red]$x^{#}\\ ~|*a*"]
@@ -77,14 +76,17 @@ def test_it_has_every_table_and_figure(run):
         "ratings",
         "protocols",
         "differences-rmse",
+        "differences-hit_rate",
         "critical-difference",
+        "critical-difference-hit_rate",
+        "tuning-red-x-a-original",
         "neighbourhood-size-rmse",
         "personal-settings",
     }
     assert (
         (run.folder / "report.html").read_text().count("data:image/png")
         == len(list((run.folder / "figures").glob("*.png")))
-        == 6
+        == 9
     )
 
 
@@ -109,7 +111,9 @@ def test_tables_hold_the_means_spreads_and_changes(run):
         )
         assert row["ncr-wr change"] == change
     lines = (run.folder / "report.md").read_text().splitlines()
-    assert any(f"**{mean['rmse'].min():.3f} ±" in line for line in lines)
+    models = run.results.query("dataset == '=shop-2' and protocol == 'held-out' and algorithm in @AWKWARD")
+    best = models.query("metric == 'rmse'").groupby(["rating", "algorithm"]).value.mean().min()
+    assert any(f"**{best:.3f} ±" in line for line in lines)
     assert not any("**" in line for line in lines if "null-model" in line or "(diagnostic)" in line)
 
 
@@ -119,14 +123,11 @@ def test_claims_are_computed_from_the_results(run):
     for column, rows in (
         ("Ours, paper", rmse.query("protocol == 'paper' and algorithm in @AWKWARD")),
         ("Ours, held-out", rmse.query("protocol == 'held-out' and algorithm in @AWKWARD")),
-        ("Null model", rmse.query("protocol == 'paper' and algorithm == 'null-model'")),
+        ("Reference", rmse.query("protocol == 'paper' and algorithm == 'null-model'")),
     ):
         cells = rows.pivot_table("value", ["dataset", "algorithm"], "rating")
-        overall, by_cell = (
-            cells[NCR["of"]].mean(axis=None) / cells.original.mean() - 1,
-            cells[NCR["of"]].div(cells.original, axis=0).mean(axis=None) - 1,
-        )
-        assert claims.loc["change", column].lstrip("'") == f"{overall:+.2%} (by cell {by_cell:+.1%})"
+        overall = cells[NCR["of"]].mean(axis=None) / cells.original.mean() - 1
+        assert claims.loc["change", column].lstrip("'") == f"{overall:+.1%}"
     assert claims.loc["absent", "Ours, paper"] == claims.loc["change", "Ours, paper"]
     assert float(claims.loc["setting", "Ours, paper"]) == pytest.approx(
         run.settings.query(
@@ -137,7 +138,7 @@ def test_claims_are_computed_from_the_results(run):
     assert claims.Verdict.drop(["value", "setting"]).to_dict() == {
         "change": "reproduced",
         "absent": "not tested (no netflix)",
-        "friedman": "same direction",
+        "friedman": "reproduced",
         "best": "not reproduced",
         "times": "reproduced",
         "always": "reproduced",
@@ -158,7 +159,8 @@ def test_claims_on_box_plots_follow_the_quantiles():
 
     run = small_run("boxes", ratings=list(values), claims=[{"text": "x", "kind": "lower"} | claim for claim in claims])
 
-    assert [row[-1] for row in run.sections[1].blocks[0].rows] == ["reproduced", "not reproduced", "not reproduced"]
+    (table,) = (block for part in run.sections for block in part.blocks if getattr(block, "name", "") == "claims")
+    assert [row[-1] for row in table.rows] == ["reproduced", "not reproduced", "not reproduced"]
     box = json.loads((run.folder / "run.json").read_text())["datasets"]["data"]["quantiles"]["ncr-nrf"]
     assert [box[key] for key in ("min", "q1", "median", "q3", "max")] == pytest.approx(
         values["ncr-nrf"].quantile([0, 0.25, 0.5, 0.75, 1]).tolist()
@@ -177,15 +179,15 @@ def test_claims_on_box_plots_follow_the_quantiles():
     ],
 )
 def test_a_figure_is_reproduced_within_a_quarter(ours, expected):
-    assert claim_verdict(Claim(**CLAIMS[0]), ours) == expected
+    assert change_verdict(ours, -60) == expected
 
 
-def test_the_verdict_counts_the_held_out_intervals(run):
+def test_the_verdict_counts_the_held_out_tests(run):
     tests = run.stats.query(
         "protocol == 'held-out' and metric == 'rmse' and factor == 'rating' and test == 'corrected-t'"
     )
     assert re.match(
-        rf"On held-out ratings, NCR was \w+ \w+ original on RMSE \(.*worse in {(tests.ci_low > 0).sum()}\b",
+        rf"On held-out ratings, NCR was \w+ \w+ original on RMSE \(in {(tests.p_holm < 0.05).sum()} of 12\b",
         run.findings[0],
     )
     assert any("most-popular" in line for line in run.findings)
@@ -271,7 +273,7 @@ def test_the_page_fits_its_window_and_needs_no_other_file(run, width):
 
     found = json.loads(html.unescape(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1]))
     assert set(found.pop("cells")) >= set(AWKWARD)
-    assert found == {"overflow": 0, "first": "Findings", "title": "&amp; more", "images": [True] * 6, "foreign": 0}
+    assert found == {"overflow": 0, "first": "Findings", "title": "&amp; more", "images": [True] * 9, "foreign": 0}
 
 
 def small_run(name, frame=None, **study):
@@ -358,7 +360,7 @@ def test_check_never_stores_a_failed_run_or_replaces_other_data(command, ratings
 def test_a_folder_of_each_format_version_still_opens(command):
     from ncrbench.store import FORMAT
 
-    for version in range(1, FORMAT + 1):
+    for version in range(1, FORMAT):
         stored = TESTS / f"run_folders/format-{version}"
         shutil.copytree(stored, f"v{version}")
         assert command("report", f"v{version}", "--per-user").status == 0

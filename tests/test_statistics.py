@@ -11,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ncrbench
-from ncrbench.report.tidy import read_table
-from ncrbench.stats import significance
-from ncrbench.stats.comparisons import compare
+from ncrbench.config.declarations.splits import split_from
+from ncrbench.metrics.tallies import Terms
+from ncrbench.results import significance
+from ncrbench.results.comparisons import compare
+from ncrbench.results.tables import read_table, with_split
 from tests.helpers import TESTS, generated
 
 
@@ -57,7 +59,9 @@ def test_wilcoxon_on_many_blocks_equals_scipys(seed, n, levels):
 
 
 def test_holm_equals_a_worked_example():
-    assert significance.holm([0.01, None, 0.04, 0.03, 0.005]) == pytest.approx([0.03, None, 0.06, 0.06, 0.02])
+    assert significance.holm(np.array([0.01, np.nan, 0.04, 0.03, 0.005])) == pytest.approx(
+        [0.03, np.nan, 0.06, 0.06, 0.02], nan_ok=True
+    )
 
 
 def test_the_critical_difference_equals_demsars_table():
@@ -69,7 +73,7 @@ def test_the_bootstrap_agrees_with_scipys():
     counts = random.integers(1, 9, 400) * 1.0
     a, b = random.gamma(counts), random.gamma(counts) * 1.1
 
-    ours = significance.bootstrap((a, counts, True), (b, counts, True), seed=1)
+    ours = significance.difference(*(significance.over_users(Terms(one, counts, True)) for one in (a, b)))
 
     theirs = scipy.stats.bootstrap(
         (a, b, counts),
@@ -81,7 +85,6 @@ def test_the_bootstrap_agrees_with_scipys():
     assert (ours.ci_low, ours.ci_high) == pytest.approx(
         tuple(theirs.confidence_interval), abs=0.2 * theirs.standard_error
     )
-    assert ours == significance.bootstrap((a, counts, True), (b, counts, True), seed=1)
 
 
 @pytest.mark.parametrize(
@@ -91,12 +94,7 @@ def test_the_bootstrap_agrees_with_scipys():
         (significance.friedman(np.eye(2)), "needs three"),
         (significance.friedman(np.array([[1.0, 2, 3]])), "at least two blocks"),
         (significance.wilcoxon(np.full(20, 0.3), np.full(20, 0.1 + 0.2)), "tie in every block"),
-        (significance.corrected_t(np.ones(5), np.ones(5), 0.25), "equal in every fold"),
-        (significance.corrected_t(np.ones(5), np.zeros(5), 0.25), "spread is unknown"),
-        (
-            significance.bootstrap((np.ones(5), np.ones(5), False), (np.zeros(5), np.ones(5), False), 0),
-            "needs 30 users",
-        ),
+        (significance.difference(*(significance.over_folds(np.full(5, one), 0.25) for one in (1, 0))), "is unknown"),
     ],
 )
 def test_a_test_that_cannot_be_run_says_why(result, note):
@@ -133,7 +131,11 @@ def test_corrected_t_rows_equal_the_formula(run):
         spread = scipy.stats.t(3, differences.mean(), differences.std() * math.sqrt(1 / 4 + 1 / 3))
         assert (row.estimate, row.ci_low, row.ci_high) == pytest.approx((differences.mean(), *spread.interval(0.95)))
         assert row.p == pytest.approx(2 * min(spread.cdf(0), spread.sf(0)))
-    assert rows.p_holm.min() == pytest.approx(2 * rows.p.min())
+    family = run.stats.query("protocol == 'held-out' and metric == 'rmse' and factor == 'rating'")
+    family = family[family.test == "corrected-t"].sort_values("p")
+    assert len(family) == 6 * 2 * 2
+    assert family.p_holm.tolist() == pytest.approx((family.p * np.arange(24, 0, -1)).cummax().clip(upper=1).tolist())
+    assert (family.verdict == "inconclusive").tolist() == (family.p_holm >= 0.05).tolist()
 
 
 def test_rows_over_users_pool_each_users_folds(run):
@@ -171,9 +173,12 @@ def test_rows_across_datasets_have_a_block_for_each(run):
 
 def test_reference_rows_and_protocols_stay_apart(run):
     stats = run.stats
-    assert "null-model" not in {*stats.a, *stats.b}
+    assert set(stats.factor[(stats.a == "null-model") | (stats.b == "null-model")]) == {"reference"}
     assert set(stats.protocol[stats.scope == "paper-blocks"]) == {"paper"}
-    assert set(stats.scope[stats.factor == "algorithm"]) == {"all", *(f"data-{n}/original" for n in range(1, 7))}
+    assert set(stats.scope[stats.factor == "algorithm"]) == {
+        "all",
+        *(f"data-{n}/{rating}" for n in range(1, 7) for rating in ("original", "ncr-wr", "ncr-nrf")),
+    }
 
 
 def test_the_ps_cf_papers_own_table_gives_its_improvements_and_p():
@@ -194,7 +199,8 @@ def test_a_method_that_lacks_a_fold_is_neither_ranked_nor_tested(tmp_path):
     ]
     pd.DataFrame(rows[:-1], columns=["algorithm", "fold", "rmse"]).to_csv("table.csv", index=False)
 
-    tests = {test.a: test.result for test in compare(read_table(tmp_path / "table.csv")) if test.test == "corrected-t"}
+    table = with_split(read_table(tmp_path / "table.csv"), split_from({"folds": 4}))
+    tests = {test.a: test.result for test in compare(table) if test.factor == "algorithm" and test.cells}
 
     assert tests["b"].p < 0.05
     assert tests["lucky"].estimate is None
@@ -212,3 +218,11 @@ def test_the_tests_behind_a_verdict_rarely_tell_equal_methods_apart():
     assert found["corrected-t, within a dataset"] <= 0.1
     assert found["bootstrap, within a dataset"] <= 0.12
     assert found["friedman, dataset × algorithm blocks"] > 0.25  # so the simulation can tell
+
+
+@pytest.mark.parametrize("n_datasets", [1, 5])
+def test_a_headline_rarely_names_a_difference_between_equal_methods_and_names_a_large_one(n_datasets):
+    from benchmarks.false_positives import false_headlines, headlines
+
+    assert false_headlines(100, n_datasets) <= 0.05
+    assert all("a was better than original" in line for line, _ in headlines(3, n_datasets, strength=0.5))

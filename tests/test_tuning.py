@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import ncrbench
-from ncrbench.evaluate import tuning
-from ncrbench.models import knn
-from ncrbench.models.foundation import surprise
+from ncrbench.algorithms import knn
+from ncrbench.common.surprise_import import surprise
+from ncrbench.evaluate import training, tuning
 from tests.helpers import generated, surprise_data
 
 FRAME = generated(users=150)
@@ -48,7 +48,7 @@ def test_a_fold_chooses_what_a_search_on_stock_surprise_does(metric, best, measu
 def test_a_diverging_candidate_never_wins():
     run, chosen = tuned("SVD", {"lr_all": [50, 0.01, 80]})
     assert chosen == [{"lr_all": 0.01}] * 2
-    assert "edge of its grid (lr_all = 0.01 in 2 of 2 trials)" in " ".join(run.findings)
+    assert "a wider one may do better: SVD (lr_all = 0.01)" in " ".join(run.findings)
 
 
 def test_the_trial_fails_if_every_candidate_does():
@@ -75,21 +75,22 @@ def test_sizes_share_one_search():
 
 
 def test_a_sample_of_the_grid_is_seeded():
-    from ncrbench.config.methods import Tuning
+    from ncrbench.config.tuning import Tuning
 
     search = Tuning(grid={"a": list(range(1000)), "b": list(range(1000))}, sample=5)
-    assert search.choices(1) == search.choices(1) != search.choices(2)
-    assert len({tuple(choice.values()) for choice in search.choices(1)}) == 5
+    first, again, other = (search.choices(seed, bool) for seed in (1, 1, 2))
+    assert first == again != other
+    assert len({tuple(choice.values()) for choice in first}) == 5
 
 
 def test_tuning_in_a_temporal_split_validates_on_the_latest_past_and_refits_the_method_there():
     with (
         mock.patch.object(tuning, "Scoring", wraps=tuning.Scoring) as scoring,
-        mock.patch.object(tuning, "Target", wraps=tuning.Target) as target,
+        mock.patch.object(training, "Target", wraps=training.Target) as target,
     ):
         tuned("SVD", {"n_factors": [2]}, split={"kind": "temporal", "share": 0.2}, ratings=["ncr-wr"])
 
-    inner = scoring.call_args.args[0]
-    assert inner.train.ratings.times.max() < inner.test.times.min()
+    inner = scoring.call_args.args[0].fold
+    assert inner.training.ratings.times.max() < inner.test.times.min()
     assert inner.test.times.max() <= FRAME.timestamp.quantile(0.8, interpolation="higher")
-    assert target.call_args.args[2] is inner.train.ratings
+    assert target.call_args_list[0].args[1] is inner.training.ratings

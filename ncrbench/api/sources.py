@@ -4,56 +4,94 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ncrbench.api.objects import with_entries
 from ncrbench.common.errors import InputError
-from ncrbench.common.wording import unknown
-from ncrbench.config.datasets import DatasetSpec, looks_like_path
-from ncrbench.config.loading import Origin, read_config, shipped_configs
+from ncrbench.common.wording import file_name, unknown
+from ncrbench.config.datasets import DatasetSpec, Frames, looks_like_path
+from ncrbench.config.loading import Origin, Request, read_config, shipped_configs
 from ncrbench.config.study import Study
 from ncrbench.data.builtin.lock import sources
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from surprise.dataset import Dataset as SurpriseDataset
 
-Data: TypeAlias = "str | Path | DataFrame"
-"""A built-in dataset's name, a ratings file, or a DataFrame of ratings."""
-
-
-def _is_frame(given: object) -> bool:
-    return hasattr(given, "iloc")
+Data: TypeAlias = "str | Path | DataFrame | SurpriseDataset"
+"""A built-in dataset's name, a ratings file, a DataFrame of ratings, or a dataset of Surprise's."""
+_BASES = {"algorithms": "AlgoBase", "ratings": "RatingMethod"}
 
 
-def dataset_entry(data: Data, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """An entry for `datasets`, and its DataFrame by name if it has one."""
-    if _is_frame(data):
-        entry = {"name": "data", **options}
-        return entry, {entry["name"]: data}
+def _from_surprise(data: Any) -> tuple[dict[str, Any], Frames]:
+    """With its scale; and with its folds, if it was loaded from such files."""
+    import pandas as pd
+
+    def frame(rows: list[Any]) -> "DataFrame":
+        return pd.DataFrame(rows, columns=["user", "item", "rating", "time"]).dropna(axis=1, how="all")
+
+    entry: dict[str, Any] = {"scale": list(data.reader.rating_scale)}
+    if not hasattr(data, "folds_files"):
+        return entry, Frames({None: frame(data.raw_ratings)}, keeps_ids=True)
+    entry["folds"] = [{"path": train, "test_path": test} for train, test in data.folds_files]
+    return entry, Frames(
+        {Path(path): frame(data.read_ratings(path)) for pair in data.folds_files for path in pair}, keeps_ids=True
+    )
+
+
+def dataset_entry(data: Data, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Frames]]:
+    """An entry for `datasets`, and by its name any data that is in memory."""
     if isinstance(data, str) and (data in sources() or not (looks_like_path(data) or Path(data).exists())):
         return {"name": data, **options}, {}
-    return {"path": data, **options}, {}
+    if isinstance(data, str | Path):
+        return {"path": data, **options}, {}
+    if hasattr(data, "iloc"):
+        entry, frames = dict[str, Any](), Frames({None: data})
+    elif hasattr(data, "reader") and hasattr(data, "construct_trainset"):
+        entry, frames = _from_surprise(data)
+    else:
+        raise InputError(
+            f"a {type(data).__name__} is no dataset. Give a name, a path, a DataFrame or a surprise.Dataset."
+        )
+    entry = {"name": "data", **entry, **options}
+    return entry, {entry["name"]: frames}
+
+
+def is_config(study: Any) -> bool:
+    if not isinstance(study, str | Path):
+        return isinstance(study, Mapping)
+    is_shipped = str(study) in shipped_configs() and not Path(study).is_file()
+    return is_shipped or Path(study).suffix.lower() in (".yaml", ".yml")
+
+
+def _config(study: Any) -> tuple[Mapping[str, Any], Origin, Path | None]:
+    if isinstance(study, Mapping):
+        return study, Origin(), None
+    if Path(study).is_file():
+        return *read_config(Path(study)), Path(study)
+    if str(study) not in shipped_configs():
+        raise InputError(f"{study}: there is no such file. `ncrbench init` writes a config to start from.")
+    return read_config(shipped_configs()[str(study)])[0], Origin(str(study), is_shipped=True), None
 
 
 def resolve_study(
     study: "Data | Mapping[str, Any]", dataset_options: Mapping[str, Any], settings: Mapping[str, Any]
-) -> tuple[Study, Origin, dict[str, Any]]:
+) -> Request:
     """`settings` override a config's keys. Data by itself gets the default study."""
-    origin, frames, given = Origin(), dict[str, Any](), study
-    if isinstance(study, str | Path):
-        path = Path(study)
-        if str(study) in shipped_configs() and not path.is_file():
-            given, origin = read_config(shipped_configs()[str(study)])[0], Origin(str(study))
-        elif path.suffix.lower() in (".yaml", ".yml"):
-            if not path.is_file():
-                raise InputError(f"{path}: there is no such file. `ncrbench init` writes a config to start from.")
-            given, origin = read_config(path)
-        elif not (looks_like_path(str(study)) or path.exists() or study in sources()):
-            raise InputError(unknown("study", str(study), [*shipped_configs(), *sources()]) + " Or give a file.")
-    if not isinstance(given, Mapping):
-        entry, frames = dataset_entry(given, dataset_options)
+    frames, objects = dict[str, Frames](), dict[str, Any]()
+    if is_config(study):
+        given, origin, file = _config(study)
+        if dataset_options:
+            raise InputError(
+                f"{origin.name}: in a config, set `{next(iter(dataset_options))}` on the entry under `datasets`."
+            )
+    else:
+        if isinstance(study, str) and not (looks_like_path(study) or Path(study).exists() or study in sources()):
+            raise InputError(unknown("study", study, [*shipped_configs(), *sources()]) + " Or give a file.")
+        entry, frames = dataset_entry(study, dataset_options)
         origin = Origin("arguments")
-        name = origin.validate(DatasetSpec, entry).name
-        given = {"name": "".join("-" if one in '/\\:*?"<>|' else one for one in name), "datasets": [entry]}
-    elif dataset_options:
-        raise InputError(
-            f"{origin.name}: in a config, set `{next(iter(dataset_options))}` on the entry under `datasets`."
-        )
-    return origin.validate(Study, {**given, **settings}), origin, frames
+        spec = origin.validate(DatasetSpec, entry)
+        given, file = {"name": file_name(spec.name), "datasets": [entry]}, spec.path
+    given = {**given, **settings}
+    given |= {
+        key: with_entries(given[key], base, objects) for key, base in _BASES.items() if given.get(key) is not None
+    }
+    return Request(origin.validate(Study, given), origin, frames, objects, file)

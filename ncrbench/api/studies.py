@@ -1,134 +1,108 @@
-"""Run a study, report on it, and check it."""
+"""Run a study."""
 
+import os
 import shutil
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
+from ncrbench.api.reports import RESULTS, Run
 from ncrbench.api.sources import Data, resolve_study
-from ncrbench.common.errors import InputError
+from ncrbench.common.errors import Failure, InputError
 from ncrbench.common.progress import Progress, silent
 from ncrbench.common.wording import unknown
-from ncrbench.config.loading import shipped_configs
+from ncrbench.config.loading import Request, shipped_configs
 from ncrbench.config.study import Engine
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from ncrbench.store.folder import RunFolder
+    from ncrbench.study.running import Machine, Plan
 
-    from ncrbench.data.dataset import Dataset
-    from ncrbench.evaluate.jobs import Setup
-    from ncrbench.report.checking import Check
-    from ncrbench.report.document import Section
-    from ncrbench.stats.comparisons import Comparison
-    from ncrbench.stats.results import Results
-    from ncrbench.store import RunFolder
-    from ncrbench.study.running import Plan
-
-RESULTS = Path("results")
+_SHIPPED, _IN_MEMORY = "a shipped config", "Python code or a built-in dataset"
 
 
-@dataclass(frozen=True)
-class Run:
-    """A finished study. Each table is a fresh DataFrame, with the columns of the file of that name."""
-
-    folder: Path
-    _results: "Results" = field(repr=False)
-    _comparisons: "list[Comparison]" = field(repr=False)
-    _user_ids: dict[str, list[str]] = field(repr=False)
-    sections: "list[Section]" = field(repr=False)
-
-    @property
-    def results(self) -> "DataFrame":
-        from ncrbench.report.spreadsheets import RESULT_COLUMNS
-
-        return _frame(self._results.rows(), RESULT_COLUMNS).astype({"value": float})
-
-    @property
-    def stats(self) -> "DataFrame":
-        from ncrbench.report.spreadsheets import STATS_COLUMNS, stats_rows
-
-        figures = dict.fromkeys(STATS_COLUMNS[8:-1], float)
-        return _frame(stats_rows(self._results, self._comparisons), STATS_COLUMNS).astype(figures)
-
-    @property
-    def per_user(self) -> "DataFrame":
-        from ncrbench.report.spreadsheets import PER_USER_COLUMNS, per_user_rows
-
-        return _frame(per_user_rows(self._results, self._user_ids), PER_USER_COLUMNS)
-
-    @property
-    def settings(self) -> "DataFrame":
-        from ncrbench.report.spreadsheets import SETTINGS_COLUMNS, settings_rows
-
-        return _frame(settings_rows(self._results, self._user_ids), SETTINGS_COLUMNS)
-
-    @property
-    def predictions(self) -> "DataFrame":
-        import pandas as pd
-
-        if not any((self.folder / "predictions").glob("*.parquet")):
-            raise InputError(f"{self.folder} has no predictions. Run the study with `save_predictions=True`.")
-        return pd.read_parquet(self.folder / "predictions")
-
-    @property
-    def findings(self) -> list[str]:
-        from ncrbench.report.findings import findings
-
-        return findings(self._results, self._comparisons)
-
-    @property
-    def failures(self) -> list[str]:
-        from ncrbench.report.study_tables import failure_lines
-
-        return failure_lines(self._results)
-
-    def summary(self) -> "list[Section]":
-        from ncrbench.report.assembling import summary
-
-        return summary(self._results, self._comparisons)
-
-
-def _frame(rows: Any, columns: Any) -> "DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(list(rows), columns=list(columns))
-
-
-def _cores(jobs: int | None) -> int:
+def cores(jobs: int | None) -> int:
     """As in joblib, -1 is every core and -2 all but one."""
+    if jobs is not None and (not isinstance(jobs, Integral) or not 0 < abs(jobs) <= 1024):
+        raise InputError(f"jobs: {jobs!r} is no number of cores. Give 1 to 1024, or -1 for all.")
+    if jobs and jobs > 0:
+        return int(jobs)
     from loky import cpu_count  # it heeds a container's limit
 
-    if jobs is None:
-        return cpu_count()
-    if not isinstance(jobs, Integral) or not 0 < abs(jobs) <= 1024:
-        raise InputError(f"jobs: {jobs!r} is no number of cores. Give 1 to 1024, or -1 for all.")
-    return int(jobs) if jobs > 0 else max(cpu_count() + 1 + int(jobs), 1)
+    return max(cpu_count() + 1 + int(jobs or -1), 1)
 
 
-def _prepare(
-    study: Any,
-    out: Any = None,
-    dataset: Any = None,
+def _source(request: Request, folder: Path) -> str:
+    """Where a study came from, in a form that stays the same if the whole project is moved."""
+    if request.file is None:
+        return _SHIPPED if request.origin.is_shipped else _IN_MEMORY
+    file = request.file.expanduser().resolve()
+    with suppress(ValueError):  # on another drive
+        file = Path(os.path.relpath(file, folder.resolve()))
+    return file.as_posix()
+
+
+def _folder_of(request: Request, out: str | Path | None) -> "RunFolder":
+    from ncrbench.store.folder import RunFolder
+
+    folder = RunFolder(Path(out) if out else RESULTS / request.study.name)
+    folder.refuse_if_foreign()
+    earlier = folder.ledger.source
+    if not out and earlier not in (None, _SHIPPED, _source(request, folder.path)):  # `init` copies a shipped one
+        other = earlier if earlier == _IN_MEMORY else os.path.normpath(folder.path / str(earlier))
+        raise InputError(
+            f"{folder.path} holds another study, which came from {other}. Give this one its own `name` or `--out`; "
+            f"or, to replace that run, `--out {folder.path}`."
+        )
+    return folder
+
+
+def _plan(
+    request: Request,
+    folder: "RunFolder",
+    machine: "Machine",
+    engine: Engine,
+    save_predictions: bool,
+    fresh: bool,
+    progress: Progress,
+) -> "Plan":
+    from ncrbench.evaluate.jobs import Setup
+    from ncrbench.study.preparing import prepare
+    from ncrbench.study.running import make_plan
+
+    if engine not in get_args(Engine):
+        raise InputError(unknown("engine", engine, get_args(Engine)))
+    prepared = prepare(request, engine, progress)
+    setup = Setup(prepared.study.rules, prepared.study.metrics, save_predictions)
+    return make_plan(prepared, setup, folder.trials, machine, fresh)
+
+
+def plan(
+    study: "Data | Mapping[str, Any]",
+    *,
+    out: str | Path | None = None,
+    dataset: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
     engine: Engine = "fast",
     save_predictions: bool = False,
+    fresh: bool = False,
+    memory_gb: float | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
     **settings: Any,
-) -> "tuple[Setup, dict[str, Dataset], RunFolder]":
-    config, origin, frames = resolve_study(study, dataset or {}, settings)
-    if engine not in ("fast", "surprise"):
-        raise InputError(unknown("engine", engine, ["fast", "surprise"]))
+) -> "Plan":
+    """What `run` would do with the same arguments. Nothing is trained, and the run's folder is not touched."""
+    request = resolve_study(study, dataset or {}, settings)
 
-    from ncrbench.evaluate.jobs import Setup
-    from ncrbench.models.catalogue import Catalogue
-    from ncrbench.store import RunFolder
-    from ncrbench.study.preparing import find_plugins, load_study_data
+    from ncrbench.store.ledger import State
+    from ncrbench.study.running import Machine
 
-    folder = RunFolder(Path(out) if out else RESULTS / config.name)
-    folder.refuse_if_foreign()
-    setup = Setup(config, Catalogue(engine, config.seed, find_plugins(config, origin)), save_predictions)
-    return setup, load_study_data(config, origin, frames, progress), folder
+    folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
+    fresh = fresh or folder.ledger.state is State.CLEARING
+    return _plan(request, folder, machine, engine, save_predictions, fresh, progress)
 
 
 def run(
@@ -151,95 +125,55 @@ def run(
     is read with the options in `dataset`. Other keywords override the config's keys. A failed trial does not
     raise: see `Run.failures`.
     """
-    setup, datasets, folder = _prepare(study, out, dataset, engine, save_predictions, progress, **settings)
+    request = resolve_study(study, dataset or {}, settings)
 
-    from ncrbench.report.opening import open_run
-    from ncrbench.study.record import with_outcomes
-    from ncrbench.study.running import Machine, carry_out, make_plan
+    from ncrbench.store.ledger import State
+    from ncrbench.study.running import Machine
 
-    machine = Machine(_cores(jobs), memory_gb, scheduler)
-    with folder.locked():
-        record = carry_out(make_plan(setup, datasets, folder, machine, fresh), folder, machine, progress)
-        results = open_run(folder, record)
-        folder.write_record(with_outcomes(record, results))
-        user_ids = {name: list(one.ratings.user_ids) for name, one in datasets.items()}
-        return _reported(folder, results, user_ids, for_paper=False)
-
-
-def plan(
-    study: Any,
-    *,
-    jobs: int | None = None,
-    fresh: bool = False,
-    memory_gb: float | None = None,
-    scheduler: str | None = None,
-    **others: Any,
-) -> "Plan":
-    """What `run` would do with the same arguments. Nothing is trained, and the run's folder is not touched."""
-    setup, datasets, folder = _prepare(study, **others)
-
-    from ncrbench.study.running import Machine, make_plan
-
-    return make_plan(setup, datasets, folder, Machine(_cores(jobs), memory_gb, scheduler), fresh)
+    folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
+    before, earlier = folder.ledger.state, folder.earlier_record()
+    fresh = fresh or before is State.CLEARING  # an interrupted `--fresh` may have left old trials
+    with ExitStack() as held:
+        # From the first moment, an earlier run's results must not pass for this one's.
+        if existed := folder.path.exists():
+            held.enter_context(folder.locked())
+            folder.note(State.CLEARING if fresh else State.RUNNING)
+        try:
+            planned = _plan(request, folder, machine, engine, save_predictions, fresh, progress)
+        except InputError:
+            if existed:
+                folder.note(before)
+            raise
+        if not existed:
+            held.enter_context(folder.locked())
+        if fresh:
+            folder.trials.discard(trial.key for trial, _ in planned.trials)
+        folder.note(State.RUNNING, _source(request, folder.path))
+        done = _carry_out(planned, folder, machine, earlier if before is State.FINISHED else None, progress)
+        folder.note(State.FINISHED)
+        return done
 
 
-def _reported(
-    folder: "RunFolder", results: "Results", user_ids: dict[str, list[str]], for_paper: bool, per_user: bool = False
-) -> Run:
+def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier: Any, progress: Progress) -> Run:
+    from ncrbench.report.content.evidence import Evidence
     from ncrbench.report.writing import write_files
-    from ncrbench.stats.comparisons import compare
+    from ncrbench.results.comparisons import compare
+    from ncrbench.results.opening import open_run
+    from ncrbench.study.recording import build_record
+    from ncrbench.study.running import carry_out
 
-    comparisons = compare(results)
-    sections = write_files(folder, results, comparisons, user_ids, for_paper, per_user)
-    return Run(folder.path, results, comparisons, user_ids, sections)
-
-
-def _latest_run() -> Path:
-    records = sorted(RESULTS.glob("*/run.json"), key=lambda path: path.stat().st_mtime)
-    if not records:
-        raise InputError(
-            f"there is no run under {RESULTS}/. Give a run's folder, or start with `ncrbench run quickstart`."
-        )
-    return records[-1].parent
-
-
-def write_report(*sources: str | Path, out: str | Path | None = None, per_user: bool = False) -> Run:
-    """Write the full report of a run (by default the latest), of several joined, or of a table of results."""
-    from ncrbench.report.opening import join, open_run
-    from ncrbench.store import RunFolder
-
-    paths = [Path(source) for source in sources] or [_latest_run()]
-    user_ids: dict[str, list[str]] = {}
-    if any(path.is_file() for path in paths):
-        if len(paths) > 1:
-            raise InputError(
-                "a table of results cannot be joined, as its folds are unknown. Give it alone, or give run folders."
-            )
-        from ncrbench.report.tidy import read_table
-
-        results, home = read_table(paths[0]), RESULTS / f"{paths[0].stem}-report"
-    else:
-        runs = [open_run(RunFolder(path)) for path in paths]
-        for path, one in zip(paths, runs, strict=True):
-            user_ids |= {name: RunFolder(path).load_user_ids(about["digest"]) for name, about in one.datasets.items()}
-        results = join(runs)
-        home = paths[0] if len(paths) == 1 else RESULTS / results.name
-    folder = RunFolder(Path(out) if out else home)
-    if (folder.path / "run.json").exists() and [path.resolve() for path in paths] != [folder.path.resolve()]:
-        raise InputError(f"{folder.path} holds another run, whose report this would replace. Give another `--out`.")
-    folder.refuse_if_foreign()
-    with folder.locked():
-        return _reported(folder, results, user_ids, for_paper=True, per_user=per_user)
-
-
-def check(
-    folder: str | Path, against: str | Path, *, rtol: float = 1e-6, atol: float = 1e-9, update: bool = False
-) -> "Check":
-    """Compare a run with a stored table of results or, with `update`, store it there."""
-    from ncrbench.report.checking import check_run
-    from ncrbench.store import RunFolder
-
-    return check_run(RunFolder(Path(folder)), Path(against), rtol, atol, update)
+    started = time.perf_counter()
+    found = carry_out(planned, folder.trials, machine, progress)
+    record = build_record(planned, found, time.perf_counter() - started)
+    results = open_run(folder, record)
+    comparisons = (
+        earlier.comparisons if not planned.jobs and earlier and earlier.has_tests_of(record) else compare(results)
+    )
+    evidence, record = Evidence(results, comparisons), record.model_copy(update={"comparisons": comparisons})
+    user_ids = {name: list(one.ratings.user_ids) for name, one in planned.prepared.datasets.items()}
+    sections = write_files(folder.path, evidence, user_ids, record.as_json())
+    in_full = {one.shareable: one.text for one in reversed(found.values()) if isinstance(one, Failure)}
+    return Run(folder.path, sections, evidence, user_ids, in_full)
 
 
 def init(name: str = "compare-algorithms", folder: str | Path = ".") -> Path:

@@ -1,23 +1,22 @@
 """The commands. Each imports what it needs when it is called, so that `--help` comes at once."""
 
 from collections import Counter
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ncrbench.cli import FAILED, data_commands
+from ncrbench.cli import FAILED, data_commands, sharing_commands
 from ncrbench.cli.display import progress_shown, shell_word, show, show_notices, tell
-from ncrbench.cli.options import Columns, DataArgument, Scale, Settings, dataset_options, parsed
+from ncrbench.cli.options import Columns, Jobs, Scale, Settings, StudyArgument, dataset_options, parsed
 from ncrbench.common.wording import counted, printable
 
 if TYPE_CHECKING:
     from ncrbench.study.running import Plan
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.add_typer(data_commands.app, name="data")
-Rating = Annotated[str, typer.Option(help="A rating method: its name, or its entry in a config as {name: ...}.")]
 _MOST_LINES = 50
 
 
@@ -45,24 +44,24 @@ def _start(
 
 
 def _show_plan(plan: "Plan") -> None:
-    from ncrbench.report.document import Entry, Section, Table, figure
+    from ncrbench.report.document import Row, Section, Table
+    from ncrbench.report.numbers import number_entry
 
-    missing = plan.missing
-    trials = Counter(trial[:4] for trial in plan.trials)
-    stored = Counter(trial[:4] for trial in plan.trials if trial.key not in missing)
-    rows: list[list[Entry | str]] = [[*cell, figure(count), figure(stored[cell])] for cell, count in trials.items()]
-    total = f"{counted(len(plan.trials), 'trial')}: {stored.total():,} stored, {len(missing):,} to run."
-    if missing:
+    trials = Counter(trial.cell for trial, _ in plan.trials)
+    stored = Counter(trial.cell for trial, _ in plan.trials if trial.key in plan.stored)
+    rows: list[Row] = [[*cell, number_entry(count), number_entry(stored[cell])] for cell, count in trials.items()]
+    total = f"{counted(len(plan.trials), 'trial')}: {stored.total():,} stored, {plan.n_missing:,} to run."
+    if plan.jobs:
         total += f" Peak memory: about {plan.budget.peak / 1e9:.1f} GB, with {counted(plan.budget.workers, 'worker')}."
     columns = ["Dataset", "Protocol", "Rating", "Algorithm", "Trials", "Stored"]
-    show([Section(plan.setup.study.name, [Table("plan", "A trial is one fold of a row", columns, rows), total])])
+    show([Section(plan.prepared.study.name, [Table("plan", "A trial is one fold of a row", columns, rows), total])])
 
 
 @app.command()
 def run(
-    study: Annotated[str, typer.Argument(help="A YAML file, a shipped config such as quickstart, or a ratings file.")],
+    study: StudyArgument,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: results/NAME.")] = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use. Default, or -1: all.")] = None,
+    jobs: Jobs = None,
     engine: Annotated[Engine, typer.Option(help="Our kernels, or Surprise's own classes.")] = Engine.fast,
     save_predictions: Annotated[
         bool, typer.Option("--save-predictions", help="Keep every prediction, as Parquet.")
@@ -83,17 +82,14 @@ def run(
     from ncrbench.api import studies
 
     options: dict[str, Any] = {"out": out, "jobs": jobs, "engine": engine.value, "fresh": fresh, "memory_gb": memory}
-    options |= {
-        "save_predictions": save_predictions,
-        "scheduler": scheduler,
-        "dataset": dataset_options(columns, scale, settings),
-    }
+    options |= {"save_predictions": save_predictions, "scheduler": scheduler}
+    options["dataset"] = dataset_options(columns, scale, settings)
     with progress_shown() as progress:
         done = (studies.plan if dry_run else studies.run)(study, progress=progress, **options)
     if not isinstance(done, studies.Run):
         _show_plan(done)
         return
-    show(done.summary())
+    show([replace(done.summary(), title=done.folder.name)])
     tell(f"Saved in {done.folder}. For every table, test and figure: ncrbench report {shell_word(done.folder)}")
     raise typer.Exit(FAILED if done.failures else 0)
 
@@ -102,22 +98,26 @@ def run(
 def report(
     sources: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[DIR]...", help="Runs to join, or one table of results. Default: the latest run."),
+        typer.Argument(metavar="[DIR]...", help="Runs, and other tools' tables, to join. Default: the latest run."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write. Default: the run's own folder.")
     ] = None,
+    split: Annotated[
+        str | None, typer.Option(help="How a lone table's folds were made, as in a config: {folds: 5, repeats: 2}.")
+    ] = None,
     per_user: Annotated[
         bool, typer.Option("--per-user", help="Also write each user's values to per_user.csv.")
     ] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Print every table, and not only the main ones.")] = False,
     quiet: Annotated[bool, typer.Option("--quiet", help="Write the files without printing the report.")] = False,
 ) -> None:
-    """Print the tables and tests, and write report.html, tables/ and figures/."""
-    from ncrbench.api import studies
+    """Print the findings and the main table, and write report.html, tables/ and figures/."""
+    from ncrbench.api import reports
 
-    done = studies.write_report(*sources or [], out=out, per_user=per_user)
+    done = reports.write_report(*sources or [], out=out, per_user=per_user, split=split and parsed(split))
     if not quiet:
-        show([section for section in done.sections if section.title != "Config and versions"])
+        show([section for section in done.sections if everything or not section.is_detail])
     tell(f"Wrote {done.folder / 'report.html'}, with tables/ and figures/ beside it.")
 
 
@@ -130,9 +130,9 @@ def check(
     update: Annotated[bool, typer.Option("--update", help="Rewrite the stored file from this run.")] = False,
 ) -> None:
     """Compare a run with stored results. Exits 1 if they differ or a trial failed."""
-    from ncrbench.api import studies
+    from ncrbench.api import reports
 
-    found = studies.check(folder, against, rtol=rtol, atol=atol, update=update)
+    found = reports.check(folder, against, rtol=rtol, atol=atol, update=update)
     for title, lines in (
         ("differing value", found.differing),
         ("missing value", found.missing),
@@ -163,54 +163,5 @@ def init(name: Annotated[str, typer.Argument(help="A shipped config.")] = "compa
     print(f"Wrote {path}. Edit it, then: ncrbench run {shell_word(path)}")
 
 
-@app.command()
-def transform(
-    data: DataArgument,
-    rating: Rating,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A new .csv, .tsv or .parquet file.")],
-    columns: Columns = None,
-    scale: Scale = None,
-    settings: Settings = None,
-) -> None:
-    """Write a rating method's values as user, item, rating, for other tools."""
-    from ncrbench.api import ratings
-
-    with progress_shown() as progress:
-        rows = ratings.transform(
-            data, parsed(rating), out, dataset=dataset_options(columns, scale, settings), progress=progress
-        )
-    tell(
-        f"Wrote {counted(rows, 'rating')} to {out}. They were fitted on all the data, so a "
-        "test split of this file is not held out."
-    )
-
-
-@app.command()
-def recommend(
-    data: DataArgument,
-    user: Annotated[str, typer.Option(metavar="ID", help="The user, as the data has them.")],
-    algorithm: Annotated[
-        str, typer.Option(help="An algorithm: its name, or its entry in a config as {name: ...}.")
-    ] = "SVD",
-    rating: Rating = "original",
-    top: Annotated[int, typer.Option(min=1, help="How many items.")] = 10,
-    columns: Columns = None,
-    scale: Scale = None,
-    settings: Settings = None,
-) -> None:
-    """Train on all the ratings, and list the best items that a user has not rated."""
-    from ncrbench.api import ratings
-    from ncrbench.report.document import Entry, Section, Table, figure
-
-    options = dataset_options(columns, scale, settings)
-    with progress_shown() as progress:
-        found = ratings.recommend(
-            data, user, algorithm=parsed(algorithm), rating=parsed(rating), top=top, dataset=options, progress=progress
-        )
-    rows: list[list[Entry | str]] = [
-        [one if isinstance(one, str) else figure(one) for one in row.values()] for row in found.to_dict("records")
-    ]
-    note = "The score, on the model's scale, orders the list. The estimate is the rating expected, on the data's."
-    columns_shown = [name.capitalize() for name in found.columns]
-    table = Table("recommendations", f"{algorithm} on {rating} ratings", columns_shown, rows, [note])
-    show([Section(f"For user {user}", [table if rows else "This user has rated every item."])])
+app.add_typer(sharing_commands.app)
+app.add_typer(data_commands.app, name="data")

@@ -17,12 +17,13 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="A built-in dataset.")
 def list_datasets() -> None:
     """List the built-in datasets, and which are at hand."""
     from ncrbench.data.builtin.lock import cache_folder, sources
-    from ncrbench.report.document import Entry, Section, Table, figure
+    from ncrbench.report.document import Row, Section, Table
+    from ncrbench.report.numbers import number_entry
 
-    rows: list[list[Entry | str]] = [
+    rows: list[Row] = [
         [
             name,
-            *map(figure, one.counts.values()),
+            *map(number_entry, one.counts.values()),
             "bundled" if one.bundled else "cached" if one.is_at_hand else "to fetch",
             one.title,
         ]
@@ -71,7 +72,7 @@ def describe(
 ) -> None:
     """Say how a dataset is read, and give its counts and means."""
     from ncrbench.api import ratings
-    from ncrbench.report.document import number_text
+    from ncrbench.report.numbers import number_text
 
     with progress_shown() as progress:
         found = ratings.describe(data, dataset=dataset_options(columns, scale, settings), progress=progress)

@@ -39,7 +39,7 @@ def show_notices() -> None:
 def show(sections: "list[Section]") -> None:
     from rich.console import Console
 
-    from ncrbench.report.plain_text import print_report
+    from ncrbench.report.formats.terminal import print_report
 
     print_report(Console(highlight=False), sections)
 

@@ -8,6 +8,10 @@ from ncrbench.common.errors import InputError
 
 _PANEL = "Reading a ratings file"
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A built-in dataset's name, or a ratings file.")]
+StudyArgument = Annotated[
+    str, typer.Argument(help="A YAML file, a shipped config such as quickstart, or a ratings file.")
+]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. Default, or -1: all.")]
 Columns = Annotated[
     str | None,
     typer.Option(

@@ -12,7 +12,7 @@ Texts = NDArray[np.object_]
 
 
 def texts(values: Any) -> Texts:
-    return np.array(list(values), dtype=object)
+    return np.fromiter(values, dtype=object)
 
 
 def by_first_appearance(codes: Ints, n_codes: int) -> tuple[Ints, Ints]:

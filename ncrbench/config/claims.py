@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from ncrbench.config.methods import MetricName
-from ncrbench.config.section import Count, Misfit, Number, Section, Several
+from ncrbench.config.schema import Count, Misfit, Number, Schema, Several
+from ncrbench.config.tuning import MetricName
 
 _NEEDS = {
     "change": ("metric", "of", "against", "paper"),
@@ -21,7 +21,7 @@ _NEEDS = {
 }
 
 
-class Claim(Section):
+class Claim(Schema):
     text: str
     kind: Literal[
         "change",
@@ -40,6 +40,7 @@ class Claim(Section):
     paper: Number | None = None
     metric: MetricName | None = None
     datasets: Several[str] = []
+    algorithms: Several[str] = []
     setting: Literal["size", "significance", "timing"] | None = None
     statistic: Literal["median", "iqr"] | None = None
     at_least: Count | None = None

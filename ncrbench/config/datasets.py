@@ -1,16 +1,16 @@
-"""The entries under `datasets`, and `split`."""
+"""The entries under `datasets`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from ncrbench.config.section import Count, Label, Misfit, Number, Section, Several, Share
+from ncrbench.config.schema import Count, Label, Misfit, Number, Schema, Several
 
 Column = Count | str
 
 
-class Columns(Section):
+class Columns(Schema):
     """Names, or positions from 1."""
 
     user: Column | None = None
@@ -25,12 +25,12 @@ class Columns(Section):
         return given
 
 
-class Sample(Section):
+class Sample(Schema):
     users: Count
     count: Annotated[Count, Field(le=1000)] = 1
 
 
-class Core(Section):
+class Core(Schema):
     """The fewest ratings that a user, and an item, must keep."""
 
     users: Count = 1
@@ -45,7 +45,14 @@ def looks_like_path(text: str) -> bool:
     return bool(Path(text).suffix) or len(Path(text).parts) > 1
 
 
-class GivenFiles(Section):
+class Frames(NamedTuple):
+    """Data that is in memory: one DataFrame under None, or one under each of the entry's paths."""
+
+    by_path: dict[Path | None, Any]
+    keeps_ids: bool = False  # a user's class is to get the ids as they are, and not as text
+
+
+class GivenFiles(Schema):
     """One fold of a split that the user made."""
 
     path: Path
@@ -53,7 +60,7 @@ class GivenFiles(Section):
     validation_path: Path | None = None
 
 
-class DatasetSpec(Section):
+class DatasetSpec(Schema):
     name: Label
     path: Path | None = None
     test_path: Path | None = None
@@ -119,44 +126,4 @@ class DatasetSpec(Section):
             raise Misfit(f"a given split is used as it is. Remove `{key}`.", key)
         if self.rows and self.layout != "wide":
             raise Misfit("it says what the rows of a matrix are. Add `layout: wide`, or remove it.", "rows")
-        return self
-
-
-class SplitSpec(Section):
-    kind: Literal["kfold", "holdout", "temporal", "all-but-one"] = "kfold"
-    folds: Annotated[Count, Field(ge=2)] | None = None
-    repeats: Count | None = None
-    share: Share | None = None
-    per_user: Count | None = None
-    ties: Literal["test", "train"] | None = None
-
-    @classmethod
-    def spelt_out(cls, given: Any) -> Any:
-        given = {"kind": given} if isinstance(given, str) else given
-        if not isinstance(given, dict):
-            return given
-        kind = given.get("kind", "kfold")
-        if kind == "kfold":
-            return {"folds": 10} | given
-        return {"share": 0.2} | given if kind in ("holdout", "temporal") and "per_user" not in given else given
-
-    @property
-    def n_folds(self) -> int:
-        return (self.folds or 1) * (self.repeats or 1)
-
-    @model_validator(mode="after")
-    def _keys_suit_the_kind(self) -> Self:
-        takes = {
-            "kfold": ("folds", "repeats"),
-            "holdout": ("share", "per_user", "repeats"),
-            "temporal": ("share", "per_user", "ties"),
-            "all-but-one": ("per_user",),
-        }[self.kind]
-        for key in ("folds", "repeats", "share", "per_user", "ties"):
-            if getattr(self, key) is not None and key not in takes:
-                raise Misfit(f"a {self.kind} split takes only {', '.join(takes)}. Remove {key}.", key)
-        if self.share and self.per_user:
-            raise Misfit("give `share` or `per_user`, not both.", "per_user")
-        if self.kind != "all-but-one" and not (self.folds or self.share or self.per_user):
-            raise Misfit(f"give {takes[0]} a value.", takes[0])
         return self

@@ -12,14 +12,16 @@ from pydantic import ValidationError
 from ncrbench.common.decoding import as_text
 from ncrbench.common.errors import InputError
 from ncrbench.common.installation import shipped
-from ncrbench.config.section import Misfit, Place, Section, first_fault
+from ncrbench.config.datasets import Frames
+from ncrbench.config.schema import Misfit, Place, Schema, first_fault
+from ncrbench.config.study import Study
 
 LARGEST_FILE = 256 * 1024
 MOST_VALUES = 50_000
 DEEPEST = 20
 _TAG = "tag:yaml.org,2002:"
-_TEXT_KEYS = ("name", "label", "path", "test_path", "validation_path", "text", "sheet")
-S = TypeVar("S", bound=Section)
+_TEXT_KEYS = ("name", "label", "path", "test_path", "validation_path", "text", "sheet", "latex", "from")
+S = TypeVar("S", bound=Schema)
 
 
 class _Loader(yaml.SafeLoader):
@@ -40,6 +42,7 @@ class Origin:
     name: str = "config"
     folder: Path = Path()
     lines: dict[Place, int] = field(default_factory=dict)
+    is_shipped: bool = False
 
     def error(self, fault: Misfit) -> InputError:
         # pydantic adds the branches of a union to the place; they are not keys that the user wrote.
@@ -49,11 +52,22 @@ class Origin:
         keys = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in place).lstrip(".")
         return InputError(f"{self.name}{line}: {keys + ': ' if keys else ''}{fault}")
 
-    def validate(self, section: type[S], given: Any) -> S:
+    def validate(self, schema: type[S], given: Any) -> S:
         try:
-            return section.model_validate(in_plain_types(given))
+            return schema.model_validate(in_plain_types(given))
         except ValidationError as error:
             raise self.error(first_fault(error)) from None
+
+
+@dataclass(frozen=True)
+class Request:
+    """A checked config, with where it came from and the Python objects that it refers to."""
+
+    study: Study
+    origin: Origin
+    frames: Mapping[str, Frames]  # by dataset
+    objects: Mapping[str, Any]  # by the name of an entry
+    file: Path | None  # the config, or the ratings that got the default study
 
 
 def in_plain_types(given: Any) -> Any:

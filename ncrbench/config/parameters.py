@@ -1,16 +1,18 @@
 """The parameters of every built-in algorithm and rating method. Surprise's keep its names and defaults."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from ncrbench.config.section import (
+from ncrbench.config.declarations.lazy import Lazy
+from ncrbench.config.schema import (
     Count,
     CountOrZero,
     Misfit,
     NonNegative,
     Number,
-    Section,
+    Schema,
     Seed,
     Several,
     Some,
@@ -19,7 +21,37 @@ from ncrbench.config.section import (
 Factors = Annotated[CountOrZero, Field(le=10_000)]
 
 
-class SimOptions(Section):
+class Parameters(Schema):
+    """By itself, those of a component that has none."""
+
+    def keywords(self) -> dict[str, Any]:
+        """As a constructor would take them."""
+        return self.model_dump(exclude_none=True)
+
+    @classmethod
+    def is_whole(cls, key: str) -> bool:
+        """Whether the parameter under a dotted key takes whole numbers only."""
+        outer, _, inner = key.partition(".")
+        annotation: Any = cls.model_fields[outer].annotation if outer in cls.model_fields else None
+        if inner:
+            return isinstance(annotation, type) and issubclass(annotation, Parameters) and annotation.is_whole(inner)
+        return _holds_int(annotation)
+
+
+def _holds_int(annotation: Any) -> bool:
+    return annotation is int or any(map(_holds_int, get_args(annotation)))
+
+
+class Keywords(Parameters):
+    """A plug-in's, which are checked against its signature instead."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def keywords(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class SimOptions(Parameters):
     name: Literal["msd", "cosine", "pearson", "pearson_baseline"] = "msd"
     user_based: bool = True
     min_support: CountOrZero = 1
@@ -32,7 +64,7 @@ class SimOptions(Section):
         return given
 
 
-class BslOptions(Section):
+class BslOptions(Parameters):
     """The defaults depend on the method, so they are left to the model."""
 
     method: Literal["als", "sgd"] = "als"
@@ -50,7 +82,7 @@ class BslOptions(Section):
         return self
 
 
-class _Quiet(Section):
+class _Quiet(Parameters):
     verbose: bool = False
 
 
@@ -63,12 +95,31 @@ class BaselineOnly(_Quiet):
 
 
 class KNN(BaselineOnly):
+    centring: ClassVar[Callable[..., Any]]  # how the neighbours' ratings are made comparable
     k: Count = 40
     min_k: CountOrZero = 1
     sim_options: SimOptions = Field(default_factory=SimOptions)
 
 
-class _GradientDescent(_Seeded):
+class KNNBasic(KNN):
+    centring = Lazy("algorithms.knn:uncentred")
+
+
+class KNNWithMeans(KNN):
+    centring = Lazy("algorithms.knn:by_means")
+
+
+class KNNWithZScore(KNN):
+    centring = Lazy("algorithms.knn:by_z_scores")
+
+
+class KNNBaseline(KNN):
+    centring = Lazy("algorithms.knn:by_baselines")
+
+
+class GradientDescent(_Seeded):
+    n_factors: Factors
+    lr_all: NonNegative
     n_epochs: CountOrZero = 20
     init_mean: Number = 0.0
     init_std_dev: NonNegative = 0.1
@@ -83,13 +134,13 @@ class _GradientDescent(_Seeded):
     reg_qi: NonNegative | None = None
 
 
-class SVD(_GradientDescent):
+class SVD(GradientDescent):
     n_factors: Factors = 100
     lr_all: NonNegative = 0.005
     biased: bool = True
 
 
-class SVDpp(_GradientDescent):
+class SVDpp(GradientDescent):
     n_factors: Factors = 20
     lr_all: NonNegative = 0.007
     lr_yj: NonNegative | None = None
@@ -117,11 +168,11 @@ class CoClustering(_Seeded):
     n_epochs: CountOrZero = 20
 
 
-class NormalPredictor(Section):
+class NormalPredictor(Parameters):
     random_state: Seed | None = None
 
 
-class BayesianFM(Section):
+class BayesianFM(Parameters):
     rank: Annotated[Count, Field(le=1000)] = 10
     n_iter: Annotated[Count, Field(ge=10)] = 200
     random_state: Seed | None = None
@@ -134,13 +185,13 @@ MOST_COMBINATIONS = 20_000
 Decay = Annotated[Number, Field(ge=-3, le=3)]
 
 
-class Candidates(Section):
+class Candidates(Schema):
     size: Some[NonNegative] | None = None
     significance: Some[Count] = [1, 3, 5, 10, 15, 20, 30, 40, 50]
     timing: Some[Decay] = [-1.0, -0.3, 0.0, 0.3, 1.0]
 
 
-class PersonalizedKNN(Section):
+class PersonalizedKNN(Parameters):
     personalize: Several[Setting] = ["size", "significance"]
     choose: Literal["average", "global", "blend"] = "average"
     size_form: Literal["best-n", "threshold"] = "best-n"
@@ -162,10 +213,6 @@ class PersonalizedKNN(Section):
         sizes = range(1, 101) if by_count else [step / 20 for step in range(20)]
         return sorted(set(getattr(self.candidates, setting) or sizes), key=lambda value: (abs(value), value))
 
-    @property
-    def needs_times(self) -> bool:
-        return any(self.values("timing"))
-
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
         for setting in self.personalize:
@@ -186,11 +233,7 @@ class PersonalizedKNN(Section):
         return self
 
 
-class NoParameters(Section):
-    pass
-
-
-class Exponents(Section):
+class Exponents(Schema):
     user: Annotated[NonNegative, Field(le=100)] = 1.0
     item: Annotated[NonNegative, Field(le=100)] = 1.0
     rating: Annotated[Number, Field(gt=0, le=100)] = 1.0  # at 0 the rating could not be recovered
@@ -201,32 +244,10 @@ class Exponents(Section):
         return dict(zip(cls.model_fields, given, strict=True)) if is_triple else given
 
 
-class NCR(Section):
+class NCR(Parameters):
     activity: Literal["min-max", "log", "rank"] = "min-max"
     exponents: Exponents = Field(default_factory=Exponents)
 
 
 class WeightedNCR(NCR):
     percentile: Annotated[Number, Field(ge=0, le=100)] = 90.0
-
-
-KNNS = ("KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline")
-ALGORITHMS: dict[str, type[Section]] = {
-    **dict.fromkeys(KNNS, KNN),
-    "SVD": SVD,
-    "SVDpp": SVDpp,
-    "NMF": NMF,
-    "SlopeOne": NoParameters,
-    "CoClustering": CoClustering,
-    "BaselineOnly": BaselineOnly,
-    "NormalPredictor": NormalPredictor,
-    "PersonalizedKNN": PersonalizedKNN,
-    "BayesianFM": BayesianFM,
-}
-PAPER_RATINGS = ("ncr-wr", "ncr-median", "ncr-mean", "ncr-nrf")
-RATING_METHODS: dict[str, type[Section]] = {
-    "original": NoParameters,
-    **dict.fromkeys(PAPER_RATINGS, NCR),
-    "ncr-wr": WeightedNCR,
-    "raw": NoParameters,
-}

@@ -1,23 +1,32 @@
 """A whole study, and the checks that span its parts."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
 
-from ncrbench.common.wording import unknown
+from ncrbench.common.wording import file_name, unknown
 from ncrbench.config.claims import Claim
-from ncrbench.config.datasets import DatasetSpec, SplitSpec
-from ncrbench.config.methods import AlgorithmSpec, MetricName, RatingSpec
-from ncrbench.config.parameters import PAPER_RATINGS
-from ncrbench.config.section import Count, Label, Misfit, Section, Seed, Several, Some
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.config.declarations.algorithms import REFERENCES, Role
+from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS
+from ncrbench.config.declarations.ratings import PAPER_RATINGS, PLAIN_RATING
+from ncrbench.config.declarations.splits import Split, split_from
+from ncrbench.config.entries import AlgorithmEntry, Entry, RatingEntry
+from ncrbench.config.schema import Count, Label, Misfit, Schema, Seed, Several, Some
+from ncrbench.config.tuning import MetricName
 
 MOST_TRIALS = 100_000
-Protocol = Literal["held-out", "paper"]
 Engine = Literal["fast", "surprise"]
 _HOLD_ONE_OUT = "Hold out one rating of each user instead: `split: {kind: holdout, per_user: 1}`."
 
 
-class TopN(Section):
+def _known_protocol(name: str) -> str:
+    if name not in PROTOCOLS:
+        raise ValueError(unknown("protocol", name, PROTOCOLS))
+    return name
+
+
+class TopN(Schema):
     users: Count | Literal["all"] = 1000
 
     @classmethod
@@ -25,26 +34,30 @@ class TopN(Section):
         return {"users": given} if given == "all" else given
 
 
-class Baseline(Section):
+class Baseline(Schema):
     rating: str | None = None
     algorithm: str | None = None
 
 
-class Study(Section):
-    name: Label = "study"
+class Rules(Schema):
+    """What decides a trial's values, besides its data, its rating method and its algorithm."""
+
     seed: Seed = 42
-    datasets: Some[DatasetSpec]
-    split: SplitSpec = Field(default_factory=SplitSpec)
-    protocols: Some[Protocol] = ["held-out"]
-    rescale: bool
-    ratings: Some[RatingSpec] = Field(["original", *PAPER_RATINGS], validate_default=True)
-    algorithms: Some[AlgorithmSpec] = Field(
-        ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "SVD"],
-        validate_default=True,
-    )
-    metrics: Some[MetricName] = ["rmse", "mse", "mae", "fcp", "hit_rate"]
+    split: Annotated[SerializeAsAny[Split], BeforeValidator(split_from)] = Field("kfold", validate_default=True)
+    rescale: bool = False
     average: Literal["ratings", "users"] = "ratings"
     top_n: TopN = Field(default_factory=TopN)
+
+
+class Study(Rules):
+    name: Label = "study"
+    datasets: Some[DatasetSpec]
+    protocols: Some[Annotated[str, AfterValidator(_known_protocol)]] = [PLAIN_PROTOCOL]
+    ratings: Some[RatingEntry] = Field([PLAIN_RATING, *PAPER_RATINGS], validate_default=True)
+    algorithms: Some[AlgorithmEntry] = Field(
+        ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "SVD"], validate_default=True
+    )
+    metrics: Some[MetricName] = ["rmse", "mse", "mae", "fcp", "hit_rate"]
     baseline: Baseline = Field(default_factory=Baseline)
     claims: Several[Claim] = []
 
@@ -54,38 +67,44 @@ class Study(Section):
         return {"rescale": "algorithms" not in given} | given if isinstance(given, dict) else given
 
     @property
+    def rules(self) -> Rules:
+        return Rules.model_construct(**{key: getattr(self, key) for key in Rules.model_fields})
+
+    @property
     def baseline_rating(self) -> str:
-        originals = [rating for rating in self.ratings if rating.name == "original"]
-        return self.baseline.rating or (originals or self.ratings)[0].label
+        plain = [entry for entry in self.ratings if not entry.changes_ratings and not entry.keeps_scale]
+        return self.baseline.rating or (plain or self.ratings)[0].label
 
     @property
     def baseline_algorithm(self) -> str:
         return self.baseline.algorithm or self.algorithms[0].label
 
-    def diagnostic_label(self, algorithm: AlgorithmSpec, diagnostic: str) -> str:
+    def diagnostic_label(self, algorithm: AlgorithmEntry, diagnostic: str) -> str:
         shared = sum(diagnostic in other.diagnostics for other in self.algorithms) > 1
         return f"{diagnostic} ({algorithm.label})" if shared else diagnostic
 
-    @property
-    def diagnostic_labels(self) -> list[str]:
-        return [self.diagnostic_label(spec, name) for spec in self.algorithms for name in spec.diagnostics]
-
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if set(self.name) & set('/\\:*?"<>|\0') or not self.name.strip(". "):
+        if file_name(self.name) != self.name or not self.name.strip(". "):
             raise Misfit("it names the results folder, so leave out characters such as / and :.", "name")
         self._check_size()
         self._check_labels()
-        self._check_protocols()
-        for position, algorithm in enumerate(self.algorithms):
-            try:
-                self._check_candidates(algorithm)
-            except Misfit as fault:
-                raise Misfit(str(fault), "algorithms", position, *fault.place) from None
+        for position, name in enumerate(self.protocols):
+            if self.split.leaves_out and PROTOCOLS[name].needs_validation:
+                raise Misfit(
+                    f"{name} needs a second fit for each rating left out. {_HOLD_ONE_OUT}", "protocols", position
+                )
+        entries: dict[str, list[Any]] = {"ratings": self.ratings, "algorithms": self.algorithms}
+        for key, check in (("ratings", self._check_rating), ("algorithms", self._check_algorithm)):
+            for position, entry in enumerate(entries[key]):
+                try:
+                    check(entry)
+                except Misfit as fault:
+                    raise Misfit(str(fault), key, position, *fault.place) from None
         return self
 
     def _check_size(self) -> None:
-        folds = sum(len(spec.names) * (1 if spec.test_path else self.split.n_folds) for spec in self.datasets)
+        folds = sum(len(spec.names) * (len(spec.given_folds) or self.split.n_folds) for spec in self.datasets)
         trials = folds * len(self.protocols) * len(self.ratings) * len(self.algorithms)
         if trials > MOST_TRIALS:
             raise Misfit(
@@ -94,8 +113,8 @@ class Study(Section):
             )
 
     def _check_labels(self) -> None:
-        ratings = [spec.label for spec in self.ratings]
-        algorithms = [spec.label for spec in self.algorithms] + self.diagnostic_labels
+        ratings, models = [entry.label for entry in self.ratings], [entry.label for entry in self.algorithms]
+        algorithms = models + [self.diagnostic_label(one, name) for one in self.algorithms for name in one.diagnostics]
         for key, names, fix in (
             ("datasets", [name for spec in self.datasets for name in spec.names], "Give each its own `name`."),
             ("ratings", ratings, "Give each its own `label`."),
@@ -108,7 +127,8 @@ class Study(Section):
                 if name in seen:
                     raise Misfit(f"{name!r} is here twice. {fix}", key, position)
                 seen.add(name)
-        for key, labels in (("rating", ratings), ("algorithm", [spec.label for spec in self.algorithms])):
+        references = [label for label, row in REFERENCES.items() if row.role is Role.REFERENCE]
+        for key, labels in (("rating", ratings), ("algorithm", models + references)):
             if getattr(self.baseline, key) not in (None, *labels):
                 raise Misfit(unknown("label", getattr(self.baseline, key), labels), "baseline", key)
         for position, claim in enumerate(self.claims):
@@ -116,38 +136,42 @@ class Study(Section):
             for label in (*claim.of, *claim.against):
                 if label not in labels:
                     raise Misfit(unknown("label", label, labels), "claims", position)
+            for label in claim.algorithms:
+                if label not in models:
+                    raise Misfit(unknown("label", label, models), "claims", position, "algorithms")
             if claim.metric not in (None, *self.metrics):
                 raise Misfit(f"add {claim.metric} to `metrics`, or drop this claim.", "claims", position)
 
-    def _check_protocols(self) -> None:
-        for position, rating in enumerate(self.ratings):
-            fault = None
-            if rating.name == "raw" and "held-out" not in self.protocols:
-                fault = "raw runs under held-out only. Add that to `protocols`."
-            elif rating.use == "similarity" and not any(spec.has_neighbours for spec in self.algorithms):
-                fault = "`use: similarity` needs a KNN. Add one to `algorithms`."
-            elif rating.is_fitted and self.split.kind == "all-but-one" and "held-out" in self.protocols:
-                fault = (
-                    f"under all-but-one, {rating.label} would need a refit for each held-out rating. "
-                    f"{_HOLD_ONE_OUT} Or use `ratings: [original]`."
-                )
-            elif rating.is_fitted and self.split.kind == "temporal" and "paper" in self.protocols:
-                fault = f"the paper protocol would fit {rating.label} on the future. Use `protocols: [held-out]`."
-            if fault:
-                raise Misfit(fault, "ratings", position)
-
-    def _check_candidates(self, algorithm: AlgorithmSpec) -> None:
-        params = algorithm.candidates(self.seed)[0]
-        if self.split.kind == "all-but-one" and (algorithm.tune or not can_leave_out(algorithm.name, params)):
+    def _check_rating(self, rating: RatingEntry) -> None:
+        on_all = [name for name in self.protocols if PROTOCOLS[name].fits_on_all]
+        holds_out = len(on_all) < len(self.protocols)
+        self._check_candidates(rating)
+        if rating.keeps_scale and not holds_out:
+            raise Misfit(f"{rating.name} runs under held-out only. Add that to `protocols`.")
+        if rating.changes_ratings and self.split.leaves_out and holds_out:
             raise Misfit(
-                f"under all-but-one, {algorithm.label} would need a refit for each rating: only untuned "
+                f"under all-but-one, {rating.label} would need a refit for each held-out rating. "
+                f"{_HOLD_ONE_OUT} Or use `ratings: [original]`."
+            )
+        if rating.changes_ratings and self.split.needs_times and on_all:
+            raise Misfit(
+                f"the {on_all[0]} protocol would fit {rating.label} on the future. Use `protocols: [held-out]`."
+            )
+        if rating.tune and on_all:
+            raise Misfit(
+                f"under the {on_all[0]} protocol each candidate would have a target of its own, and the easiest "
+                "would win. Remove that protocol, or `tune`.",
+                "tune",
+            )
+
+    def _check_algorithm(self, entry: AlgorithmEntry) -> None:
+        self._check_candidates(entry)
+        can_leave_out = entry.declared and entry.declared.can_leave_out(entry.params) and not entry.tune
+        if self.split.leaves_out and not can_leave_out:
+            raise Misfit(
+                f"under all-but-one, {entry.label} would need a refit for each rating: only untuned "
                 f"PersonalizedKNN and user-based Pearson KNNWithMeans do without. {_HOLD_ONE_OUT}"
             )
 
-
-def can_leave_out(name: str, params: dict[str, Any]) -> bool:
-    """Whether the PS-CF kernel, which can subtract one rating from its sums, computes this model."""
-    if name != "KNNWithMeans":
-        return name == "PersonalizedKNN"
-    options = params["sim_options"]
-    return options["name"] == "pearson" and options["user_based"] and params["min_k"] <= 1
+    def _check_candidates(self, entry: Entry) -> None:
+        entry.candidates(self.seed)

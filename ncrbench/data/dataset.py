@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncrbench.common.arrays import Floats
+from ncrbench.common.arrays import Flags, Floats
 from ncrbench.data.ratings import Profile, Ratings, Scale, release_times
 
 
@@ -36,6 +36,11 @@ class Population:
     profile: Profile
 
 
+def usual_threshold(scale: Scale) -> float:
+    """Three quarters up the scale, a rating makes an item relevant."""
+    return scale[0] + 0.75 * (scale[1] - scale[0])
+
+
 class GivenFold(NamedTuple):
     """Where a fold's files lie among the rows, in this order. The validation rows are training data too."""
 
@@ -59,11 +64,23 @@ class Dataset:
     notes: list[Note] = field(default_factory=list)
     credit: Credit | None = None
     sample_of: Population | None = None
+    raw_ids: tuple[dict[str, Any], dict[str, Any]] | None = None  # from our text to a Surprise dataset's own ids
 
     @property
     def whole(self) -> Ratings:
         """Each pair once. Several given folds divide the same ratings, so the first stands for all."""
         return self.ratings.take(slice(self.given[0].stop)) if len(self.given) > 1 else self.ratings
+
+    def as_given(self, values: Floats) -> Floats:
+        """In the units of the user's file. Twelve figures undo the logarithm's rounding."""
+        if not self.is_logarithm:
+            return values
+        given = np.expm1(values)
+        unit = 10.0 ** (11 - np.floor(np.log10(np.maximum(given, 1e-9))))
+        return np.rint(given * unit) / unit
+
+    def is_relevant(self, values: Floats) -> Flags:
+        return values >= self.relevant - 1e-12 * (self.scale[1] - self.scale[0])  # the default is computed, and rounded
 
     @cached_property
     def releases(self) -> Floats:
@@ -77,9 +94,8 @@ class Dataset:
         cuts: Any = tuple(map(tuple, self.given)) or None
         if len(self.given) == 1 and self.given[0].validation == self.given[0].test:
             cuts = self.given[0].test  # as stored runs have it, which `report` joins by this hash
-        return _hashed(
-            repr((self.scale, self.relevant, cuts)).encode(), ratings.users, ratings.items, ratings.values, *ids
-        )
+        facts = repr((self.scale, self.relevant, cuts)) + (repr(self.raw_ids) if self.raw_ids else "")
+        return _hashed(facts.encode(), ratings.users, ratings.items, ratings.values, *ids)
 
     @cached_property
     def times_digest(self) -> str | None:

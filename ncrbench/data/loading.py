@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice, silent
-from ncrbench.config.datasets import DatasetSpec
+from ncrbench.config.datasets import DatasetSpec, Frames
 from ncrbench.data.builtin import cache
 from ncrbench.data.builtin.lock import Source, source_named
-from ncrbench.data.dataset import Credit, Dataset, Note, Population
+from ncrbench.data.dataset import Credit, Dataset, Note, Population, usual_threshold
 from ncrbench.data.filters import assign_samples, k_core
 from ncrbench.data.own import own_dataset
 from ncrbench.data.ratings import Ratings, Scale
@@ -30,18 +30,22 @@ def load_datasets(
     *,
     seed: int = 42,
     folder: Path = Path(),
-    frame: Any = None,
+    frames: Frames | None = None,
     time_needed_for: str | None = None,
     to_run: bool = True,
+    as_written: bool = False,
     progress: Progress = silent,
 ) -> list[Dataset]:
-    """Read or fetch, then sample, take logarithms and filter. Each sample is a dataset of its own."""
-    if spec.paths or frame is not None:
-        datasets = _sampled(own_dataset(spec, folder, frame, time_needed_for, to_run), spec, seed)
+    """Read or fetch, then sample, take logarithms and filter. Each sample is a dataset of its own.
+
+    With `as_written`, the times are kept as the file has them too.
+    """
+    if spec.paths or frames:
+        datasets = _sampled(own_dataset(spec, folder, frames, time_needed_for, to_run, as_written), spec, seed)
     else:
         source = source_named(spec.name)
         spec = _with_pinned_defaults(spec, source)
-        datasets = _from_lock(spec, source, seed, bool(time_needed_for), progress)
+        datasets = _from_lock(spec, source, seed, bool(time_needed_for) or as_written, progress)
     pa.default_memory_pool().release_unused()
     datasets = [_finished(dataset, spec) for dataset in datasets]
     for dataset in datasets:
@@ -75,7 +79,7 @@ def _from_lock(spec: DatasetSpec, source: Source, seed: int, with_times: bool, p
     if spec.log and scale[0] < 0:
         raise InputError(f"{spec.name}: `log: true` is for counts, but the scale starts at {scale[0]:g}. Remove it.")
     credit = Credit(source.title, source.licence, source.citation)
-    if source.format == "netflix":
+    if source.is_streamed:
         data, samples = open_netflix(progress, lambda data: (data, data.samples(spec.sample, seed, with_times)))
         whole = Population(spec.name, data.profile) if spec.sample else None
         datasets = [
@@ -136,7 +140,7 @@ def _threshold(spec: DatasetSpec, dataset: Dataset) -> float:
     if dataset.are_interactions:
         raise InputError(f"{spec.name}: it has interactions and no ratings, so all are relevant. Remove `relevant`.")
     if not isinstance(relevant, float):
-        return low + 0.75 * (high - low)
+        return usual_threshold(dataset.scale)
     if not low <= relevant <= high:
         raise InputError(f"{spec.name}: `relevant: {relevant:g}` is outside the scale {low:g} to {high:g}. Change it.")
     return float(np.log1p(relevant)) if spec.log else relevant

@@ -9,8 +9,9 @@ import numpy as np
 
 from ncrbench.common.errors import InputError
 from ncrbench.common.wording import counted
-from ncrbench.config.datasets import DatasetSpec
+from ncrbench.config.datasets import DatasetSpec, Frames
 from ncrbench.data.dataset import Dataset, GivenFold, Note
+from ncrbench.data.files.cells import read_ids
 from ncrbench.data.files.formats import frame_sheet, open_sheet
 from ncrbench.data.files.ids import why_unmatched
 from ncrbench.data.files.reading import Reading, read_ratings
@@ -20,12 +21,27 @@ from ncrbench.data.ratings import Ratings, Scale
 _LEAST_KNOWN = 0.05  # of a test file's rows, with a user, and an item, that training has
 
 
-def own_dataset(spec: DatasetSpec, folder: Path, frame: Any, time_needed_for: str | None, to_run: bool) -> Dataset:
+def _raw_ids(frames: Frames, column: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for frame in frames.by_path.values():
+        unique = frame[[column]].drop_duplicates()
+        codes, ids = read_ids(frame_sheet(unique, DatasetSpec(name=column)).columns[0])
+        found |= dict(zip(ids[codes], unique[column].tolist(), strict=True))
+    return found
+
+
+def own_dataset(
+    spec: DatasetSpec, folder: Path, frames: Frames | None, time_needed_for: str | None, to_run: bool, as_written: bool
+) -> Dataset:
     """Data that is not `to_run` is only described, so a doubt about its scale is a note."""
 
     def read(path: Path | None) -> Reading:
-        sheet = open_sheet(folder / path.expanduser(), spec) if path else frame_sheet(frame, spec)
-        return read_ratings(sheet, spec, time_needed_for)
+        sheet = (
+            frame_sheet(frames.by_path[path], spec)
+            if frames
+            else open_sheet(folder / Path(path or "").expanduser(), spec)
+        )
+        return read_ratings(sheet, spec, time_needed_for, as_written)
 
     trainings = [read(files.path) for files in spec.given_folds] or [read(spec.path)]
     ratings, notes = trainings[0].ratings, trainings[0].notes
@@ -47,7 +63,10 @@ def own_dataset(spec: DatasetSpec, folder: Path, frame: Any, time_needed_for: st
     if are_interactions:
         notes.append(Note("there are no ratings to tell apart, so each pair is an interaction"))
         ratings, scale = replace(ratings, values=np.ones(len(ratings))), (0.0, 1.0)
-    return Dataset(spec.name, ratings, scale, given=tuple(given), are_interactions=are_interactions, notes=notes)
+    raw_ids = (_raw_ids(frames, "user"), _raw_ids(frames, "item")) if frames and frames.keeps_ids else None
+    return Dataset(
+        spec.name, ratings, scale, given=tuple(given), are_interactions=are_interactions, notes=notes, raw_ids=raw_ids
+    )
 
 
 def _doubts(reading: Reading, spec: DatasetSpec, to_run: bool) -> list[Note]:

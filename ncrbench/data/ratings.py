@@ -37,6 +37,7 @@ class Ratings:
     user_ids: Texts
     item_ids: Texts
     times: Floats | None = None  # seconds since 1970
+    stamps: Texts | None = None  # the times as the user wrote them, where they are to be written again
 
     def __post_init__(self) -> None:
         if not len(self.users) == len(self.items) == len(self.values):
@@ -65,19 +66,26 @@ class Ratings:
     def take(self, rows: Ints | Flags | slice) -> "Ratings":
         """Some of the rows. Users and items keep their numbers."""
         times = None if self.times is None else self.times[rows]
-        return replace(self, users=self.users[rows], items=self.items[rows], values=self.values[rows], times=times)
+        stamps = None if self.stamps is None else self.stamps[rows]
+        return Ratings(
+            self.users[rows], self.items[rows], self.values[rows], self.user_ids, self.item_ids, times, stamps
+        )
 
     def renumbered(self) -> "Ratings":
-        """Number users and items by first appearance, and drop those that have no row."""
+        return self.with_new_numbers()[0]
+
+    def with_new_numbers(self) -> tuple["Ratings", Ints, Ints]:
+        """Number users and items by first appearance, and drop those that have no row. Also gives their new numbers."""
         user_numbers, users = by_first_appearance(self.users, self.n_users)
         item_numbers, items = by_first_appearance(self.items, self.n_items)
-        return replace(
+        renumbered = replace(
             self,
-            users=user_numbers[self.users],
-            items=item_numbers[self.items],
+            users=user_numbers.take(self.users),
+            items=item_numbers.take(self.items),
             user_ids=self.user_ids[users],
             item_ids=self.item_ids[items],
         )
+        return renumbered, user_numbers, item_numbers
 
     def followed_by(self, other: "Ratings") -> "Ratings":
         """Both sets of rows, matched by id. These rows keep their numbers."""
@@ -89,13 +97,18 @@ class Ratings:
             np.concatenate((self.values, other.values)),
             user_ids,
             item_ids,
-            None if self.times is None or other.times is None else np.concatenate((self.times, other.times)),
+            _joined(self.times, other.times),
+            _joined(self.stamps, other.stamps),
         )
 
     def profile(self) -> Profile:
         totals = Totals(self.n_users, self.n_items)
         totals.add(self.users, self.items, self.values)
         return totals.profile()
+
+
+def _joined(first: Any, second: Any) -> Any:
+    return None if first is None or second is None else np.concatenate((first, second))
 
 
 def _united(first: Texts, second: Texts) -> tuple[Ints, Texts]:

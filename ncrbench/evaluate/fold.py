@@ -1,96 +1,115 @@
-"""A fold, with all that its trials share."""
+"""A fold: its training data and its test ratings, with all that its trials share."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ncrbench.common.arrays import Flags, Ints
+from ncrbench.algorithms.model import Pairs
+from ncrbench.algorithms.trainset import Side
+from ncrbench.common.arrays import Flags, Ints, group_starts
+from ncrbench.common.errors import Undefined
 from ncrbench.common.memo import Memo
-from ncrbench.config.study import Study
+from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
-from ncrbench.evaluate.target import Target
-from ncrbench.metrics import Judgements, TestUsers
-from ncrbench.models.trainset import Layout, Side, Trainset
-from ncrbench.trials import ACTIVITY_BOUNDS
+from ncrbench.evaluate.training import Training
+from ncrbench.kernels.ranking import mark_hits
+from ncrbench.metrics.estimates import FEWEST_RANKED, TestUsers
+from ncrbench.metrics.lists import JudgedLists
+from ncrbench.splitting import dataset_rows, validation_rows
+from ncrbench.trials import ACTIVITY_BOUNDS, Sizes
 
 
-@dataclass(frozen=True)
-class Training:
-    """Training ratings under the dataset's numbering, and laid out under their own."""
+class Ranked(NamedTuple):
+    """The users who get a list, and what it should hold. Numbers are those of training."""
 
-    ratings: Ratings
-    layout: Layout
-    user_numbers: Ints  # from the dataset's number to the layout's, or -1
-    item_numbers: Ints
-
-    @classmethod
-    def of(cls, dataset: Dataset, ratings: Ratings) -> "Training":
-        inner = ratings.renumbered()
-        users, items = np.full(ratings.n_users, -1, np.int32), np.full(ratings.n_items, -1, np.int32)
-        users[ratings.users], items[ratings.items] = inner.users, inner.items
-        releases = None if ratings.times is None else _in_training_order(dataset.releases, items)
-        return cls(ratings, Layout(inner, releases), users, items)
-
-    def trainset(self, target: Target) -> Trainset:
-        return Trainset(self.layout, target.values(self.ratings), target.scale, target.similarity_values(self.ratings))
-
-    def turns(self, seed: int) -> tuple[Ints, Ints]:
-        """The seeded order that breaks ties between items: by the dataset's numbers, and by the layout's."""
-
-        def draw() -> tuple[Ints, Ints]:
-            turns = np.random.RandomState(seed).permutation(len(self.item_numbers))
-            return turns, _in_training_order(turns, self.item_numbers)
-
-        return self.layout.memo.get(("turns", seed), draw)
-
-
-def _in_training_order(values: Any, numbers: Ints) -> Any:
-    return values[np.argsort(numbers)[np.count_nonzero(numbers < 0) :]]
+    users: Ints
+    positions: Ints  # among the test users
+    n_relevant: Ints  # with relevant items that training lacks
+    starts: Ints  # of each one's `relevant_items`
+    relevant_items: Ints
 
 
 class Fold:
-    def __init__(
-        self, dataset: Dataset, study: Study, source: Ratings, rows: tuple[Ints, Ints], leave_out: bool
-    ) -> None:
-        """`source` is all that the `paper` protocol may see: the dataset or, when tuning, the training data."""
-        self.dataset, self.study, self.source, self.leave_out = dataset, study, source, leave_out
-        self.train, self.test = Training.of(dataset, source.take(rows[0])), source.take(rows[1])
-        self.users, self.items = self.train.user_numbers[self.test.users], self.train.item_numbers[self.test.items]
-        self.ids = self.test.user_ids[self.test.users], self.test.item_ids[self.test.items]
-        self.test_users = TestUsers(self.test.users)
-        # The default threshold is computed, so allow for its rounding.
-        self.relevant: Flags = self.test.values >= dataset.relevant - 1e-12 * (dataset.scale[1] - dataset.scale[0])
+    def __init__(self, training: Training, test: Ratings) -> None:
+        self.training, self.test, self.memo = training, test, Memo()
+        pattern = training.pattern
+        hidden = replace(test, values=np.broadcast_to(np.nan, len(test)))
+        self.pairs = Pairs(pattern.user_numbers[test.users], pattern.item_numbers[test.items], hidden)
+        self.test_users = TestUsers(test.users)
+        self.relevant: Flags = training.dataset.is_relevant(test.values)
         self.groups = {
-            "user": self._activity_groups("user", self.users),
-            "item": self._activity_groups("item", self.items),
+            "user": self._activity("user", self.pairs.users),
+            "item": self._activity("item", self.pairs.items),
         }
-        self.sizes = {
-            "n_train": len(rows[0]) - leave_out,
-            "n_test": len(self.test),
-            "n_cold": int(np.count_nonzero((self.groups["user"] == 0) | (self.groups["item"] == 0))),
-        }
-        self.memo, self.targets = Memo(), Memo(keep=2)
+        n_cold = int(np.count_nonzero((self.groups["user"] == 0) | (self.groups["item"] == 0)))
+        n_train = len(training.ratings) - int(training.leave_out)
+        self.sizes = Sizes(n_train, len(test), n_cold, len(self.test_users.users))
 
-    def _activity_groups(self, side: Side, numbers: Ints) -> Ints:
-        counts = np.append(self.train.layout.by(side).counts - self.leave_out, 0)  # -1 finds the 0
+    @classmethod
+    def of(cls, dataset: Dataset, rules: Rules, number: int) -> "Fold":
+        train, test = dataset_rows(dataset, rules.split, rules.seed, number)
+        everything = dataset.ratings
+        if len(dataset.given) > 1:
+            everything = everything.take(slice(dataset.given[number].start, dataset.given[number].stop))
+        return cls(
+            Training(dataset, rules, dataset.ratings.take(train), number, everything), dataset.ratings.take(test)
+        )
+
+    def _activity(self, side: Side, numbers: Ints) -> Ints:
+        counts = np.append(self.training.pattern.by(side).counts - int(self.training.leave_out), 0)  # -1 finds the 0
         return (np.searchsorted(ACTIVITY_BOUNDS, counts, side="right") - 1)[numbers]
 
-    def judged(self) -> tuple[Ints, Judgements]:
-        """The users who get a top-N list, as positions among the test users, and what their lists should hold."""
-        return self.memo.get("judged", self._judge)
+    def ranked(self) -> Ranked:
+        if self.training.leave_out:
+            raise Undefined(
+                "all-but-one has no single training set to rank from; use `split: {kind: holdout, per_user: 1}`"
+            )
+        ranked = self.memo.get("ranked", self._choose_ranked)
+        if len(ranked.users) < FEWEST_RANKED:
+            raise Undefined(
+                f"fewer than {FEWEST_RANKED} users could be ranked; use fewer folds, "
+                "lower `relevant`, or raise `top_n: {users: ...}`"
+            )
+        return ranked
 
-    def _judge(self) -> tuple[Ints, Judgements]:
-        test, known = self.test_users, self.train.user_numbers[self.test_users.users]
-        n_relevant = test.total(self.relevant).astype(np.int64)
+    def _choose_ranked(self) -> Ranked:
+        test, rules = self.test_users, self.training.rules
+        known, n_relevant = self.training.pattern.user_numbers[test.users], test.total(self.relevant).astype(np.int64)
         eligible = np.flatnonzero((n_relevant > 0) & (known >= 0))
-        turn_of_user = np.argsort(np.random.RandomState(self.study.seed).permutation(self.test.n_users))
-        limit = None if self.study.top_n.users == "all" else self.study.top_n.users
+        turn_of_user = np.argsort(np.random.RandomState(rules.seed).permutation(self.test.n_users))
+        limit = None if rules.top_n.users == "all" else rules.top_n.users
         chosen = eligible[np.argsort(turn_of_user[test.users[eligible]])][:limit]
         position = np.full(len(test.users), -1)
         position[chosen] = np.arange(len(chosen))
-        rows = self.relevant & (position[test.of_rows] >= 0) & (self.items >= 0)
-        popularity = self.train.layout.by("item").counts
-        keys = position[test.of_rows[rows]] * len(popularity) + self.items[rows]
-        return chosen, Judgements(known[chosen], n_relevant[chosen], keys, popularity)
+        rows = self.relevant & (position[test.of_rows] >= 0) & (self.pairs.items >= 0)
+        owners = position[test.of_rows[rows]]
+        items = self.pairs.items[rows][np.argsort(owners, kind="stable")].astype(np.int64)
+        return Ranked(known[chosen], chosen, n_relevant[chosen], group_starts(owners, len(chosen)), items)
+
+    def judge(self, lists: Ints) -> JudgedLists:
+        """`lists` has the items of each ranked user, with -1 past the end."""
+        ranked, pattern = self.ranked(), self.training.pattern
+        hits, is_listed = np.empty(lists.shape, bool), np.zeros(pattern.size("item") + 1, bool)
+        mark_hits(lists, ranked.starts, ranked.relevant_items, np.zeros_like(is_listed), hits, is_listed)
+        numbers = np.cumsum(is_listed)
+        numbers[-1] = 0
+        popularity = np.append(0, pattern.by("item").counts[is_listed[:-1]]).astype(np.uint32)
+        items = numbers.astype(np.min_scalar_type(len(popularity))).take(lists)
+        size = np.array([pattern.size("user"), pattern.size("item")])
+        return JudgedLists(
+            items, hits, ranked.n_relevant.astype(np.int32), ranked.positions.astype(np.int32), popularity, size
+        )
+
+
+def validation_fold(training: Training, share: float) -> Fold:
+    """The training data, divided as tuning divides it."""
+
+    def divide() -> Fold:
+        dataset, rules, ratings = training.dataset, training.rules, training.ratings
+        train, test = validation_rows(dataset, ratings, rules.split, rules.seed, training.fold, share)
+        inner = Training(dataset, rules, ratings.take(train), training.fold, with_test=ratings)
+        return Fold(inner, ratings.take(test))
+
+    return training.memo.get(("validation", share), divide)

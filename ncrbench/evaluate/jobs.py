@@ -1,76 +1,75 @@
 """What a worker is asked to do. Importing this does not load numba."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ncrbench.config.methods import LIST_ROWS, AlgorithmSpec, RatingSpec
-from ncrbench.config.metrics import metric_named
-from ncrbench.config.study import Study
-from ncrbench.models.catalogue import Catalogue, Recipe
+from ncrbench.common.errors import Failure
+from ncrbench.config.declarations.metrics import Output, list_length
+from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.config.study import Rules
+from ncrbench.data.dataset import Dataset
+from ncrbench.evaluate.rows import AlgorithmRow, Pairing, Recipe, sharing
 from ncrbench.trials import Outcome, Trial
 
-Finished = list[tuple[Trial, Outcome]]
+Finished = list[tuple[Trial, Outcome | Failure]]
+_FOR_ANSWERS = _FOR_RATINGS = 150e6  # bytes, in one shared fit
+BYTES_A_RATING_METHOD = 40  # for each rating
 
 
 @dataclass(frozen=True)
 class Setup:
     """All that a run's jobs have in common."""
 
-    study: Study
-    catalogue: Catalogue
+    rules: Rules
+    metrics: list[str]
     save_predictions: bool = False
 
-    def saves_predictions_of(self, row: "Row") -> bool:
-        return self.save_predictions and not row.is_list
+    def metrics_of(self, row: AlgorithmRow, trial: Trial) -> list[str]:
+        return row.metrics(self.metrics, PROTOCOLS[trial.cell.protocol])
+
+    def saves_predictions_of(self, row: AlgorithmRow) -> bool:
+        return self.save_predictions and Output.RATINGS in row.algorithm.gives
+
+    def answer_bytes(self, dataset: Dataset, metrics: list[str]) -> float:
+        """What one variant's predictions and lists take, at most."""
+        ranked, n_users = self.rules.top_n.users, dataset.ratings.n_users
+        n_ranked = n_users if ranked == "all" else min(ranked, n_users)
+        return 12 * len(dataset.whole) + 48 * n_ranked * list_length(metrics) + 1
+
+    def sharing(self, recipes: list[Recipe], dataset: Dataset, metrics: list[str]) -> list[list[int]]:
+        """The groups that share a fit, each small enough to bound its memory."""
+        most_variants = max(int(_FOR_ANSWERS / self.answer_bytes(dataset, metrics)), 4)
+        return sharing(recipes, most_variants, most_ratings(dataset))
 
 
-@dataclass(frozen=True)
-class Row:
-    """A row of the tables: an algorithm, one of its diagnostics, or a reference."""
+def most_ratings(dataset: Dataset) -> int:
+    """How many rating methods' values may be held at a time."""
+    return min(max(int(_FOR_RATINGS * 4 / (BYTES_A_RATING_METHOD * len(dataset.whole))), 1), 16)
 
-    label: str
-    spec: AlgorithmSpec | None = None
-    diagnostic: str | None = None
 
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(self.spec.name, self.spec.params) if self.spec else Recipe(self.label, {})
+class Task(NamedTuple):
+    """One model, and the trials that it answers: one for each protocol that trains it alike."""
 
-    @property
-    def is_list(self) -> bool:
-        """Whether it only orders items, whatever the rating method, and estimates no rating."""
-        return self.label in LIST_ROWS
-
-    def metrics(self, study: Study) -> list[str]:
-        if self.spec and not self.diagnostic:
-            return study.metrics
-        families = ("list", "test-list") if self.is_list else ("error", "order")
-        return [
-            name for name in study.metrics if metric_named(name).family in families + ("coverage",) * bool(self.spec)
-        ]
+    pairing: Pairing
+    trials: list[Trial]
 
 
 @dataclass(frozen=True)
 class Job:
-    """One fold, one fitted rating method and one fit of a model, with every trial that they answer."""
+    """One fold and one fit. Several tasks are variants that share it."""
 
     dataset: str
     fold: int
-    rating: RatingSpec
-    fitted_on_all: bool
-    rows: list[tuple[Row, list[Trial]]]
+    tasks: list[Task]
 
     @property
-    def lead(self) -> Row:
-        """The row that says what kind of fit this is. Any others share it."""
-        return self.rows[0][0]
+    def lead(self) -> Pairing:
+        return self.tasks[0].pairing
 
     @property
     def trials(self) -> list[Trial]:
-        return [trial for _, trials in self.rows for trial in trials]
+        return [trial for task in self.tasks for trial in task.trials]
 
-    def needs_own_process(self, catalogue: Catalogue) -> bool:
-        """Other people's code holds the GIL, uses global state, and may crash."""
-        return self.rating.is_plugin or not catalogue.is_ours(self.lead.recipe.name)
-
-    def failed(self, error: str) -> Finished:
-        return [(trial, Outcome(error=error)) for trial in self.trials]
+    def failed(self, failure: Failure | str) -> Finished:
+        failure = Failure(failure, failure) if isinstance(failure, str) else failure
+        return [(trial, failure) for trial in self.trials]

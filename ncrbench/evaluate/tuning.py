@@ -1,73 +1,94 @@
-"""Choose parameters on a validation part of a fold's own training data."""
+"""Choose parameters on a validation part of the training data. No test rating is read."""
 
+from itertools import product
 from typing import Any
 
-from ncrbench.common.errors import TrialError, describe
-from ncrbench.config.methods import AlgorithmSpec, Tuning
-from ncrbench.config.metrics import metric_named
-from ncrbench.evaluate.fold import Fold
-from ncrbench.evaluate.jobs import Job, Setup
-from ncrbench.evaluate.scoring import Scoring, ask
-from ncrbench.evaluate.target import Target
-from ncrbench.models.catalogue import Recipe
-from ncrbench.splits import split_rows, validation_split
+from ncrbench.common.errors import Failure, TrialError, Undefined
+from ncrbench.config.declarations.metrics import metric_named
+from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
+from ncrbench.config.tuning import DEFAULT_VALIDATION, Choice, Span, Tuning, joint_choice
+from ncrbench.evaluate.answers import Answer, ask
+from ncrbench.evaluate.fold import validation_fold
+from ncrbench.evaluate.jobs import Setup
+from ncrbench.evaluate.rows import Pairing, Recipe
+from ncrbench.evaluate.scoring import Scoring
+from ncrbench.evaluate.training import Training
+from ncrbench.trials import Search
 
 
-def _inner_fold(fold: Fold, share: float) -> Fold:
-    train, study = fold.train.ratings, fold.study
-    rows = split_rows(train, validation_split(study.split, share), study.seed, 0)
-    return Fold(fold.dataset, study, train, rows, leave_out=False)
+def validation_share(pairing: Pairing) -> float:
+    return pairing.tunings[0].validation if pairing.tunings else DEFAULT_VALIDATION
 
 
-def _is_at_edge(key: str, chosen: Any, tried: list[Any], as_good: list[dict[str, Any]]) -> bool:
-    """Whether a wider grid might do better: the choice is an end of its range, and no other value ties with it."""
-    numeric = all(isinstance(one, int | float) and not isinstance(one, bool) for one in tried)
-    is_alone = all(choice[key] == chosen for choice in as_good)
-    return numeric and is_alone and len(set(tried)) > 1 and chosen in (min(tried), max(tried))
+def _value(answer: Answer, protocol: Protocol, metric: str) -> float:
+    outcome = Scoring(answer, protocol).measured([metric])
+    if (value := outcome.values[metric]) is None:
+        raise Undefined(outcome.reasons[metric])
+    return value
 
 
-def tune(
-    setup: Setup, job: Job, fold: Fold, spec: AlgorithmSpec, tuning: Tuning, threads: int
-) -> tuple[Recipe, dict[str, Any]]:
-    """The winning candidate, and what the report says of the search. The fold's test ratings are not read."""
-    inner = fold.memo.get(("inner", tuning.validation), lambda: _inner_fold(fold, tuning.validation))
-    fitted_on = inner.source if job.fitted_on_all else inner.train.ratings
-    target = Target(job.rating, setup.catalogue.plugins, fitted_on, fold.dataset.scale, fold.study.rescale)
-    train, metric = inner.train.trainset(target), metric_named(tuning.metric)
-    choices = tuning.choices(setup.study.seed)
-    recipes = [Recipe(spec.name, spec.with_choice(choice)) for choice in choices]
-
-    results: dict[int, float | str] = {}
-    for group in setup.catalogue.sharing(recipes):
+def _try_all(
+    setup: Setup, training: Training, pairing: Pairing, recipes: list[Recipe], threads: int
+) -> list[float | Failure]:
+    """A candidate that fails costs no other."""
+    fold, metric = validation_fold(training, validation_share(pairing)), pairing.tuning_metric(setup.metrics)
+    protocol = PROTOCOLS[PLAIN_PROTOCOL]
+    if pairing.on_all:
+        protocol = next(one for one in PROTOCOLS.values() if one.fits_on_all)
+    found: dict[int, float | Failure] = {}
+    for group in setup.sharing(recipes, training.dataset, [metric]):
         try:
-            model = setup.catalogue.in_fold(job.fold).fit(train, [recipes[position] for position in group], threads)
-            for position, answer in zip(group, ask(inner, model, [tuning.metric]), strict=True):
-                results[position] = Scoring(
-                    inner, target, "paper" if job.fitted_on_all else "held-out", answer
-                ).measure(metric)
+            answers = ask(fold, [recipes[position] for position in group], [metric], threads)
         except Exception as error:
-            results = dict.fromkeys(group, describe(error)) | results
-    values = {position: value for position, value in sorted(results.items()) if not isinstance(value, str)}
-    if not values:
-        raise TrialError(f"no candidate has a validation {tuning.metric}: {results[0]}")
-    best = max(values, key=lambda position: metric.direction * values[position])
+            found |= dict.fromkeys(group, Failure.of(error))
+            continue
+        for position, answer in zip(group, answers, strict=True):
+            try:
+                found[position] = _value(answer, protocol, metric)
+            except (TrialError, Undefined) as error:
+                found[position] = Failure.of(error)
+    return [found[position] for position in range(len(recipes))]
+
+
+def _is_at_edge(tuning: Tuning, key: str, tried: list[Any], as_good: list[Any]) -> bool:
+    """Whether a wider grid might do better: the choice is an end of its range, and no other value ties with it."""
+    if not all(type(one) in (int, float) for one in tried) or len(set(tried)) < 3 or len(set(as_good)) > 1:
+        return False
+    axis, chosen = tuning.grid[key], as_good[0]
+    if chosen == 0 or (isinstance(axis, Span) and axis.bounds[0] == 0 and chosen == min(tried)):
+        return False  # nothing lies below 0
+    return chosen in (min(tried), max(tried))
+
+
+def _edges(pairing: Pairing, choices: list[Choice], as_good: list[Choice]) -> list[str]:
+    of_rating, of_row = (
+        dict.fromkeys(one.grid, one) if one else {} for one in (pairing.rating.tuning, pairing.row.tuning)
+    )
+    keys, edges = joint_choice({key: key for key in of_rating}, {key: key for key in of_row}), []
+    for name, tuning in joint_choice(of_rating, of_row).items():
+        tried, best = ([choice[name] for choice in some if name in choice] for some in (choices, as_good))
+        if best and _is_at_edge(tuning, keys[name], tried, best):
+            edges.append(name)
+    return edges
+
+
+def tune(setup: Setup, training: Training, pairing: Pairing, threads: int) -> tuple[Recipe, Search | None]:
+    """The winning candidate, and what the report says of the search. A tie goes to the earlier candidate."""
+    if not pairing.tunings:
+        return pairing.recipe(), None
+    of_rating, of_row = pairing.rating.candidates, pairing.row.candidates
+    points = list(product(range(len(of_rating)), range(len(of_row))))
+    recipes = [pairing.recipe(*point) for point in points]
+    choices = [joint_choice(of_rating[at_rating][0], of_row[at_row][0]) for at_rating, at_row in points]
+    metric, found = pairing.tuning_metric(setup.metrics), _try_all(setup, training, pairing, recipes, threads)
+    values = {position: value for position, value in enumerate(found) if not isinstance(value, Failure)}
+    if isinstance(first := found[0], Failure) and not values:
+        private = "" if first.text == first.shareable else first.text
+        raise TrialError(f"no candidate has a validation {metric}: {first.shareable}", private)
+    best = max(values, key=lambda position: metric_named(metric).direction * values[position])
     as_good = [choices[position] for position, value in values.items() if value == values[best]]
-    details: dict[str, Any] = {
-        "chosen": choices[best],
-        "at_edge": [key for key, value in choices[best].items() if _is_at_edge(key, value, tuning.grid[key], as_good)],
-        "validation": {"metric": tuning.metric, "value": values[best], "failed": len(recipes) - len(values)},
-    }
-    by_size = {
-        choices[at]["k"]: values[at]
-        for at in values
-        if "k" in choices[at] and choices[at] | {"k": 0} == choices[best] | {"k": 0}
-    }
-    if len(by_size) > 1:
-        sizes = sorted(by_size)
-        details["size_curve"] = {
-            "sizes": sizes,
-            "errors": [by_size[k] for k in sizes],
-            "metric": tuning.metric,
-            "on": "validation",
-        }
-    return recipes[best], details
+    all_values = [values.get(position) for position in range(len(found))]
+    search = Search(
+        metric, choices[best], values[best], len(found) - len(values), _edges(pairing, choices, as_good), all_values
+    )
+    return recipes[best], search

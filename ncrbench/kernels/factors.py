@@ -6,10 +6,9 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
-from ncrbench.kernels.simd import like, load, multiply_add, store, total
+from ncrbench.kernels.simd import WIDTH, like, load, multiply_add, store, total
 from ncrbench.kernels.sparse import Rows
 
-WIDTH = 8
 # A dot product may be reordered, as no tie depends on it. NaN must still spread, so not full fastmath.
 _REORDER = {"reassoc", "contract"}
 
@@ -45,7 +44,7 @@ def descend_biases(by_user: Rows, mean: float, rate: float, regulariser: float, 
             bi[item] += rate * (error - regulariser * bi[item])
 
 
-@kernel(allocates=False, fastmath=_REORDER)
+@kernel(fastmath=_REORDER)
 def descend_svd(
     by_user: Rows, n_epochs: int, mean: float, rate: Rates, reg: Rates, bu: Floats, bi: Floats, p: Floats, q: Floats
 ) -> None:
@@ -91,7 +90,7 @@ def _implicit(items: Ints, y: Floats, z: Floats) -> None:
         z[f] /= np.sqrt(len(items))
 
 
-@kernel(fastmath=_REORDER)
+@kernel(allocates=True, fastmath=_REORDER)
 def descend_svdpp(
     by_user: Rows,
     n_epochs: int,
@@ -139,7 +138,7 @@ def descend_svdpp(
                 y[item, f] = shrunk * y[item, f] + z[f]
 
 
-@kernel()
+@kernel(allocates=True)
 def add_implicit(by_user: Rows, y: Floats, p: Floats) -> None:
     """Add to each user's factors those of the items that they rated, as SVD++ does to predict."""
     z = np.empty(p.shape[1])
@@ -150,11 +149,9 @@ def add_implicit(by_user: Rows, y: Floats, p: Floats) -> None:
 
 
 @kernel(fastmath=_REORDER)
-def pair_dots(p: Floats, q: Floats, users: Ints, items: Ints) -> Floats:
-    dots = np.empty(len(users))
+def pair_dots(p: Floats, q: Floats, users: Ints, items: Ints, dots: Floats) -> None:
     for at in range(len(users)):
         dot = 0.0
         for f in range(np.uint64(p.shape[1])):
             dot += p[users[at], f] * q[items[at], f]
         dots[at] = dot
-    return dots

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ncrbench.common.arrays import Flags, Floats, Ints
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 from ncrbench.kernels.ordering import Ordering, order_best, order_best_among
-from ncrbench.kernels.simd import like, load, multiply_add, store, where
-from ncrbench.kernels.similarity import EVERYONE, LANES, RowSpace, Similarity, similarity_row
-from ncrbench.kernels.sparse import Rows
+from ncrbench.kernels.simd import aligned_zeros, like, load, multiply_add, store, where
+from ncrbench.kernels.similarity import LANES, RowSpace, Similarity, similarity_row
+from ncrbench.kernels.sparse import EVERYONE, Rows
 
 
 class Variants(NamedTuple):
@@ -32,7 +32,7 @@ def _centred(variants: Variants, centring: int, x: int, y: int, rating: float) -
     return (rating - (variants.of_x[centring, x] + variants.of_y[centring, y])) / variants.spread[centring, x]
 
 
-@kernel(allocates=False)
+@kernel()
 def score_pairs(
     similarity: Similarity,
     raters: Rows,
@@ -43,12 +43,12 @@ def score_pairs(
     space: RowSpace,
     ordering: Ordering,
     scores: Floats,
-    too_few: Flags,
+    n_used: Ints,
 ) -> None:
     """Answer the queries `ys[query_starts[x] : query_starts[x + 1]]` of each x in `xs`.
 
     `raters` is by y, in training order. One search serves all the variants. Fills `scores` and
-    `too_few`, both (n_variants, n_queries).
+    `n_used`, both (n_variants, n_queries).
     """
     starts, others, values = raters
     largest = max(variants.sizes)
@@ -68,9 +68,9 @@ def score_pairs(
                     total += ordering.keys[used] * _centred(variants, centring, others[entry], y, values[entry])
                     weight += ordering.keys[used]
                     used += np.uint64(1)
-                too_few[variant, query] = used < variants.fewest[variant]
+                n_used[variant, query] = used
                 score = variants.of_x[centring, x] + variants.spread[centring, x] * (total / weight)
-                score = variants.alone[centring, x] if too_few[variant, query] else score
+                score = variants.alone[centring, x] if np.int64(used) < variants.fewest[variant] else score
                 scores[variant, query] = score + variants.of_y[centring, y]
 
 
@@ -81,15 +81,30 @@ class Lanes(NamedTuple):
     ranks: Ints  # (n_x, LANES) up from 1 with the similarity; equal ones share a rank, and 0 is no neighbour
     in_use: Ints  # (n_x,) whether any lane has this neighbour; other rows hold leftovers
     own: Floats  # (n_centrings, 3, LANES) space for the lanes' centring
+    owners: Ints  # (n_x + 1,) space for one lane's neighbours
     others: Ints  # (n_x + 1,) space for one y's raters,
     ratings: Floats  # their ratings,
     taken: Floats  # (n_x, LANES) and their weights where they are among the nearest
 
 
-@kernel(allocates=False)
+def new_lanes(raters: Rows, variants: Variants) -> Lanes:
+    n_centrings, n_x = variants.of_x.shape
+    return Lanes(
+        weights=aligned_zeros(n_x, LANES),
+        ranks=aligned_zeros(n_x, LANES, dtype=np.uint16 if n_x < 65535 else np.uint32),
+        in_use=np.zeros(n_x, np.uint8),
+        own=aligned_zeros(n_centrings, 3, LANES),
+        owners=np.empty(n_x + 1, np.uint32),
+        others=np.empty(n_x + 1, np.uint32),
+        ratings=np.empty(n_x + 1),
+        taken=aligned_zeros(int(np.diff(raters.starts).max()), LANES),
+    )
+
+
+@kernel()
 def fill_lanes(similarity: Similarity, xs: Ints, space: RowSpace, ordering: Ordering, lanes: Lanes) -> int:
     """Returns the highest rank."""
-    weights, ranks, in_use, owners = lanes.weights, lanes.ranks, lanes.in_use, lanes.others
+    weights, ranks, in_use, owners = lanes.weights, lanes.ranks, lanes.in_use, lanes.owners
     in_use[:] = 0
     highest = 1
     for lane in range(len(xs)):
@@ -145,7 +160,7 @@ def _take_nearest(lanes: Lanes, n: int, size: int, highest: int) -> tuple[Any, A
     return found, weight
 
 
-@kernel(allocates=False)
+@kernel()
 def score_lanes(
     lanes: Lanes, highest: int, raters: Rows, variants: Variants, xs: Ints, ys: Ints, scores: Floats
 ) -> None:

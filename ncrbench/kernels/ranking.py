@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 
 DECIMALS = 9  # scores are rounded, so that the last bits of a sum do not order a list
@@ -10,9 +10,8 @@ _STRETCH = 32
 
 
 @kernel()
-def count_pairs(starts: Ints, truth: Floats, scores: Floats, tolerance: float) -> Ints:
-    """For each user (3, n_users): the pairs with different truth, those in the right order, and those tied."""
-    counts = np.zeros((3, len(starts) - 1), np.int64)
+def count_pairs(starts: Ints, truth: Floats, scores: Floats, tolerance: float, counts: Ints) -> None:
+    """Fill `counts` (3, n_users): the pairs with different truth, those in the right order, and those tied."""
     for user in range(len(starts) - 1):
         first, stop = np.uint64(starts[user]), np.uint64(starts[user + 1])
         pairs = right = tied = 0
@@ -24,7 +23,6 @@ def count_pairs(starts: Ints, truth: Floats, scores: Floats, tolerance: float) -
                 right += differs & (gap > tolerance)
                 tied += differs & (abs(gap) <= tolerance)
         counts[0, user], counts[1, user], counts[2, user] = pairs, right, tied
-    return counts
 
 
 @part(forceinline=True)
@@ -51,7 +49,7 @@ def _offer(score: float, item: int, rated: Ints, turns: Ints, best: Floats, item
     best[to], items[to] = score, item
 
 
-@kernel()
+@kernel(allocates=True)
 def merge_into_lists(
     scores: Floats,
     by_item: bool,
@@ -107,3 +105,18 @@ def merge_into_lists(
                     )
                     floors[at] = best[first_user + at, -1] - 10.0**-DECIMALS
     return True
+
+
+@kernel()
+def mark_hits(lists: Ints, starts: Ints, relevant: Ints, is_wanted: Flags, hits: Flags, is_listed: Flags) -> None:
+    """Fill `hits` with whether each listed item is among `relevant[starts[user] : starts[user + 1]]`.
+
+    `is_wanted` and `is_listed` have an entry for each item, and a last one for the -1 that ends a short list.
+    """
+    for user in range(len(lists)):
+        for item in relevant[starts[user] : starts[user + 1]]:
+            is_wanted[item] = True
+        for at in range(np.uint64(lists.shape[1])):
+            hits[user, at], is_listed[lists[user, at]] = is_wanted[lists[user, at]], True
+        for item in relevant[starts[user] : starts[user + 1]]:
+            is_wanted[item] = False

@@ -12,8 +12,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.extending import intrinsic, models, overload, register_model
 
+WIDTH = 8  # doubles in a cache line, and in the widest registers
 _ALIGNMENT = 64
 
 
@@ -38,14 +40,24 @@ def aligned_zeros(*shape: int, dtype: Any = np.float64) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Vector) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    array = context.make_array(signature.args[0])(context, builder, args[0])
     offset = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(kind).as_pointer())
+    if context.enable_boundscheck:
+        for position in (offset, builder.add(offset, offset.type(kind.width - 1))):
+            with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", position, array.nitems)):
+                context.call_conv.return_user_exc(builder, IndexError, ("a vector is out of bounds",))
+    return builder.bitcast(builder.gep(array.data, [offset]), context.get_value_type(kind).as_pointer())
+
+
+def _require_contiguous(array: Any) -> None:
+    if array.layout != "C":
+        raise TypingError(f"a vector needs a C-contiguous array, not {array}")
 
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     """`width` neighbouring values of a contiguous array, from flat position `at`."""
+    _require_contiguous(array)
     kind = Vector(array.dtype, width.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -58,10 +70,14 @@ def load(_: Any, array: Any, at: Any, width: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    _require_contiguous(array)
+    if array.dtype != vector.element or not array.mutable:
+        raise TypingError(f"a {vector} cannot be stored in {array}")
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
 
-    return (types.void(array, at, vector), build) if array.dtype == vector.element else None
+    return types.void(array, at, vector), build
 
 
 @intrinsic

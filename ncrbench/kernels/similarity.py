@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.kernels.compiling import part
+from ncrbench.kernels.compiling import kernel, part
 from ncrbench.kernels.simd import aligned_zeros, flags, like, load, store, where
-from ncrbench.kernels.sparse import Rows
+from ncrbench.kernels.sparse import EVERYONE, Rows, list_reached
 
 MSD, COSINE, PEARSON, PEARSON_BASELINE = range(4)
 COUNT, AB, AA, BB, A, B = range(6)  # the rows of `sums`; msd keeps its squared differences in AB
 ZERO_VARIANCE = 1e-12  # relative; anything smaller is rounding noise
-EVERYONE = -1
 LANES = 32
 _BATCH = 8  # rows finished together, so that each lane is written a cache line at a time
 
@@ -38,6 +37,7 @@ class RowSpace(NamedTuple):
 
     rows: Floats  # (LANES or 1, n_x)
     sums: Floats  # (6, n_x), or for a batch of lanes
+    finished: Floats  # that batch's similarities
     reached: Ints
     last: Ints  # the x of the previous row, and its number of `reached`
     ratings: Floats  # (n_y, LANES) each lane's rating of y,
@@ -50,6 +50,7 @@ def new_row_space(similarity: Similarity) -> RowSpace:
     return RowSpace(
         np.zeros((lanes, n_x)),
         aligned_zeros(6, n_sums),
+        aligned_zeros(_BATCH * LANES),
         np.empty(n_x, np.uint32),
         np.array([0, EVERYONE]),
         aligned_zeros(n_y, LANES),
@@ -63,7 +64,7 @@ def _product(kind: int, a: Any, b: Any) -> Any:
 
 
 @part(forceinline=True)
-def accumulate(kind: int, similarity: Similarity, x: int, sums: Floats) -> None:
+def _accumulate(kind: int, similarity: Similarity, x: int, sums: Floats) -> None:
     """Add x's sums with every other row to `sums` (6, n_x)."""
     rows, (starts, others, values) = similarity.rows, similarity.columns
     for entry in range(rows.starts[x], rows.starts[x + 1]):
@@ -104,21 +105,6 @@ def _n_sums(kind: int) -> int:
 
 
 @part()
-def list_reached(similarity: Similarity, x: int, reached: Ints) -> int:
-    """List the rows that share a y with x, some more than once; or say EVERYONE if that is no quicker."""
-    rows, columns = similarity.rows, similarity.columns
-    n = 0
-    for entry in range(rows.starts[x], rows.starts[x + 1]):
-        y = rows.others[entry]
-        if 8 * (n + np.int64(columns.starts[y + 1]) - np.int64(columns.starts[y])) > len(reached):
-            return EVERYONE
-        for at in range(columns.starts[y], columns.starts[y + 1]):
-            reached[n] = columns.others[at]
-            n += 1
-    return n
-
-
-@part()
 def clear(table: Floats, n_rows: int, reached: Ints, n_reached: int) -> None:
     for row in range(n_rows):
         if n_reached == EVERYONE:
@@ -146,8 +132,7 @@ def _from_sums(kind: int, min_support: float, shrinkage: float, sums: Floats, ot
         value = ab / np.sqrt(sums[AA, other] * sums[BB, other])
         if kind == PEARSON_BASELINE:
             value *= (n - 1) / (n - 1 + shrinkage)
-    # Only positive similarities are ever used. An undefined one (NaN) fails the test too.
-    return value if (n >= min_support) & (value > 0) & (value < np.inf) else 0.0
+    return value if (n >= min_support) & (abs(value) < np.inf) else 0.0  # an undefined one (NaN) fails too
 
 
 @part(forceinline=True)
@@ -156,9 +141,9 @@ def _fill_one(kind: int, similarity: Similarity, x: int, space: RowSpace) -> Non
     rows, sums, reached, last = space.rows, space.sums, space.reached, space.last
     rows[0, last[0]] = 0.0
     clear(rows, 1, reached, last[1])
-    n = list_reached(similarity, x, reached)
+    n = list_reached(similarity.rows, similarity.columns, x, reached)
     last[0], last[1] = x, n
-    accumulate(kind, similarity, x, sums)
+    _accumulate(kind, similarity, x, sums)
     if n == EVERYONE:
         for other in range(np.uint64(rows.shape[1])):
             rows[0, other] = _from_sums(kind, min_support, shrinkage, sums, other)
@@ -170,7 +155,7 @@ def _fill_one(kind: int, similarity: Similarity, x: int, space: RowSpace) -> Non
 @part(forceinline=True)
 def _fill_lanes(kind: int, similarity: Similarity, xs: Ints, space: RowSpace) -> None:
     min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
-    n_x, sums, finished = space.rows.shape[1], space.sums, space.sums[COUNT]
+    n_x, sums, finished = space.rows.shape[1], space.sums, space.finished
     space.rated[:] = 0
     for lane, x in enumerate(xs):
         for at in range(rows.starts[x], rows.starts[x + 1]):
@@ -181,7 +166,7 @@ def _fill_lanes(kind: int, similarity: Similarity, xs: Ints, space: RowSpace) ->
         for step in range(size):
             _accumulate_lanes(kind, rows, first + step, space, step * LANES)
         for at in range(np.uint64(size * LANES)):
-            sums[COUNT, at] = _from_sums(kind, min_support, shrinkage, sums, at)
+            finished[at] = _from_sums(kind, min_support, shrinkage, sums, at)
         for lane in range(np.uint64(len(xs))):
             for step in range(np.uint64(size)):
                 space.rows[lane, np.uint64(first) + step] = finished[step * np.uint64(LANES) + lane]
@@ -210,3 +195,11 @@ def similarity_row(similarity: Similarity, xs: Ints, at: int, space: RowSpace) -
     row = at % len(space.rows)
     space.rows[row, xs[at]] = 1.0
     return row
+
+
+@kernel()
+def copy_rows(similarity: Similarity, xs: Ints, space: RowSpace, rows: Floats) -> None:
+    for at in range(len(xs)):
+        row = space.rows[similarity_row(similarity, xs, at, space)]
+        for other in range(np.uint64(len(row))):
+            rows[at, other] = row[other]

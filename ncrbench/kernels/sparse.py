@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.kernels.compiling import kernel
+from ncrbench.kernels.compiling import kernel, part
+
+EVERYONE = -1
 
 
 class Rows(NamedTuple):
@@ -16,7 +18,7 @@ class Rows(NamedTuple):
     values: Floats  # (n_ratings,)
 
 
-@kernel()
+@kernel(allocates=True)
 def _group(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
     starts = np.zeros(n_groups + 1, np.uint32)
     for group in groups:
@@ -34,3 +36,17 @@ def _group(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
 def group_rows(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
     """A stable sort by group: where each group starts (n_groups + 1,), and the rows in order (n,)."""
     return _group(groups.astype(np.uint32), n_groups)
+
+
+@part()
+def list_reached(rows: Rows, columns: Rows, x: int, reached: Ints) -> int:
+    """List the rows that share a column with row x, some more than once; or say EVERYONE if that is no quicker."""
+    n = 0
+    for entry in range(rows.starts[x], rows.starts[x + 1]):
+        y = rows.others[entry]
+        if 8 * (n + np.int64(columns.starts[y + 1]) - np.int64(columns.starts[y])) > len(reached):
+            return EVERYONE
+        for at in range(columns.starts[y], columns.starts[y + 1]):
+            reached[n] = columns.others[at]
+            n += 1
+    return n

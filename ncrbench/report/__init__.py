@@ -1,1 +1,1 @@
-"""From a run's folder to tables, tests, findings and figures. Nothing here reads a dataset or trains."""
+"""From results and their tests to findings, tables and figures, and from those to each format."""

@@ -1,12 +1,7 @@
 """A report as plain text and numbers, which each format escapes in its own way."""
 
-import math
 import re
-from dataclasses import dataclass, field
-
-from ncrbench.config.metrics import Metric
-
-EMPTY = "–"
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -16,8 +11,13 @@ class Entry:
     text: str
     number: float | None = None
     spread: float | None = None
-    bold: bool = False
+    bold: bool = False  # always: the best model on its dataset
+    underlined: bool = False  # the second best
+    mark: str = ""
     aside: str = ""
+
+
+Row = list[Entry | str]
 
 
 @dataclass(frozen=True)
@@ -25,25 +25,65 @@ class Table:
     name: str  # of its files
     caption: str
     columns: list[str]
-    rows: list[list[Entry | str]]
-    notes: list[str] = field(default_factory=list)
-    sentences: list[str] = field(default_factory=list)  # its rows in words
-    folded: bool = False  # detail, which a page may tuck away
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)  # which a reader of a paper needs
+    remarks: list[str] = field(default_factory=list)  # for whoever runs the study, and left out of LaTeX
+    groups: list[str] = field(default_factory=list)  # a heading above each column's own, shared by neighbours
+    rules_before: frozenset[int] = frozenset()  # rows that start a part
 
     def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], Entry) for row in self.rows[:3])
+        return any(isinstance(row[column], Entry) for row in self.rows)
+
+    @property
+    def n_labels(self) -> int:
+        """The leading columns that say what a row is."""
+        return next((column for column in range(len(self.columns)) if self.is_numeric(column)), 1)
+
+    @property
+    def full_columns(self) -> list[str]:
+        groups = self.groups or [""] * len(self.columns)
+        return [f"{group} {column}".strip() for group, column in zip(groups, self.columns, strict=True)]
 
     def shown_rows(self) -> list[list[Entry]]:
         """The rows for people to read: a leading label that repeats the one above is left blank."""
-        shown = []
+        shown, n_groups = [], self.n_labels - 1
         for above, row in zip([None, *self.rows], self.rows, strict=False):
-            repeats, entries = above is not None, []
-            for column, entry in enumerate(row):
-                is_group = isinstance(entry, str) and column + 1 < len(row) and isinstance(row[column + 1], str)
-                repeats = repeats and is_group and above is not None and above[column] == entry
-                entries.append(entry if isinstance(entry, Entry) else Entry("" if repeats else entry))
-            shown.append(entries)
+            n_same = next((at for at in range(n_groups) if not above or above[at] != row[at]), max(n_groups, 0))
+            shown.append(
+                [one if isinstance(one, Entry) else Entry("" if at < n_same else one) for at, one in enumerate(row)]
+            )
         return shown
+
+    def with_columns(self, columns: list[int]) -> "Table":
+        return replace(
+            self,
+            columns=[self.columns[at] for at in columns],
+            groups=[self.groups[at] for at in columns] if self.groups else [],
+            rows=[[row[at] for at in columns] for row in self.rows],
+        )
+
+    def side_by_side(self, widths: list[float], room: float) -> list["Table"]:
+        """As few parts as fit the room, of even width. Each repeats the labels; a group stays whole if it can."""
+        labels, units = list(range(self.n_labels)), list[list[int]]()
+        room -= sum(widths[: self.n_labels])
+        for at in range(self.n_labels, len(self.columns)):
+            joins = self.groups and units and self.groups[at] == self.groups[at - 1]
+            if joins and sum(widths[one] for one in [*units[-1], at]) <= room:
+                units[-1].append(at)
+            else:
+                units.append([at])
+
+        def packed(limit: float) -> list[list[int]]:
+            parts: list[list[int]] = [[]]
+            for unit in units:
+                if parts[-1] and sum(widths[at] for at in parts[-1] + unit) > limit:
+                    parts.append([])
+                parts[-1] += unit
+            return parts
+
+        n_parts = len(packed(room))
+        parts = next(one for share in range(10, 21) if len(one := packed(room * share / 20)) == n_parts)
+        return [self.with_columns(labels + part) for part in parts]
 
 
 @dataclass(frozen=True)
@@ -52,6 +92,8 @@ class Picture:
     caption: str
     png: bytes
     pdf: bytes
+    is_narrow: bool = False  # made for one column of a two-column paper
+    leads: bool = False  # it stands beside the findings
 
 
 @dataclass(frozen=True)
@@ -67,50 +109,8 @@ Block = str | list[str] | Table | Picture | Listing
 class Section:
     title: str
     blocks: list[Block]
+    is_detail: bool = False  # a page folds it away, and the terminal shows it only on request
 
 
 def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:60] or "x"
-
-
-def decimals_for(value: float) -> int:
-    """About four figures, as papers print errors, and three that count for a small value."""
-    if not value:
-        return 3
-    magnitude = math.floor(math.log10(abs(value)))
-    return max(3 - magnitude, 0) if magnitude >= 0 else min(2 - magnitude, 4 if magnitude >= -3 else 12)
-
-
-def number_text(value: float, signed: bool = False, decimals: int | None = None) -> str:
-    if abs(value) >= 1e12:
-        return f"{value:.3g}"
-    return f"{value:{'+' if signed else ''},.{decimals_for(value) if decimals is None else decimals}f}"
-
-
-def figure(value: float | None, signed: bool = False) -> Entry:
-    if value is None:
-        return Entry(EMPTY)
-    return Entry(f"{value:,}" if isinstance(value, int) else number_text(value, signed), value)
-
-
-def p_text(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3g}" if p < 0.01 else f"{p:.3f}"
-
-
-def p_entry(p: float | None) -> Entry:
-    return Entry(EMPTY) if p is None else Entry(p_text(p), p)
-
-
-def percent_change(value: float | None, baseline: float | None) -> float | None:
-    return None if value is None or not baseline else 100 * (value / baseline - 1)
-
-
-def change(metric: Metric, value: float | None, baseline: float | None) -> float | None:
-    """In points for a share, else in percent."""
-    if metric.in_points:
-        return None if value is None or baseline is None else 100 * (value - baseline)
-    return percent_change(value, baseline)
-
-
-def change_entry(metric: Metric, amount: float | None) -> Entry:
-    return Entry("") if amount is None else Entry(f"{amount:+z,.1f}{' pts' if metric.in_points else '%'}", amount)

@@ -2,74 +2,70 @@
 
 from pathlib import Path
 
-from ncrbench.common.atomic import replacing
-from ncrbench.report import spreadsheets
-from ncrbench.report.assembling import full_report
-from ncrbench.report.document import Section, Table
-from ncrbench.report.plain_text import to_markdown
-from ncrbench.stats.comparisons import Comparison
-from ncrbench.stats.results import Results
-from ncrbench.store import RunFolder
+from ncrbench.report.content.assembling import full_report
+from ncrbench.report.content.evidence import Evidence
+from ncrbench.report.content.tuning_tables import candidate_rows
+from ncrbench.report.document import Picture, Section, Table
+from ncrbench.report.formats import spreadsheets
+from ncrbench.report.formats.markdown import to_markdown
+from ncrbench.results.results import Results
+from ncrbench.results.tables import results_csv
+from ncrbench.store.outputs import Outputs
 
 _FOR_EXCEL = "utf-8-sig"  # without the mark, Excel misreads accents
 
 
-class _Output:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.written = folder, list[Path]()
+def _add_paper_files(outputs: Outputs, results: Results, sections: list[Section]) -> None:
+    from ncrbench.report.formats.latex import to_latex
+    from ncrbench.report.formats.page import to_html
 
-    def write(self, name: str, content: str | bytes, encoding: str = "utf-8") -> None:
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        while path in self.written:  # two labels can make the same file name
-            path = path.with_stem(path.stem + "_")
-        with replacing(path) as partial:
-            partial.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
-        self.written.append(path)
-
-
-def _write_paper_files(output: _Output, results: Results, comparisons: list[Comparison]) -> None:
-    from ncrbench.report.figures import draw_figures
-    from ncrbench.report.latex import to_latex
-    from ncrbench.report.page import to_html
-
-    pictures = draw_figures(results, comparisons)
-    sections = full_report(results, comparisons, pictures)
-    for picture in pictures:
-        output.write(f"figures/{picture.name}.png", picture.png)
-        output.write(f"figures/{picture.name}.pdf", picture.pdf)
-    for table in (block for section in sections for block in section.blocks if isinstance(block, Table)):
-        output.write(f"tables/{table.name}.tex", to_latex(table))
-        output.write(f"tables/{table.name}.csv", spreadsheets.table_csv(table), _FOR_EXCEL)
-    output.write("report.html", to_html(results.name, sections))
+    labels = {
+        label: facts.latex
+        for some in (results.ratings, results.algorithms)
+        for label, facts in some.items()
+        if facts.latex
+    }
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Picture):
+            outputs.add(f"figures/{block.name}.png", block.png)
+            outputs.add(f"figures/{block.name}.pdf", block.pdf)
+        elif isinstance(block, Table):
+            outputs.add(f"tables/{block.name}.tex", to_latex(block, labels))
+            outputs.add(f"tables/{block.name}.csv", spreadsheets.table_csv(block), _FOR_EXCEL)
+    outputs.add("report.html", to_html(results.name, sections))
 
 
 def write_files(
-    folder: RunFolder,
-    results: Results,
-    comparisons: list[Comparison],
+    folder: Path,
+    evidence: Evidence,
     user_ids: dict[str, list[str]],
-    for_paper: bool,
+    record: str | None = None,
+    for_paper: bool = False,
     per_user: bool = False,
 ) -> list[Section]:
-    """Returns the report as `report.md` has it. Files of an earlier report that are now outdated are removed."""
-    path, output = folder.path, _Output(folder.path)
-    table = spreadsheets.results_csv(results)
-    unchanged = (path / "results.csv").is_file() and (path / "results.csv").read_bytes() == table.encode()
-    sections = full_report(results, comparisons)
-    markdown = to_markdown(results.name, sections)
-    unchanged = unchanged and (path / "report.md").is_file() and (path / "report.md").read_bytes() == markdown.encode()
-    output.write("results.csv", table)
-    output.write(
-        "stats.csv", spreadsheets.to_csv(spreadsheets.STATS_COLUMNS, spreadsheets.stats_rows(results, comparisons))
-    )
-    output.write("report.md", markdown)
+    """Files of an earlier report that are now outdated are removed."""
+    results, outputs, pictures = evidence.results, Outputs(folder), []
+    if for_paper:
+        from ncrbench.report.figures.pictures import draw_figures
+
+        pictures = draw_figures(evidence)
+    sections = full_report(evidence, pictures)
+    if record:
+        outputs.add("run.json", record)
+    outputs.add("results.csv", results_csv(results))
+    outputs.add("stats.csv", spreadsheets.to_csv(spreadsheets.STATS_COLUMNS, spreadsheets.stats_rows(evidence)))
+    outputs.add("report.md", to_markdown(results.name, sections))
+    header, candidates = candidate_rows(results)
+    if candidates:
+        outputs.add("tuning.csv", spreadsheets.to_csv(header, candidates, True), _FOR_EXCEL)
     if settings := list(spreadsheets.settings_rows(results, user_ids)):
-        output.write("settings.csv", spreadsheets.to_csv(spreadsheets.SETTINGS_COLUMNS, settings, True), _FOR_EXCEL)
+        outputs.add("settings.csv", spreadsheets.to_csv(spreadsheets.SETTINGS_COLUMNS, settings, True), _FOR_EXCEL)
     if per_user:
         rows = spreadsheets.per_user_rows(results, user_ids)
-        output.write("per_user.csv", spreadsheets.to_csv(spreadsheets.PER_USER_COLUMNS, rows, True), _FOR_EXCEL)
+        outputs.add("per_user.csv", spreadsheets.to_csv(spreadsheets.PER_USER_COLUMNS, rows, True), _FOR_EXCEL)
     if for_paper:
-        _write_paper_files(output, results, comparisons)
-    folder.note_report_files(output.written, remove_others=not unchanged)
+        _add_paper_files(outputs, results, sections)
+    # A report on a run's own folder changes no result, so it outdates nothing.
+    is_same_run = record is None and (folder / "run.json").exists()
+    outputs.write(remove_others=not is_same_run and not outputs.are_as_before("results.csv", "report.md"))
     return sections

@@ -1,24 +1,21 @@
 """Estimate what a run needs, and choose a number of workers that fits."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
-
-import psutil
 
 from ncrbench.common.errors import InputError
-from ncrbench.config import parameters
-from ncrbench.config.metrics import metric_named
+from ncrbench.config.declarations.memory import Need, Shape
+from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.jobs import Job, Setup
+from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD, Job, Setup
 
 GB = 1e9
 _PROCESS = 300e6  # Python with its libraries loaded
-# Bytes for each rating, measured.
-_DATASET, _FOLD, _OUR_JOB, _STOCK_JOB = 24, 55, 30, 420
-_STOCK_MATRICES = {"msd": 3, "cosine": 5, "pearson_baseline": 5, "pearson": 7}
+_BLOCKS = 40e6  # of scores, on their way into lists
+_DATASET, _FOLD = 24, 55  # bytes for each rating, measured
 
 
 @dataclass(frozen=True)
@@ -27,62 +24,64 @@ class Budget:
     peak: float
 
 
+def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """Those of this process's control group, and of each above it: SLURM sets one on the job, and runs a step below."""
+    groups = ["0::/"]
+    with suppress(OSError):
+        groups += (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, group in (line.split(":", 2) for line in groups):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        for level in (Path(group.lstrip("/")), *Path(group.lstrip("/")).parents):
+            with suppress(OSError, ValueError):  # "max" is no limit
+                yield int((root / "sys/fs/cgroup" / mount / level / name).read_text())
+
+
 def available_memory() -> float:
-    available = psutil.virtual_memory().available
-    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):  # in a container, psutil reports the host's
-            available = min(available, int(Path(limit).read_text()))
-    return available
+    import psutil
+
+    return min([psutil.virtual_memory().available, *cgroup_limits()])  # in a container, psutil reports the host's
 
 
-def _model_bytes(setup: Setup, name: str, params: dict[str, Any], dataset: Dataset) -> tuple[float, str]:
-    """What a model needs beyond its ratings, and what to do if that is too much."""
-    n_users, n_items, catalogue = dataset.ratings.n_users, dataset.ratings.n_items, setup.catalogue
-    family = [cls.__name__ for cls in catalogue.plugins[name].load().__mro__] if name in catalogue.plugins else [name]
-    if set(family) & set(parameters.KNNS):
-        options = parameters.SimOptions.checked(params.get("sim_options", {}))
-        n = n_users if options["user_based"] else n_items
-        if catalogue.is_ours(name):
-            return 1000 * (n_users + n_items), ""
-        return 8 * n**2 * _STOCK_MATRICES[
-            options["name"]
-        ], f"a built-in KNN on `--engine fast`, which keeps no {n:,} × {n:,} matrix"
-    if "SlopeOne" in family:
-        return 16 * n_items**2, f"item-based KNNWithMeans, which keeps no {n_items:,} × {n_items:,} matrix"
-    if name == "PersonalizedKNN":
-        return (60 + 16 * len(parameters.PersonalizedKNN(**params).values("timing"))) * len(dataset.ratings), ""
-    if name == "BayesianFM":
-        return min(8 * params["rank"] * params["n_iter"] * (n_users + n_items), 2**29) * 5, ""
-    return 24 * params.get("n_factors", 0) * (n_users + n_items), ""
-
-
-def _job_bytes(setup: Setup, job: Job, dataset: Dataset) -> tuple[float, str]:
-    row, n, study = job.lead, len(dataset.ratings), setup.study
-    candidates = row.spec.candidates(study.seed) if row.spec else [{}]
-    size, instead = max(_model_bytes(setup, row.recipe.name, params, dataset) for params in candidates)
-    size += _OUR_JOB * n * (1 if row.spec else 0.5) + (_FOLD * n if row.spec and row.spec.tune else 0)
-    lengths = [metric.length for metric in map(metric_named, study.metrics) if metric.family == "list"]
-    ranked = dataset.ratings.n_users if study.top_n.users == "all" else min(study.top_n.users, dataset.ratings.n_users)
-    size += 64 * ranked * max(lengths, default=0)
-    if job.needs_own_process(setup.catalogue):
-        size += _PROCESS + (_FOLD + _STOCK_JOB) * n
-    return size, instead
+def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
+    ratings, lead = dataset.whole, job.lead
+    shape, n = Shape(ratings.n_users, ratings.n_items, len(ratings)), len(ratings)
+    algorithm, metrics = lead.row.algorithm, setup.metrics
+    model = max(algorithm.memory(params, shape) for task in job.tasks for _, params in task.pairing.row.candidates)
+    recipes = [task.pairing.recipe() for task in job.tasks]
+    has_inner_fold = any(PROTOCOLS[trial.cell.protocol].needs_validation for trial in job.trials)
+    if lead.tunings:
+        metrics = [*metrics, lead.tuning_metric(metrics)]
+        candidates = [
+            lead.recipe(a, b) for a in range(len(lead.rating.candidates)) for b in range(len(lead.row.candidates))
+        ]
+        recipes = [candidates[position] for position in max(setup.sharing(candidates, dataset, metrics[-1:]), key=len)]
+    size = model.bytes + _BLOCKS + len(recipes) * setup.answer_bytes(dataset, metrics)
+    size += BYTES_A_RATING_METHOD * n * len({recipe.rating_key for recipe in recipes})
+    if lead.tunings or has_inner_fold:
+        size += _FOLD * n
+    if lead.is_foreign:
+        size += _PROCESS + _FOLD * n + _DATASET * len(dataset.ratings)
+    return Need(size, model.instead)
 
 
 def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], cores: int, limit: float) -> Budget:
-    sizes = [len(dataset.ratings) for dataset in datasets.values()]
     live_folds = min(len({(job.dataset, job.fold) for job in jobs}), 2)
-    shared = _PROCESS + _DATASET * sum(sizes) + live_folds * _FOLD * max(sizes)
-    kinds: dict[tuple[str, str, bool], list[Job]] = {}
+    shared = _PROCESS + _DATASET * sum(len(dataset.ratings) for dataset in datasets.values())
+    shared += live_folds * _FOLD * max(len(dataset.whole) for dataset in datasets.values())
+    kinds: dict[object, list[Job]] = {}
     for job in jobs:
-        kinds.setdefault((job.dataset, job.lead.label, job.rating.is_plugin), []).append(job)
+        kinds.setdefault((job.dataset, *(task.pairing for task in job.tasks)), []).append(job)
     needs = []
-    for (dataset, label, _), alike in kinds.items():
-        size, instead = _job_bytes(setup, alike[0], datasets[dataset])
+    for alike in kinds.values():
+        job = alike[0]
+        size, instead = job_need(setup, job, datasets[job.dataset])
         if shared + size > limit:
             raise InputError(
-                f"{label} on {dataset} would need about {(shared + size) / GB:,.1f} GB, and {limit / GB:,.1f} GB is "
-                f"available. Use {instead + '; or ' if instead else ''}fewer ratings, through `sample` or `k_core`."
+                f"{job.lead.row.label} on {job.dataset} would need about {(shared + size) / GB:,.1f} GB, and "
+                f"{limit / GB:,.1f} GB is available. Use {instead + '; or ' if instead else ''}fewer ratings, "
+                "through `sample` or `k_core`."
             )
         needs += [size] * min(len(alike), cores)
     # At worst the largest jobs run together.

@@ -2,101 +2,103 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from ncrbench.common.installation import PACKAGE, source_digest
-from ncrbench.config.methods import REFERENCE_ROWS, Method, RatingSpec
-from ncrbench.config.study import Study
+from ncrbench.config.declarations.metrics import Output
+from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
 from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.jobs import Job, Row, Setup
-from ncrbench.splits import count_folds
-from ncrbench.trials import Trial
+from ncrbench.evaluate.jobs import Job, Setup, Task
+from ncrbench.evaluate.rows import AS_GIVEN, AlgorithmRow, Candidates, Pairing, RatingRow
+from ncrbench.plugins.fingerprints import pickled
+from ncrbench.splitting import count_folds
+from ncrbench.study.preparing import Prepared
+from ncrbench.trials import Cell, Trial
+
+
+class Planned(NamedTuple):
+    trial: Trial
+    pairing: Pairing
 
 
 @cache
 def code_fingerprint() -> str:
-    versions = [version(package) for package in ("scikit-surprise", "numpy", "numba")]
+    versions = [version(package) for package in ("scikit-surprise", "numpy", "numba", "scipy")]
     return " ".join([source_digest(PACKAGE), *versions])
 
 
-def rows_of(study: Study) -> list[Row]:
-    rows = [Row(spec.label, spec) for spec in study.algorithms]
-    rows += [
-        Row(study.diagnostic_label(spec, name), spec, name) for spec in study.algorithms for name in spec.diagnostics
-    ]
-    return [row for row in rows + [Row(name) for name in REFERENCE_ROWS] if row.metrics(study)]
-
-
-def _applies(protocol: str, rating: RatingSpec, row: Row) -> bool:
-    if rating.name == "raw":
-        return protocol == "held-out"
-    return rating.use == "target" or row.spec is None or row.spec.has_neighbours
-
-
 def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+    """A plug-in's parameter may be any object."""
+    return hashlib.sha256(json.dumps(parts, default=lambda thing: pickled(thing)[1]).encode()).hexdigest()[:32]
 
 
-def list_trials(setup: Setup, datasets: dict[str, Dataset]) -> list[Trial]:
-    """In the order of `results.csv`."""
-    study, plugins = setup.study, setup.catalogue.plugins
-    common = study.model_dump(include={"seed", "split", "rescale", "metrics", "average", "top_n"})
-    shared = _digest(code_fingerprint(), setup.catalogue.engine, common)
-
-    def fingerprint(spec: Method | None) -> str:
-        if spec is None:
-            return ""
-        outside = plugins[spec.name].digest if spec.is_plugin else version("myfm") if spec.name == "BayesianFM" else ""
-        return _digest(spec.model_dump(exclude={"diagnostics"}), outside)
-
-    rows = [(row, fingerprint(row.spec)) for row in rows_of(study)]
-    trials = []
-    for name, dataset in datasets.items():
-        for protocol in study.protocols:
-            for rating in study.ratings:
-                of_rating = fingerprint(rating)
-                for row, of_row in rows:
-                    for fold in range(count_folds(dataset, study.split) * _applies(protocol, rating, row)):
-                        place = name, protocol, rating.label, row.label, fold
-                        trials.append(
-                            Trial(
-                                *place, _digest(shared, dataset.digest, dataset.times_digest, of_rating, of_row, place)
-                            )
-                        )
-    return trials
+def _of_candidates(candidates: Candidates) -> str:
+    return _digest([(choice, params.keywords()) for choice, params in candidates])
 
 
-def plan_jobs(setup: Setup, trials: list[Trial], is_done: Callable[[Trial, Row], bool]) -> list[Job]:
-    """One fit answers as many trials as it can: both protocols of `original`, and KNNs with one similarity."""
-    study = setup.study
-    rows = {row.label: row for row in rows_of(study)}
-    ratings = {spec.label: spec for spec in study.ratings}
-    plain = RatingSpec.model_validate("original")
-    untuned = [row for row in rows.values() if row.spec and not row.spec.tune and not row.diagnostic]
-    groups = {label: label for label in rows}
-    if study.split.kind != "all-but-one":
-        for group in setup.catalogue.sharing([row.recipe for row in untuned]):
-            groups |= {untuned[position].label: untuned[group[0]].label for position in group}
+def _applies(protocol: Protocol, rating: RatingRow, row: AlgorithmRow) -> bool:
+    algorithm = row.algorithm
+    if protocol.fits_on_all and rating.rating.keeps_scale:
+        return False
+    if not row.uses_ratings:  # its estimates, if it has any, are of the real ratings
+        return Output.RATINGS not in algorithm.gives or not (protocol.fits_on_all or protocol.needs_validation)
+    return not rating.only_similarities or algorithm.has_neighbours or algorithm.is_reference
 
-    folds: dict[tuple[str, int], dict[tuple[str | None, bool, str], dict[str, list[Trial]]]] = {}
-    for trial in trials:
-        row = rows[trial.algorithm]
-        if not is_done(trial, row):
-            label = None if row.is_list else trial.rating
-            fitted_on_all = not row.is_list and trial.protocol == "paper" and ratings[trial.rating].is_fitted
-            fits = folds.setdefault((trial.dataset, trial.fold), {})
-            fits.setdefault((label, fitted_on_all, groups[row.label]), {}).setdefault(row.label, []).append(trial)
-    return [
-        Job(
-            dataset,
-            fold,
-            ratings[label] if label else plain,
-            fitted_on_all,
-            [(rows[key], found) for key, found in fit.items()],
-        )
-        for (dataset, fold), fits in folds.items()
-        for (label, fitted_on_all, _), fit in fits.items()
-    ]
+
+def _pairings(prepared: Prepared) -> Iterator[tuple[str, RatingRow, Pairing]]:
+    study = prepared.study
+    for name, rating, row in product(study.protocols, prepared.ratings, prepared.algorithms):
+        protocol = PROTOCOLS[name]
+        if _applies(protocol, rating, row) and row.metrics(study.metrics, protocol):
+            on_all = protocol.fits_on_all and rating.rating.make is not None
+            yield name, rating, Pairing(row, rating, on_all) if row.uses_ratings else Pairing(row, AS_GIVEN)
+
+
+def list_trials(prepared: Prepared) -> list[Planned]:
+    """In the order of `results.csv`. No key depends on the metrics: a stored trial may have more than are asked."""
+    study, planned = prepared.study, []
+    shared = _digest(code_fingerprint(), study.rules.model_dump(mode="json"))
+    rows: list[AlgorithmRow | RatingRow] = [*prepared.algorithms, *prepared.ratings, AS_GIVEN]
+    of_rows = {row: _of_candidates(row.candidates) for row in rows}
+    pairings = list(_pairings(prepared))
+    for name, dataset in prepared.datasets.items():
+        for protocol, rating, pairing in pairings:
+            row, used, algorithm = pairing.row, pairing.rating, pairing.row.algorithm
+            search = pairing.tunings and (
+                pairing.tuning_metric(study.metrics),
+                [one.model_dump() for one in pairing.tunings],
+            )
+            of_pairing = _digest(
+                (shared, name, dataset.digest, dataset.times_digest, search),
+                (row.label, row.name, of_rows[row], row.on_surprise, algorithm.package and version(algorithm.package)),
+                (used.label, used.name, of_rows[used], used.only_similarities, used.rating.fingerprint),
+                protocol if row.uses_ratings else PLAIN_PROTOCOL,
+            )
+            for fold in range(count_folds(dataset, study.split)):
+                key = _digest(of_pairing, fold, algorithm.fingerprint and algorithm.fingerprint(name, fold))
+                planned.append(Planned(Trial(Cell(name, protocol, rating.label, row.label), fold, key), pairing))
+    return planned
+
+
+def plan_jobs(setup: Setup, missing: list[Planned], datasets: dict[str, Dataset]) -> list[Job]:
+    """One fit answers as many trials as it can. Jobs come fold by fold, so that they share the fold's pattern."""
+    folds: dict[tuple[str, int], dict[Pairing, list[Trial]]] = {}
+    for trial, pairing in missing:
+        folds.setdefault((trial.cell.dataset, trial.fold), {}).setdefault(pairing, []).append(trial)
+    jobs = []
+    for (name, fold), trials_of in folds.items():
+        tasks = [Task(*pair) for pair in trials_of.items()]
+        may_share = [task for task in tasks if not task.pairing.tunings and not setup.rules.split.leaves_out]
+        groups = setup.sharing([task.pairing.recipe() for task in may_share], datasets[name], setup.metrics)
+        led_by = {may_share[group[0]].pairing: [may_share[position] for position in group] for group in groups}
+        shared = {task.pairing for task in may_share}
+        jobs += [
+            Job(name, fold, led_by.get(task.pairing, [task]))
+            for task in tasks
+            if task.pairing in led_by or task.pairing not in shared
+        ]
+    return jobs

@@ -1,96 +1,147 @@
-"""Load all that a study names, and refuse what is wrong, before anything is trained."""
+"""Load all that a study names, fill in the defaults that depend on it, and refuse what cannot work."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 from ncrbench.common.errors import InputError
-from ncrbench.common.progress import Progress
-from ncrbench.common.wording import unknown
-from ncrbench.config import parameters
-from ncrbench.config.loading import Origin
-from ncrbench.config.methods import AlgorithmSpec, Method
-from ncrbench.config.section import Misfit
-from ncrbench.config.study import Study
+from ncrbench.common.progress import Progress, notice
+from ncrbench.common.wording import listed
+from ncrbench.config.declarations.algorithms import DEFAULT_RANKERS, Role
+from ncrbench.config.declarations.metrics import DEFAULT_LIST_METRICS, metric_named
+from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.config.declarations.ratings import PLAIN_RATING
+from ncrbench.config.loading import Origin, Request
+from ncrbench.config.schema import Misfit
+from ncrbench.config.study import Engine, Study
+from ncrbench.config.tuning import MOST_CANDIDATES
 from ncrbench.data.builtin.lock import source_named
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.loading import load_datasets
-from ncrbench.plugins import Plugin, find_plugin, parameter_names
-from ncrbench.splits import dataset_rows
-from ncrbench.transforms import RatingMethod
+from ncrbench.evaluate.rows import AlgorithmRow, RatingRow
+from ncrbench.splitting import dataset_rows
+from ncrbench.study.resolving import Resolver, placed
+
+_IF_RATED = (
+    "If the file has ratings, name their column with `columns: {rating: NAME}`; to count rows, set `rating: count`."
+)
 
 
-@contextmanager
-def _placed(origin: Origin, *place: str | int, about: str = "") -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise origin.error(Misfit(f"{about}{error}", *place)) from None
+@dataclass(frozen=True)
+class Prepared:
+    study: Study
+    datasets: dict[str, Dataset]
+    ratings: list[RatingRow]
+    algorithms: list[AlgorithmRow]  # those that have a metric, with the diagnostics and the reference rows
+    engine: Engine
 
 
-def _plugin_for(spec: Method, origin: Origin, seed: int) -> Plugin:
-    base: type = RatingMethod
-    candidates = [spec.params]
-    if isinstance(spec, AlgorithmSpec):
-        from ncrbench.models.foundation import surprise
-
-        base, candidates = surprise.AlgoBase, spec.candidates(seed)
-    plugin = find_plugin(spec.name, origin.folder, base)
-    names = parameter_names(plugin.load())
-    for key in candidates[0]:
-        if key not in names:
-            raise InputError(unknown("parameter", key, names))
-    for key, section in (("sim_options", parameters.SimOptions), ("bsl_options", parameters.BslOptions)):
-        for params in candidates:
-            Origin(key).validate(section, params.get(key, {}))
-    return plugin
+def _contenders(rows: list[AlgorithmRow]) -> list[AlgorithmRow]:
+    return [row for row in rows if row.algorithm.role is Role.CONTENDER]
 
 
-def find_plugins(study: Study, origin: Origin) -> dict[str, Plugin]:
-    plugins = {}
-    for key in ("ratings", "algorithms"):
-        for position, spec in enumerate(getattr(study, key)):
-            with _placed(origin, key, position):
-                if spec.is_plugin:
-                    plugins[spec.name] = _plugin_for(spec, origin, study.seed)
-                elif spec.name == "BayesianFM" and not find_spec("myfm"):
-                    raise InputError("BayesianFM needs the myfm package. Install it: `pip install myfm`.")
-    return plugins
-
-
-def _time_needed_for(study: Study) -> str | None:
-    if study.split.kind == "temporal":
-        return "a temporal split needs them"
-    for spec in study.algorithms:
-        candidates = spec.candidates(study.seed) if spec.name == "PersonalizedKNN" else []
-        if any(parameters.PersonalizedKNN(**params).needs_times for params in candidates):
-            return f"the timing setting of {spec.label} needs them"
+def time_needed_for(rows: list[AlgorithmRow]) -> str | None:
+    for row in rows:
+        if any(row.algorithm.needs_times(params) for _, params in row.candidates):
+            return f"the timing setting of {row.label} needs them"
     return None
 
 
-def load_study_data(study: Study, origin: Origin, frames: dict[str, Any], progress: Progress) -> dict[str, Dataset]:
+def load_data(
+    request: Request, needed_for: str | None, progress: Progress, as_written: bool = False
+) -> dict[str, Dataset]:
+    study, origin = request.study, request.origin
     for position, spec in enumerate(study.datasets):  # a slip in the last entry should not wait for a download
-        with _placed(origin, "datasets", position):
-            if not spec.paths and spec.name not in frames:
+        with placed(origin, "datasets", position):
+            if not spec.paths and spec.name not in request.frames:
                 source_named(spec.name)
-            for path in spec.paths:
+            for path in spec.paths if spec.name not in request.frames else ():
                 if not (origin.folder / path.expanduser()).exists():
                     raise InputError(f"there is no file {origin.folder / path}. Paths are relative to the config.")
+    needed_for = f"a {study.split.kind} split needs them" if study.split.needs_times else needed_for
     datasets = {}
     for spec in study.datasets:
-        for dataset in load_datasets(
-            spec,
-            seed=study.seed,
-            folder=origin.folder,
-            frame=frames.get(spec.name),
-            time_needed_for=_time_needed_for(study),
-            progress=progress,
-        ):
-            with _placed(origin, "split", about=f"in {dataset.name}, "):
-                if not study.split.folds or study.split.folds > len(dataset.ratings):
-                    dataset_rows(dataset, study.split, study.seed, 0)
-            if dataset.are_interactions:
-                raise InputError(f"{dataset.name}: it has interactions and no ratings, so there is nothing to predict.")
+        frames = request.frames.get(spec.name)
+        options: dict[str, Any] = {"seed": study.seed, "folder": origin.folder, "frames": frames, "progress": progress}
+        for dataset in load_datasets(spec, time_needed_for=needed_for, as_written=as_written, **options):
             datasets[dataset.name] = dataset
     return datasets
+
+
+def check_split(request: Request, datasets: dict[str, Dataset]) -> None:
+    for dataset in datasets.values():
+        with placed(request.origin, "split", about=f"in {dataset.name}, "):
+            dataset_rows(dataset, request.study.split, request.study.seed, 0)
+
+
+def _with_defaults(study: Study, rows: list[AlgorithmRow], has_interactions: bool) -> Study:
+    """Interactions are studied with rankers and list metrics; and rankers alone need no rating method."""
+    models, defaults = _contenders(rows), dict[str, Any]()
+    if has_interactions:
+        defaults |= {"algorithms": DEFAULT_RANKERS, "rescale": False}
+    if has_interactions or not any(row.gives("rmse") for row in models):
+        defaults["metrics"] = DEFAULT_LIST_METRICS
+    if has_interactions or not any(row.uses_ratings for row in models):
+        defaults["ratings"] = [PLAIN_RATING]
+    defaults = {key: value for key, value in defaults.items() if key not in study.model_fields_set or key == "rescale"}
+    if not defaults:
+        return study
+    filled = Study.model_validate({"datasets": study.datasets, **defaults})
+    return study.model_copy(update={key: getattr(filled, key) for key in defaults})
+
+
+def _refuse(origin: Origin, message: str, *place: str | int) -> NoReturn:
+    raise origin.error(Misfit(message, *place))
+
+
+def check_rows(
+    origin: Origin, ratings: list[RatingRow], models: list[AlgorithmRow], datasets: Iterable[Dataset]
+) -> None:
+    """Whether these rating methods and algorithms suit each other, and the data."""
+    for position, rating in enumerate(ratings):
+        if rating.only_similarities and not any(row.algorithm.has_neighbours for row in models):
+            _refuse(origin, "`use: similarity` needs a KNN. Add one to `algorithms`.", "ratings", position)
+        if (n := len(rating.candidates) * max(len(row.candidates) for row in models)) > MOST_CANDIDATES:
+            message = f"with an algorithm's own it would try {n:,} candidates, and the limit is {MOST_CANDIDATES:,}."
+            _refuse(origin, f"{message} Try fewer.", "ratings", position)
+    for dataset in (one for one in datasets if one.are_interactions):
+        cause = f"{dataset.name} has interactions and no ratings"
+        for position, rating in enumerate(ratings):
+            if rating.rating.make:
+                _refuse(origin, f"{cause} for {rating.label} to rebuild. Remove it. {_IF_RATED}", "ratings", position)
+        for position, row in enumerate(models):
+            if not row.algorithm.takes_interactions:
+                remedy = f"Use a ranker: {', '.join(DEFAULT_RANKERS)}. {_IF_RATED}"
+                _refuse(origin, f"{cause} for {row.label} to predict. {remedy}", "algorithms", position)
+
+
+def _check_metrics(origin: Origin, study: Study, models: list[AlgorithmRow], logs: list[str]) -> None:
+    for position, metric in enumerate(study.metrics):
+        if logs and not metric_named(metric).kind.ranks_items:
+            cause = f"{logs[0]} has interactions and no ratings, so there is no {metric}."
+            _refuse(origin, f"{cause} Use a list metric, such as ndcg. {_IF_RATED}", "metrics", position)
+    for position, row in enumerate(models):
+        if not any(row.metrics(study.metrics, PROTOCOLS[name]) for name in study.protocols):
+            wanted = "rmse" if row.gives("rmse") else "a list metric, such as ndcg,"
+            message = f"{row.label} gives none of this study's metrics. Add {wanted} to `metrics`, under held-out."
+            _refuse(origin, message, "algorithms", position)
+
+
+def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
+    study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
+    ratings, rows = resolver.ratings(study), resolver.algorithms(study, engine)
+    datasets = load_data(request, time_needed_for(rows), progress)
+    check_split(request, datasets)
+    logs = [name for name, dataset in datasets.items() if dataset.are_interactions]
+    study = _with_defaults(study, rows, bool(logs))
+    if study.ratings is not request.study.ratings:
+        ratings = resolver.ratings(study)
+    if study.algorithms is not request.study.algorithms:
+        rows = resolver.algorithms(study, engine)
+    _check_metrics(request.origin, study, _contenders(rows), logs)
+    check_rows(request.origin, ratings, _contenders(rows), datasets.values())
+    rows = [row for row in rows if any(row.metrics(study.metrics, PROTOCOLS[name]) for name in study.protocols)]
+    ours = [row.label for row in _contenders(rows) if not row.on_surprise and not row.algorithm.is_foreign]
+    if engine == "surprise" and ours:
+        notice(f"Surprise has no class that computes {listed(ours)} here, so ncrbench's own code does.")
+    return Prepared(study, datasets, ratings, rows, engine if any(row.on_surprise for row in rows) else "fast")

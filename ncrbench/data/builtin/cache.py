@@ -98,7 +98,7 @@ def _parse(source: Source, path: Path) -> Parsed:
 
 def _store(source: Source, path: Path) -> None:
     try:
-        if source.format == "netflix":
+        if source.is_streamed:
             from ncrbench.data.builtin import netflix
 
             notice("Reading the Netflix ratings, once. This takes a minute or two.")

@@ -39,9 +39,14 @@ class Source:
         return [source_named(part) for part in self.parts] or [self]
 
     @property
+    def is_streamed(self) -> bool:
+        """Whether it is too large to hold, and is read a sample at a time."""
+        return self.format == "netflix"
+
+    @property
     def parsed(self) -> Path:
         """Where the verified, parsed ratings are cached. The name changes if the pin does."""
-        suffix = "parquet" if self.format == "netflix" else "npz"
+        suffix = "parquet" if self.is_streamed else "npz"
         return cache_folder() / f"{self.name}-{self.checksum.partition(':')[2][:12]}.{suffix}"
 
     @property

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ncrbench.common.arrays import Ints
+from ncrbench.common.arrays import Ints, texts
 from ncrbench.common.errors import InputError
 from ncrbench.common.wording import counted
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.dataset import Note
-from ncrbench.data.files.cells import read_ids, read_numbers
+from ncrbench.data.files.cells import distinct, read_ids, read_numbers
 from ncrbench.data.files.columns import counts_rows, find_columns
 from ncrbench.data.files.dates import read_times
 from ncrbench.data.files.ids import lookalikes, refuse_bad_ids
@@ -28,7 +28,9 @@ class Reading:
     place: Callable[[int], str]  # from a rating to its file and line
 
 
-def read_ratings(sheet: Sheet, spec: DatasetSpec, time_needed_for: str | None = None) -> Reading:
+def read_ratings(
+    sheet: Sheet, spec: DatasetSpec, time_needed_for: str | None = None, as_written: bool = False
+) -> Reading:
     """Without a rating column, every value is 1."""
     if not sheet.columns or not len(sheet.columns[0]):
         raise InputError(f"{sheet.name}: there are no ratings in it. It needs rows of user, item and rating.")
@@ -47,6 +49,9 @@ def read_ratings(sheet: Sheet, spec: DatasetSpec, time_needed_for: str | None = 
     refuse_bad_ids("item", ratings.items, ratings.item_ids, lambda at: sheet.place(int(rows[at])))
     if time_needed_for and time_column is not None:
         ratings = replace(ratings, times=read_times(sheet, time_column, spec.date_format, rows, time_needed_for))
+    if as_written and time_column is not None:
+        codes, spelt = distinct(sheet.columns[time_column])
+        ratings = replace(ratings, stamps=texts(spelt.to_pylist())[codes[rows]])
 
     if counts_rows(sheet, spec):
         spec = spec.model_copy(update={"duplicates": "sum"})
@@ -120,6 +125,10 @@ def _merge_repeats(
         times = ratings.times[first]
         (np.minimum if are_interactions else np.maximum).at(times, pairs, ratings.times)
         merged = replace(merged, times=times[pairs[kept]])
+        if ratings.stamps is not None:
+            stamps, has_that_time = ratings.stamps[first], ratings.times == times[pairs]
+            stamps[pairs[has_that_time]] = ratings.stamps[has_that_time]
+            merged = replace(merged, stamps=stamps[pairs[kept]])
     if spec.duplicates != "latest":
         sums = np.bincount(pairs, ratings.values).astype(np.float64)
         merged = replace(merged, values=(sums if spec.duplicates == "sum" else sums / sizes)[pairs[kept]])

@@ -1,0 +1,246 @@
+"""PS-CF: user-based KNN with Pearson similarity and bias-from-mean, with settings chosen for each user."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ncrbench.algorithms.id_draws import id_hashes, pair_draws
+from ncrbench.algorithms.model import Fitting, Model, Pairs, Prediction, or_zero
+from ncrbench.algorithms.top_lists import Block
+from ncrbench.algorithms.trainset import Pattern, Trainset
+from ncrbench.common.arrays import Floats, Ints, place_in_group
+from ncrbench.common.errors import TrialError
+from ncrbench.common.threads import in_threads, per_thread
+from ncrbench.config import parameters
+from ncrbench.data.ratings import SECONDS_A_YEAR
+from ncrbench.kernels import ps_cf_rules as rules
+from ncrbench.kernels.ps_cf_sums import KEEP, SUBTRACT, Ratings, new_user
+from ncrbench.kernels.ps_cf_sweep import Search, new_sweep
+from ncrbench.kernels.sparse import Rows, group_rows
+from ncrbench.trials import SizeCurve
+
+_SHARES = 32  # not the number of threads, so that errors are summed in one order on any machine
+_OLDEST = 200.0  # years; keeps exp() finite on a mistaken date
+Answering = Callable[[rules.Work, Ints, Rows, rules.Found], None]
+
+
+def _ages(pattern: Pattern) -> Floats:
+    """Years from each item's release, else its first rating, to each rating of it."""
+    items, times = pattern.ratings.items, pattern.ratings.times
+    if times is None:
+        raise TrialError("timing needs timestamps, and these ratings have none")
+    starts = np.full(pattern.size("item"), np.inf)
+    np.minimum.at(starts, items, times)
+    if pattern.releases is not None:
+        starts = np.where(np.isnan(pattern.releases), starts, pattern.releases)
+    return np.clip((times - starts[items]) / SECONDS_A_YEAR, 0, _OLDEST)
+
+
+def _ratings(train: Trainset, n_neighbour_rows: int | None) -> Ratings:
+    pattern, compared = train.pattern, train.for_similarities().values
+    by_user, by_item = pattern.by("user", ascending=True), pattern.by("item")
+    counts = np.bincount(pattern.codes("item")[:n_neighbour_rows], minlength=pattern.size("item"))
+    ends = (by_item.starts[:-1] + counts).astype(np.uint32)
+    return Ratings(by_user.of(compared), train.values[by_user.rows], by_item.of(compared), ends)
+
+
+def _search(train: Trainset, params: parameters.PersonalizedKNN) -> Search:
+    pattern, by_item = train.pattern, train.pattern.by("item")
+    sizes, significances, timings = (np.array(params.values(name), dtype=float) for name in parameters.SETTINGS)
+    ages = _ages(pattern)[by_item.rows] if timings.any() else np.zeros(len(train.values))
+    cut_offs_met = np.searchsorted(significances, np.arange(min(significances[-1], pattern.size("item")) + 1), "right")
+    combinations = np.arange(len(sizes) * len(significances) * len(timings), dtype=np.uint32)
+    return Search(
+        deviations=train.values[by_item.rows] - train.means("user")[by_item.others],
+        decays=np.exp(-timings[:, None] * ages),
+        sizes=sizes,
+        significances=significances,
+        timings=timings,
+        cut_offs_met=np.append(cut_offs_met, len(significances)).astype(np.uint32),
+        preference=combinations.reshape(-1, len(sizes)).T.flatten(),
+        by_threshold=params.size_form == "threshold",
+        by_weight=params.significance_form == "weight",
+        low=float(train.scale[0]),
+        high=float(train.scale[1]),
+    )
+
+
+def _validation_items(pattern: Pattern, seed: int, n_items: int) -> Ints:
+    """Each user's first items, and a spare. Taking one rating away leaves the order of the others as it was."""
+    ratings = pattern.ratings
+    hashes = id_hashes(ratings.user_ids, seed)[ratings.users], id_hashes(ratings.item_ids, seed)[ratings.items]
+    shuffled = np.argsort(pair_draws(*hashes))
+    rows = shuffled[group_rows(ratings.users[shuffled], ratings.n_users)[1]]
+    places = place_in_group(ratings.users[rows])
+    validation, listed = np.full((ratings.n_users, n_items + 1), -1, dtype=np.int32), places <= n_items
+    validation[ratings.users[rows[listed]], places[listed]] = ratings.items[rows[listed]]
+    return validation
+
+
+def _new_found(n: int) -> rules.Found:
+    return rules.Found(np.empty(n), np.empty(n, dtype=bool), np.empty((n, 3)))
+
+
+class Personalized(Model):
+    def __init__(
+        self,
+        train: Trainset,
+        params: parameters.PersonalizedKNN,
+        threads: int = 1,
+        own_rating: int = KEEP,
+        seed: int = 0,
+        n_neighbour_rows: int | None = None,
+    ) -> None:
+        """With SUBTRACT, every pair asked for is a training rating, and is estimated without itself."""
+        self.train, self.params, self.threads, self.own_rating = train, params, threads, own_rating
+        self.n_users, self.n_items = train.pattern.size("user"), train.pattern.size("item")
+        self.ratings, self.search = _ratings(train, n_neighbour_rows), _search(train, params)
+        self.validation = _validation_items(train.pattern, seed, params.validation_items)
+        self.n_combinations = len(self.search.preference)
+
+    def _new_work(self) -> rules.Work:
+        spaces = new_user(self.ratings), new_sweep(self.search, self.n_users), np.empty(self.n_combinations)
+        return rules.Work(self.ratings, self.search, self.validation, *spaces)
+
+    def _in_shares(self, users: Ints, task: Callable[[rules.Work, Ints], Any]) -> list[Any]:
+        shares, work = (users[first::_SHARES].copy() for first in range(_SHARES)), per_thread(self._new_work)
+        return list(in_threads(lambda share: task(work(), share), shares, self.threads))
+
+    def _summed(self, users: Ints, add: Callable[[rules.Work, Ints, Floats], None]) -> Floats:
+        def of_share(work: rules.Work, share: Ints) -> Floats:
+            add(work, share, squared := np.zeros(self.n_combinations))
+            return squared
+
+        return sum(self._in_shares(users, of_share), np.zeros(self.n_combinations))
+
+    @cached_property
+    def _validated(self) -> tuple[rules.Common, Ints]:
+        """Everyone's errors, and each user's choice by the `average` rule."""
+        choices, averages = np.zeros(self.n_users, np.int64), self.params.choose == "average"
+        if self.n_combinations == 1:
+            return rules.Common(np.zeros(1), 1), choices
+        squared = self._summed(
+            np.arange(self.n_users), lambda work, users, to: rules.validate_users(work, users, averages, choices, to)
+        )
+        return rules.Common(squared, int(np.count_nonzero(self.validation[:, :-1] >= 0))), choices
+
+    def _with_choices(self, choices: Ints) -> Answering:
+        return lambda work, users, queries, found: rules.estimate_chosen(
+            work, users, queries, self.own_rating, choices, found
+        )
+
+    def _with_least(self, common: rules.Common) -> Answering:
+        best = rules.first_least(self.search.preference, common.squared / max(common.n, 1))
+        return self._with_choices(np.full(self.n_users, best))
+
+    def _answering(self) -> Answering:
+        """How this model's rule answers queries."""
+        (common, choices), rule, n = self._validated, self.params.choose, self.n_combinations
+        if n == 1:
+            return self._with_choices(choices)
+        if self.own_rating == SUBTRACT:
+            if rule == "average":
+                return rules.leave_out_averaging
+            return lambda work, users, queries, found: rules.leave_out_with_common(
+                work, users, queries, common, rule == "blend", np.empty((4, n)), found
+            )
+        if rule == "blend":
+            return lambda work, users, queries, found: rules.estimate_blended(
+                work, users, queries, common.squared / common.n, np.empty((2, n)), found
+            )
+        return self._with_choices(choices) if rule == "average" else self._with_least(common)
+
+    def _queries(self, pairs: Pairs, truth: Floats) -> tuple[Rows, Ints]:
+        """The pairs that have a known user and item, grouped by user, and where each came from."""
+        known, pattern = pairs.known, self.train.pattern
+        if self.own_rating == SUBTRACT:
+            known &= (pattern.by("user").counts[pairs.users] > 1) & (pattern.by("item").counts[pairs.items] > 1)
+        starts, order = group_rows(pairs.users[known], self.n_users)
+        rows = np.flatnonzero(known)[order]
+        return Rows(starts, pairs.items[rows].astype(np.uint32), truth[rows]), rows
+
+    def _fallbacks(self, pairs: Pairs) -> Floats:
+        """The estimates for when the user or the item is unknown, or would be without the rating left out."""
+        pattern, values = self.train.pattern, self.train.values
+        own, n_own = np.zeros(len(pairs.users)), 0
+        if self.own_rating == SUBTRACT:
+            own, n_own = values[pattern.rows_of(pairs.users, pairs.items)], 1
+        scores = (values.sum() - own) / (len(values) - n_own)
+        if self.params.unknown_items == "user-mean":
+            counts = or_zero(pattern.by("user").counts.astype(np.float64), pairs.users) - n_own
+            totals = np.bincount(pattern.ratings.users, values)[pairs.users] - own
+            np.divide(totals, counts, out=scores, where=counts > 0)
+        return scores
+
+    def _estimate(self, answer: Answering, pairs: Pairs, truth: Floats) -> Prediction:
+        queries, rows = self._queries(pairs, truth)
+        found = _new_found(len(rows))
+        self._in_shares(
+            np.flatnonzero(np.diff(queries.starts)), lambda work, users: answer(work, users, queries, found)
+        )
+        scores, fallback = self._fallbacks(pairs), np.ones(len(truth), dtype=bool)
+        settings = np.full((len(truth), 3), np.nan)
+        scores[rows], fallback[rows], settings[rows] = found.scores, ~found.supported, found.settings
+        chosen: dict[str, Floats] = {
+            name: settings[:, at] for at, name in enumerate(parameters.SETTINGS) if name in self.params.personalize
+        }
+        return Prediction(scores, fallback, settings=chosen)
+
+    def _size_curve(self, common: rules.Common, measured_on: str) -> SizeCurve | None:
+        """RMSE at each size, if everyone had it, with the other settings at their best."""
+        if len(self.search.sizes) == 1 or not common.n:
+            return None
+        squared = common.squared.reshape(-1, len(self.search.sizes)).min(axis=0) / common.n
+        return SizeCurve(self.search.sizes.tolist(), np.sqrt(squared).tolist(), "rmse", measured_on)
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        prediction = self._estimate(self._answering(), pairs, np.zeros(len(pairs.users)))
+        return [replace(prediction, size_curve=self._size_curve(self._validated[0], "validation"))]
+
+    def score_all(self, users: Ints) -> Iterator[Block]:
+        answer, n = self._answering(), self.n_items
+        every_item, unread = np.arange(n, dtype=np.uint32), np.empty(n)
+        space = per_thread(lambda: (self._new_work(), np.zeros(self.n_users + 1, np.uint32), _new_found(n)))
+
+        def score(block: tuple[int, Ints]) -> Block:
+            (work, starts, found), scores = space(), np.empty((len(block[1]), n))
+            for user, row in zip(block[1].astype(np.int64)[:, None], scores, strict=True):
+                starts[user], starts[user + 1] = 0, n
+                answer(work, user, Rows(starts, every_item, unread), found._replace(scores=row))
+            return Block([scores], block[0])
+
+        return in_threads(score, self.user_blocks(users), self.threads)
+
+    def closest_to(self, pairs: Pairs, truth: Floats) -> Prediction:
+        """Choose the settings for each pair with its test rating in view."""
+        return self._estimate(
+            lambda work, users, queries, found: rules.estimate_closest(work, users, queries, self.own_rating, found),
+            pairs,
+            truth,
+        )
+
+    def best_for_all(self, pairs: Pairs, truth: Floats) -> Prediction:
+        """Choose one combination for everyone with the test ratings in view."""
+        queries, _ = self._queries(pairs, truth)
+        squared = self._summed(
+            np.flatnonzero(np.diff(queries.starts)),
+            lambda work, users, to: rules.sum_errors(work, users, queries, self.own_rating, to),
+        )
+        common = rules.Common(squared, len(queries.values))
+        prediction = self._estimate(self._with_least(common), pairs, truth)
+        return replace(prediction, size_curve=self._size_curve(common, "test"))
+
+
+def fit_personalized(fitting: Fitting) -> Personalized:
+    own_rating = SUBTRACT if fitting.leave_out else KEEP
+    return Personalized(fitting.train, fitting.params, fitting.threads, own_rating, fitting.seed)
+
+
+def fit_knn_leaving_out(fitting: Fitting) -> Personalized:
+    """With one size and one cut-off for everyone, PS-CF is a user-based Pearson KNNWithMeans."""
+    knn = fitting.params
+    params = parameters.PersonalizedKNN(personalize=[], size=knn.k, significance=max(knn.sim_options.min_support, 1))
+    return Personalized(fitting.train, params, fitting.threads, SUBTRACT)

@@ -1,0 +1,80 @@
+"""Turn the classes and instances that Python code passes into a config's entries."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from ncrbench.common.errors import InputError
+from ncrbench.config.declarations.algorithms import ALGORITHMS
+from ncrbench.config.loading import in_plain_types
+
+
+def _built_in_name(cls: type) -> str | None:
+    """Surprise's own classes, and ours, stand for the algorithm of their name. A subclass of one does not."""
+    is_ours_or_stock = cls.__module__.startswith(("surprise.", "ncrbench."))
+    return cls.__name__ if is_ours_or_stock and cls.__name__ in ALGORITHMS else None
+
+
+def _unusual(params: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    found = {
+        key: _unusual(one, defaults[key]) if isinstance(one, dict) and key in defaults else one
+        for key, one in params.items()
+    }
+    return {key: value for key, value in found.items() if value not in (defaults.get(key), {})}
+
+
+def _parameters_of(name: str, instance: Any) -> dict[str, Any]:
+    """Those that differ from the defaults."""
+    from ncrbench.as_surprise.base import keywords_of
+
+    params = in_plain_types(keywords_of(instance, ALGORITHMS[name].params))
+    if not isinstance(params.get("random_state", 0), int):
+        raise InputError(f"{name}: a generator would give each fold what the last left. Give `random_state` a number.")
+    return _unusual(params, ALGORITHMS[name].params().keywords())
+
+
+def _as_entry(given: Any, base: str, objects: dict[str, Any]) -> dict[str, Any]:
+    cls = given if isinstance(given, type) else type(given)
+    if base not in (parent.__name__ for parent in cls.__mro__):
+        raise InputError(f"{given!r:.80} is neither a name nor {base}'s subclass or instance.")
+    if name := _built_in_name(cls):
+        return {"name": name, "params": {} if given is cls else _parameters_of(name, given)}
+    name = f"{cls.__module__}:{cls.__name__}"
+    while objects.setdefault(name, given) is not given:
+        name = f"_{name}"
+    return {"name": name}
+
+
+def _in_words(params: Mapping[str, Any]) -> str:
+    return ", ".join(_in_words(value) if isinstance(value, dict) else f"{key}={value}" for key, value in params.items())
+
+
+def with_entries(given: Any, base: str, objects: dict[str, Any]) -> list[Any]:
+    """`base` names the class that each must inherit. Users' own are put in `objects`, by their entries' names."""
+    entries, unlabelled = [], []
+    for one in given if isinstance(given, list | tuple) else [given]:
+        entry = dict(one) if isinstance(one, Mapping) else {"name": one}
+        if entry.get("name") is None or isinstance(entry["name"], str | int | float):
+            entries.append(one)
+            continue
+        found = _as_entry(entry["name"], base, objects)
+        entries.append(entry := entry | found | {"params": found.get("params", {}) | dict(entry.get("params") or {})})
+        if "label" not in entry:
+            unlabelled.append(entry)
+    # Two instances of one class are told apart by their parameters, or else by number.
+    taken = {
+        one if isinstance(one, str) else one.get("label", one.get("name"))
+        for one in entries
+        if isinstance(one, str | Mapping) and not any(one is other for other in unlabelled)
+    }
+    counts = Counter(entry["name"].rpartition(":")[2] for entry in unlabelled)
+    for entry in unlabelled:
+        label = stem = entry["name"].rpartition(":")[2]
+        if entry["params"] and (counts[stem] > 1 or stem in taken):
+            label = f"{stem}({_in_words(entry['params'])})"[:100]
+        number = 1
+        while label in taken:
+            number += 1
+            label = f"{stem} {number}"
+        taken.add(entry.setdefault("label", label))
+    return entries

@@ -1,0 +1,124 @@
+"""Train a model, and hand out its lists."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from ncrbench.api.sources import Data, is_config, resolve_study
+from ncrbench.api.studies import cores
+from ncrbench.common.errors import InputError
+from ncrbench.common.progress import Progress, notice, silent
+from ncrbench.common.wording import listed, unknown
+from ncrbench.config.declarations.algorithms import DEFAULT_RANKERS
+from ncrbench.config.declarations.ratings import PLAIN_RATING
+from ncrbench.config.loading import Request
+from ncrbench.data.dataset import Dataset
+from ncrbench.data.files.writing import as_arrow, refuse_to_replace, table_writer
+from ncrbench.evaluate.jobs import Job, Setup, Task
+from ncrbench.evaluate.rows import AS_GIVEN, Pairing
+from ncrbench.splitting import count_folds
+from ncrbench.study.memory import available_memory, fit_in_memory
+from ncrbench.study.preparing import check_rows, load_data, time_needed_for
+from ncrbench.study.resolving import Resolver
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def _one_of(noun: str, given: Any, labels: list[str]) -> str:
+    if given is None and len(labels) > 1:
+        raise InputError(f"the study has {listed(labels)}. Choose one with `--{noun}`.")
+    if given is not None and given not in labels:
+        raise InputError(f"--{noun}: {unknown('label', given, labels)}")
+    return given or labels[0]
+
+
+def _from_config(request: Request, algorithm: Any, rating: Any, dataset: Any) -> tuple[Request, str]:
+    """The study, cut down to one entry of each kind; and its dataset's name."""
+    study = request.study
+    name = _one_of("dataset", dataset or None, [name for spec in study.datasets for name in spec.names])
+    chosen: dict[str, Any] = {"datasets": [spec for spec in study.datasets if name in spec.names]}
+    label = _one_of("rating", rating or study.baseline_rating, [entry.label for entry in study.ratings])
+    chosen["ratings"] = [entry for entry in study.ratings if entry.label == label]
+    label = _one_of("algorithm", algorithm, [entry.label for entry in study.algorithms])
+    chosen["algorithms"] = [entry for entry in study.algorithms if entry.label == label]
+    if chosen["algorithms"][0].files:
+        raise InputError(f"{label} was trained elsewhere, so its lists are its own files. Choose another algorithm.")
+    return replace(request, study=study.model_copy(update=chosen)), name
+
+
+def _prepare(request: Request, name: str | None, is_default: bool, progress: Progress) -> tuple[Dataset, Pairing]:
+    study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
+    row, rating = resolver.algorithm(study.algorithms[0]), resolver.rating(study.ratings[0])
+    datasets = load_data(request, time_needed_for([row]), progress)
+    dataset = datasets[name or next(iter(datasets))]
+    if is_default and dataset.are_interactions:
+        row = resolver.algorithm(type(study.algorithms[0]).model_validate(DEFAULT_RANKERS[0]))
+    check_rows(request.origin, [rating], [row], [dataset])
+    return dataset, Pairing(row, rating if row.uses_ratings else AS_GIVEN)
+
+
+def recommend(
+    data: "Data | Mapping[str, Any]",
+    user: str | int | None = None,
+    *,
+    all_users: bool = False,
+    out: str | Path | None = None,
+    algorithm: Any = None,
+    rating: Any = None,
+    top: int = 10,
+    fold: int | None = None,
+    dataset: Mapping[str, Any] | str | None = None,
+    jobs: int | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> "DataFrame | int":
+    """Train on all of `data`, and list the best items that one user, or each, has not rated.
+
+    `data` may be a study; `algorithm`, `rating` and `dataset` are then its labels, and `fold` trains on one fold's
+    training data alone. Other keywords, such as `seed`, are a config's. With `out` the lists are written there
+    as they are made, and their number of rows is returned.
+    """
+    if (user is None) != all_users or top < 1:
+        raise InputError("recommend needs either `--user ID` or `--all-users`, and `--top` of at least 1.")
+    if out:
+        refuse_to_replace(Path(out))
+    name = None
+    if is_config(data):
+        if isinstance(dataset, Mapping) and dataset:
+            raise InputError(f"in a config, set `{next(iter(dataset))}` on the entry under `datasets`.")
+        request, name = _from_config(resolve_study(data, {}, settings), algorithm, rating, dataset)
+    elif isinstance(dataset, str):
+        raise InputError("--dataset chooses among a study's datasets. Remove it, or give a config.")
+    else:
+        request = resolve_study(
+            data, dataset or {}, {"algorithms": [algorithm or "SVD"], "ratings": [rating or PLAIN_RATING], **settings}
+        )
+    found, pairing = _prepare(request, name, algorithm is None and name is None, progress)
+    setup = Setup(request.study.rules, request.study.metrics)
+    if fold is not None and (setup.rules.split.leaves_out or not 0 <= fold < count_folds(found, setup.rules.split)):
+        raise InputError(f"--fold: there is no training data for fold {fold}. Folds count from 0.")
+
+    from ncrbench.evaluate.recommending import Recommender
+
+    fit_in_memory(setup, [Job(found.name, 0, [Task(pairing, [])])], {found.name: found}, 1, available_memory())
+    recommender = Recommender(setup, found, pairing, fold, cores(jobs))
+    users = recommender.everyone() if user is None else recommender.one_user(str(user))
+    batches = recommender.lists(users, top, progress)
+    if out:
+        with table_writer(Path(out), found.ratings.user_ids, found.ratings.item_ids, found.titles.values()) as write:
+            n_rows = 0
+            for columns in batches:
+                write(columns)
+                n_rows += len(columns["rank"])
+        notice(f"Wrote {n_rows:,} rows from {pairing.row.label} to {out}.")
+        return n_rows
+    frame = pa.concat_tables(
+        pa.table({key: as_arrow(one) for key, one in columns.items()}) for columns in batches
+    ).to_pandas()
+    return (
+        frame if all_users else frame[[key for key in ("rank", "item", "title", "score", "estimate") if key in frame]]
+    )

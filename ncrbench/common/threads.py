@@ -1,0 +1,36 @@
+"""Spread work over threads, with results that do not depend on their number."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def in_threads(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
+    """Results in the order of the tasks, with no more than two for each thread held at a time."""
+    if threads == 1:
+        yield from map(function, tasks)
+        return
+    tasks = iter(tasks)
+    with ThreadPoolExecutor(threads) as pool:
+        running = [pool.submit(function, task) for task in islice(tasks, 2 * threads - 1)]
+        while running:
+            result = running.pop(0).result()
+            running += [pool.submit(function, task) for task in islice(tasks, 1)]
+            yield result
+
+
+def per_thread(make: Callable[[], T]) -> Callable[[], T]:
+    """A function that gives each thread its own working space, made on first use."""
+    own = threading.local()
+
+    def space() -> T:
+        if not hasattr(own, "space"):
+            own.space = make()
+        return own.space
+
+    return space

@@ -1,0 +1,174 @@
+"""The entries under `algorithms` and `ratings`."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, SerializeAsAny, model_validator
+
+from ncrbench.common.wording import unknown
+from ncrbench.config.declarations.algorithms import ALGORITHMS, REFERENCES, Algorithm
+from ncrbench.config.declarations.ratings import RATINGS, Rating
+from ncrbench.config.parameters import Keywords, Parameters
+from ncrbench.config.schema import Label, Misfit, Schema, Several
+from ncrbench.config.tuning import DEFAULT_SAMPLE, Choice, Tuning, axes_of, overridden
+
+_TUNING_OPTIONS = {"sample", "metric", "validation"}
+
+
+def _balanced(latex: str) -> str:
+    bare = re.sub(r"\\.", "", latex)
+    if bare.count("{") != bare.count("}") or bare.count("$") % 2 or re.search(r"[%&#\x00-\x1f]", bare):
+        raise ValueError("close each { and $, and write \\%, \\& and \\#. In YAML, put it in single quotes.")
+    return latex
+
+
+def _asks_for_own_space(tune: Any) -> bool:
+    """`tune: true`, or the long form without a grid."""
+    if isinstance(tune, dict):
+        return bool(tune) and set(tune) <= _TUNING_OPTIONS and not any(isinstance(one, list) for one in tune.values())
+    return tune is True
+
+
+def _is_given(params: Any, key: str) -> bool:
+    outer, _, inner = key.partition(".")
+    return isinstance(params, dict) and outer in params and (not inner or _is_given(params[outer], inner))
+
+
+def _value_at(params: Any, key: str) -> Any:
+    return reduce(getattr, key.split("."), params)
+
+
+def _own_space(declared: Algorithm | Rating, given: dict[str, Any]) -> dict[str, Any] | None:
+    """The declared search space, less the parameters that the entry fixes. None if that leaves nothing."""
+    grid = {key: axis for key, axis in axes_of(declared.search_space) if not _is_given(given.get("params"), key)}
+    budget = declared.search_budget if isinstance(declared, Algorithm) else DEFAULT_SAMPLE
+    options = given["tune"] if isinstance(given["tune"], dict) else {}
+    return {"grid": grid, "sample": budget, "is_own_space": True} | options if grid else None
+
+
+class Entry(Schema):
+    """A named algorithm or rating method: built in, or a plug-in written as `file.py:Class`."""
+
+    noun: ClassVar[str]
+    built_in: ClassVar[Mapping[str, Algorithm | Rating]]
+    name: str
+    label: Label
+    latex: Annotated[Label, AfterValidator(_balanced)] | None = None
+    params: SerializeAsAny[Parameters]
+    tune: Tuning | None = None
+
+    @property
+    def is_plugin(self) -> bool:
+        return ":" in self.name
+
+    @classmethod
+    def spelt_out(cls, given: Any) -> Any:
+        given = {"name": given} if isinstance(given, str) else given
+        if not isinstance(given, dict) or not isinstance(given.get("name"), str):
+            return given
+        name, params = given["name"], given.get("params") or {}
+        filled = {"label": name.rpartition(":")[2]} | given | {"tune": given.get("tune") or None}
+        if ":" in name:
+            if _asks_for_own_space(filled["tune"]):
+                raise Misfit("a plug-in has no search space of its own. Name parameters and values to try.", "tune")
+            return filled | {"params": Keywords.checked(params, "params")}
+        name = name.replace("SVD++", "SVDpp")
+        if name not in cls.built_in:
+            raise Misfit(unknown(cls.noun, name, cls.built_in) + " Or give `file.py:Class`.", "name")
+        declared = cls.built_in[name]
+        for key in given:
+            if key in declared.params.model_fields:
+                raise Misfit(f"{key} is a parameter of {name}. Write `params: {{{key}: ...}}`.", key)
+        if _asks_for_own_space(filled["tune"]):
+            filled["tune"] = _own_space(declared, given)
+        return filled | {"name": name, "params": declared.params.checked(params, "params")}
+
+    def candidates(self, seed: int, is_whole: Callable[[str], bool] | None = None) -> list[tuple[Choice, Parameters]]:
+        """Each point that tuning tries, with its checked parameters; or the entry's own alone."""
+        if not self.tune:
+            return [({}, self.params)]
+        kind = type(self.params)
+        tune, choices = self.tune, []
+        if tune.is_own_space and tune.size == math.inf and tune.n_tried > 1:  # tuning should not miss the defaults
+            choices = [{key: value for key in tune.grid if (value := _value_at(self.params, key)) is not None}]
+            tune = tune.model_copy(update={"sample": tune.n_tried - 1})
+        choices += [choice for choice in tune.choices(seed, is_whole or kind.is_whole) if choice not in choices]
+        return [(choice, kind.checked(overridden(self.params.keywords(), choice), "tune")) for choice in choices]
+
+
+class RatingEntry(Entry):
+    noun = "rating method"
+    built_in = RATINGS
+    use: Literal["target", "similarity"] = "target"
+
+    @classmethod
+    def spelt_out(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            if isinstance(given.get("params"), dict) and "use" in given["params"]:
+                params = dict(given["params"])
+                given = given | {"use": params.pop("use"), "params": params}
+            if given.get("use") == "similarity":
+                given = {"label": f"{str(given.get('name')).rpartition(':')[2]}-similarity"} | given
+        return super().spelt_out(given)
+
+    @property
+    def changes_ratings(self) -> bool:
+        return self.is_plugin or RATINGS[self.name].make is not None
+
+    @property
+    def keeps_scale(self) -> bool:
+        return not self.is_plugin and RATINGS[self.name].keeps_scale
+
+    @model_validator(mode="after")
+    def _changes_the_similarities(self) -> Self:
+        if self.use == "similarity" and not self.changes_ratings:
+            raise Misfit(f"{self.name} gives the similarities already. Remove `use`.", "use")
+        return self
+
+
+class AlgorithmEntry(Entry):
+    noun = "algorithm"
+    built_in = ALGORITHMS
+    files: str | None = Field(None, alias="from")  # of another tool's predictions
+    diagnostics: Several[str] = []
+
+    @classmethod
+    def spelt_out(cls, given: Any) -> Any:
+        name = given.get("name") if isinstance(given, dict) else given
+        if isinstance(name, str) and name in REFERENCES:
+            raise Misfit(f"{name} is a reference row, and is always there. Remove it; it can still be the `baseline`.")
+        if not isinstance(given, dict) or "from" not in given:
+            return super().spelt_out(given)
+        for key in ("params", "tune"):
+            if given.get(key):
+                raise Misfit(f"a model that is read with `from` is not trained here. Remove `{key}`.", key)
+        label = given.get("label", name)
+        if label is None:
+            raise Misfit("a model that is read with `from` needs a `label`. Add it.", "from")
+        return given | {"name": label, "label": label, "from": str(given["from"]), "params": Parameters()}
+
+    @property
+    def is_plugin(self) -> bool:
+        return not self.files and super().is_plugin
+
+    @property
+    def declared(self) -> Algorithm | None:
+        """None for a plug-in or a file, which must be opened to see what it is."""
+        return None if self.files or self.is_plugin else ALGORITHMS[self.name]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.label in REFERENCES:
+            raise Misfit(f"{self.label!r} is the name of a reference row. Choose another label.", "label")
+        for position, name in enumerate(self.diagnostics):
+            if not self.declared or not self.declared.diagnostics:
+                having = [name for name, algorithm in ALGORITHMS.items() if algorithm.diagnostics]
+                raise Misfit(f"only {', '.join(having)} has diagnostics. Remove them.", "diagnostics")
+            if name not in self.declared.diagnostics:
+                raise Misfit(unknown("diagnostic", name, self.declared.diagnostics), "diagnostics", position)
+        if self.diagnostics and self.tune:
+            raise Misfit("diagnostics cannot be tuned. Give them an entry of their own.", "diagnostics")
+        return self

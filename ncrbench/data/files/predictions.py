@@ -1,0 +1,94 @@
+"""Read another tool's estimates, scores or ranked lists."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ncrbench.common.arrays import Flags, Floats, Ints, Texts
+from ncrbench.common.errors import InputError
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.config.declarations.metrics import Output
+from ncrbench.data.files.cells import read_ids, read_numbers
+from ncrbench.data.files.columns import find_columns
+from ncrbench.data.files.formats import open_sheet
+from ncrbench.data.files.sheet import Sheet, plain
+
+_USUAL_NAMES = {
+    "estimate": "estimates?|est|predictions?|pred|predicted|(estimated|predicted|pred)rating|ratingpred",
+    "score": "scores?",
+    "rank": "rank|position",
+    "fallback": "fallback|wasimpossible",
+}
+_TREC_RUN = {"user": 0, "item": 2, "rank": 3, "score": 4}
+_SPEC = DatasetSpec(name="predictions", rating="ignore")
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An entry for each row, with NaN where it has no such figure."""
+
+    users: Ints
+    user_ids: Texts
+    items: Ints
+    item_ids: Texts
+    estimates: Floats | None
+    fallback: Flags | None
+    order: list[Floats]  # what sorts a list, from the first key to the last; lower comes first
+    is_ranked: bool  # it is an order already, so that no score is rounded
+
+
+class PredictionsFile:
+    def __init__(self, path: Path) -> None:
+        self.sheet = sheet = open_sheet(path, _SPEC)
+        if not sheet.columns or not len(sheet.columns[0]):
+            raise InputError(f"{path}: there are no predictions in it.")
+        self.is_trec = len(sheet.columns) == 6 and sheet.cell(1, 0).upper() in ("Q0", "0") and not sheet.header
+        self.columns = _TREC_RUN if self.is_trec else _by_header(sheet)
+
+    @property
+    def gives(self) -> frozenset[Output]:
+        """Beside a rank, an estimate is that of a listed item, and not of a test rating."""
+        found = {Output.LISTS} if {"rank", "score"} & set(self.columns) else set()
+        if "estimate" in self.columns and "rank" not in self.columns:
+            found |= {Output.RATINGS, Output.ORDER} | ({Output.FALLBACKS} if "fallback" in self.columns else set())
+        return frozenset(found)
+
+    def _numbers(self, role: str) -> Floats:
+        return read_numbers(self.sheet, self.columns[role], "auto", role)
+
+    def _fallback(self) -> Flags:
+        codes, spelt = read_ids(self.sheet.columns[self.columns["fallback"]])
+        return np.array([text.lower() in ("1", "true", "yes") for text in spelt])[codes]
+
+    def read(self) -> Predictions:
+        ids = (part for role in ("user", "item") for part in read_ids(self.sheet.columns[self.columns[role]]))
+        keys = {"rank": self._numbers("rank")} if "rank" in self.columns else {}
+        if "score" in self.columns:
+            keys["score"] = -self._numbers("score")
+        order = list(keys.values())[:: -1 if self.is_trec else 1]  # trec_eval goes by the score
+        estimates = self._numbers("estimate") if Output.RATINGS in self.gives else None
+        fallback = self._fallback() if Output.FALLBACKS in self.gives else None
+        return Predictions(*ids, estimates, fallback, order, "rank" in keys)  # type: ignore[arg-type,call-arg]
+
+
+def _by_header(sheet: Sheet) -> dict[str, int]:
+    names = list(map(plain, sheet.header or []))
+    found = {
+        role: at for role, usual in _USUAL_NAMES.items() for at, name in enumerate(names) if re.fullmatch(usual, name)
+    }
+    if not found.keys() - {"fallback"}:
+        raise InputError(
+            f"{sheet.name}: it needs a header with `user`, `item`, and `estimate` for ratings or `score` or `rank` "
+            "for lists; or the six fields of a TREC run."
+        )
+    others = [at for at in range(len(names)) if at not in found.values()]
+    rest = Sheet(
+        sheet.name,
+        sheet.form,
+        [(sheet.header or [])[at] for at in others],
+        [sheet.columns[at] for at in others],
+        sheet.place,
+    )
+    return found | {role: others[at] for role, at in find_columns(rest, _SPEC).items() if role != "time"}

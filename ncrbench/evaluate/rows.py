@@ -1,0 +1,124 @@
+"""A study's algorithms and rating methods, each with its declaration. Importing this does not load numba."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ncrbench.config.declarations.algorithms import Algorithm
+from ncrbench.config.declarations.metrics import ERROR, Output, metric_named
+from ncrbench.config.declarations.protocols import Protocol
+from ncrbench.config.declarations.ratings import RATINGS, UNSCALED_RATING, Rating
+from ncrbench.config.parameters import Parameters
+from ncrbench.config.tuning import Choice, Tuning
+from ncrbench.ratings.target import Treatment
+
+Candidates = list[tuple[Choice, Parameters]]
+"""The points that tuning tries, each with all its parameters. Without tuning there is one."""
+
+
+@dataclass(frozen=True, eq=False)
+class RatingRow:
+    label: str
+    name: str
+    rating: Rating
+    candidates: Candidates
+    tuning: Tuning | None = None
+    only_similarities: bool = False
+    latex: str | None = None
+
+    def treatment(self, candidate: int = 0) -> Treatment:
+        return Treatment(self.name, self.rating, self.candidates[candidate][1], self.only_similarities)
+
+
+AS_GIVEN = RatingRow("", UNSCALED_RATING, RATINGS[UNSCALED_RATING], [({}, Parameters())])
+"""For an algorithm that no rating method can change."""
+
+
+@dataclass(frozen=True, eq=False)
+class AlgorithmRow:
+    """An algorithm, one of its diagnostics, or a reference."""
+
+    label: str
+    name: str
+    algorithm: Algorithm
+    candidates: Candidates
+    tuning: Tuning | None = None
+    latex: str | None = None
+    on_surprise: bool = False
+
+    @cached_property
+    def uses_ratings(self) -> bool:
+        return any(self.algorithm.uses_ratings(params) for _, params in self.candidates)
+
+    def gives(self, metric: str) -> bool:
+        return metric_named(metric).kind.needs in self.algorithm.gives
+
+    def metrics(self, names: list[str], protocol: Protocol) -> list[str]:
+        return [name for name in names if self.gives(name) and protocol.has(metric_named(name).kind)]
+
+    def default_tuning_metric(self, names: list[str]) -> str:
+        """RMSE; but for a ranker, or a declared search space in a study of lists alone, the first list metric."""
+        has_errors = any(metric_named(name).kind == ERROR for name in names)
+        is_own_space = self.tuning is None or self.tuning.is_own_space
+        of_lists = [name for name in names if metric_named(name).kind.needs is Output.LISTS and self.gives(name)]
+        first = next((name for name in of_lists if metric_named(name).direction), None)
+        if not self.gives("rmse"):
+            return first or "ndcg"
+        return first if first and is_own_space and not has_errors else "rmse"
+
+
+class Pairing(NamedTuple):
+    """An algorithm with a rating method, before tuning has chosen their parameters."""
+
+    row: AlgorithmRow
+    rating: RatingRow
+    on_all: bool = False  # the rating method is fitted on the test ratings too
+
+    @property
+    def tunings(self) -> list[Tuning]:
+        return [tuning for tuning in (self.row.tuning, self.rating.tuning) if tuning]
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.row.algorithm.is_foreign or self.rating.rating.is_foreign
+
+    def tuning_metric(self, names: list[str]) -> str:
+        asked = (tuning.metric for tuning in self.tunings if tuning.metric and self.row.gives(tuning.metric))
+        return next(asked, None) or self.row.default_tuning_metric(names)
+
+    def recipe(self, of_rating: int = 0, of_algorithm: int = 0) -> "Recipe":
+        return Recipe(
+            self.row.algorithm, self.row.candidates[of_algorithm][1], self.rating.treatment(of_rating), self.on_all
+        )
+
+
+class Recipe(NamedTuple):
+    """All that says how to train one model."""
+
+    algorithm: Algorithm
+    params: Parameters
+    treatment: Treatment
+    on_all: bool = False
+
+    @property
+    def rating_key(self) -> tuple[str, str, bool, bool]:
+        return self.treatment.name, repr(self.treatment.params), self.treatment.only_similarities, self.on_all
+
+
+def sharing(recipes: list[Recipe], most_variants: int, most_ratings: int) -> list[list[int]]:
+    """Group the positions of the recipes that one fit can serve."""
+    groups: dict[object, list[list[int]]] = {}
+    ratings_of: dict[object, dict[object, int]] = {}
+    for position, recipe in enumerate(recipes):
+        algorithm = recipe.algorithm
+        key: object = position
+        if algorithm.shares and not recipe.treatment.rating.is_foreign:
+            work = algorithm.fit, algorithm.shares(recipe.params)
+            seen = ratings_of.setdefault(work, {})
+            number = seen.setdefault(recipe.rating_key, len(seen))
+            key = work, number // most_ratings if algorithm.shares_across_ratings else number
+        batches = groups.setdefault(key, [[]])
+        if len(batches[-1]) == most_variants:
+            batches.append([])
+        batches[-1].append(position)
+    return [batch for batches in groups.values() for batch in batches]

@@ -1,0 +1,1 @@
+"""How each metric is computed. `config.declarations.metrics` says what each is."""

@@ -1,0 +1,45 @@
+"""From per-user numerators and denominators to a metric's value."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ncrbench.common.arrays import Floats
+from ncrbench.config.declarations.metrics import Metric
+
+Tallies = dict[str, NDArray[Any]]
+"""Arrays with an entry for each user, under the names that `Metric.parts` uses."""
+
+
+class Terms(NamedTuple):
+    """What is summed over users to get a fold's value."""
+
+    numerators: Floats
+    denominators: Floats
+    root: bool
+
+    @property
+    def value(self) -> float:
+        ratio = float(self.numerators.sum() / self.denominators.sum())
+        return ratio**0.5 if self.root else ratio
+
+
+def ratio_by_user(numerators: NDArray[Any], denominators: NDArray[Any]) -> Floats:
+    return np.divide(numerators, denominators, out=np.full(len(numerators), np.nan), where=denominators > 0)
+
+
+def by_user(metric: Metric, tallies: Tallies) -> Floats | None:
+    """Each user's own value, NaN for those who have none; or None if the metric has no such form here."""
+    if not metric.parts or metric.parts[0] not in tallies:
+        return None
+    ratios = ratio_by_user(*(tallies[part] for part in metric.parts))
+    return np.sqrt(ratios) if metric.root else ratios
+
+
+def terms(metric: Metric, tallies: Tallies, average: str) -> Terms | None:
+    if not metric.parts or metric.parts[0] not in tallies:
+        return None
+    if average == "users" and (values := by_user(metric, tallies)) is not None:
+        return Terms(np.nan_to_num(values), np.isfinite(values) * 1.0, False)
+    return Terms(tallies[metric.parts[0]] * 1.0, tallies[metric.parts[1]] * 1.0, metric.root)

@@ -1,0 +1,93 @@
+"""Declare a user's class, from what it inherits and what it defines."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ncrbench.common.errors import InputError
+from ncrbench.common.wording import unknown
+from ncrbench.config import parameters
+from ncrbench.config.declarations import memory
+from ncrbench.config.declarations.algorithms import EVERYTHING, RANKING, Algorithm
+from ncrbench.config.declarations.lazy import Lazy
+from ncrbench.config.declarations.ratings import Rating
+from ncrbench.config.loading import Origin
+from ncrbench.plugins.loading import NamedPlugin, ObjectPlugin
+from ncrbench.plugins.signatures import defaults_of
+
+Plugin = NamedPlugin | ObjectPlugin
+
+
+def _class_of(given: Any) -> type:
+    return given if isinstance(given, type) else type(given)
+
+
+def _new_method(load: Callable[[], Any], params: parameters.Parameters) -> Any:
+    given = load()
+    return given(**params.keywords()) if isinstance(given, type) else copy.deepcopy(given)
+
+
+def declare_rating(plugin: Plugin) -> Rating:
+    make = partial(_new_method, plugin.load)
+    return Rating(
+        parameters.Keywords, make, is_foreign=True, fingerprint=plugin.fingerprint, surroundings=plugin.surroundings
+    )
+
+
+def _memory_with(
+    need: Callable[..., memory.Need], known: dict[str, Any], params: Any, shape: memory.Shape
+) -> memory.Need:
+    return need(parameters.Keywords(**known | params.keywords()), shape)
+
+
+def _constant(value: str, dataset: str, fold: int) -> str:
+    return value
+
+
+def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
+    """`given` is the class, or an instance of it."""
+    from ncrbench.common.surprise_import import surprise
+
+    cls = _class_of(given)
+    has_neighbours = issubclass(cls, surprise.prediction_algorithms.knns.SymmetricAlgo)
+    need = memory.stock
+    if has_neighbours:
+        need = memory.stock_knn
+    elif issubclass(cls, surprise.SlopeOne):
+        need = memory.stock_slope_one
+    settings = defaults_of(cls) if given is cls else vars(given)
+    known = {key: settings[key] for key in ("n_factors", "sim_options") if isinstance(settings.get(key), int | dict)}
+    return Algorithm(
+        parameters.Keywords,
+        partial(Lazy("algorithms.surprise_classes:fit_plugin"), plugin.load),
+        RANKING if getattr(given, "ranks_only", False) else EVERYTHING,
+        memory=partial(_memory_with, need, known),
+        takes_interactions=True,
+        has_neighbours=has_neighbours,
+        is_foreign=True,
+        surroundings=plugin.surroundings,
+        fingerprint=partial(_constant, plugin.fingerprint),
+    )
+
+
+def takes_whole_numbers(given: Any, key: str) -> bool:
+    return type(defaults_of(_class_of(given)).get(key)) is int
+
+
+def check_keywords(given: Any, candidates: list[parameters.Parameters]) -> None:
+    """Surprise would pass over a misspelt option without a word."""
+    if not isinstance(given, type):
+        if candidates[0].keywords():
+            raise InputError("an instance has its parameters already. To set or tune them here, give its class.")
+        return
+    names = defaults_of(given)
+    for key in candidates[0].keywords():
+        if key not in names and key != "random_state":
+            raise InputError(unknown("parameter", key, names))
+    # A class with a fit of its own may read options, or a similarity, of its own.
+    readers = ("__init__", "fit", "compute_similarities", "compute_baselines")
+    if all(getattr(getattr(given, name, None), "__module__", "surprise.").startswith("surprise.") for name in readers):
+        for key, schema in (("sim_options", parameters.SimOptions), ("bsl_options", parameters.BslOptions)):
+            for params in candidates:
+                Origin(key).validate(schema, params.keywords().get(key, {}))

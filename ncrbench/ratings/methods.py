@@ -1,0 +1,41 @@
+"""The base of every rating method, and the 1–5 scale that they work on."""
+
+from typing import Self
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.data.ratings import Ratings, Scale
+
+UNIT_SCALE: Scale = (1.0, 5.0)
+
+
+def stretch(values: Floats, scale: Scale | None = None) -> Floats:
+    """Map a scale, or else the values' own range, linearly to 1–5. A constant becomes 3."""
+    low, high = scale or (values.min(), values.max())
+    if not scale and high - low <= 1e-12 * max(abs(low), abs(high)):
+        return np.full(len(values), 3.0)
+    return 1 + 4 * (values - low) / (high - low)
+
+
+def unstretch(values: Floats, scale: Scale) -> Floats:
+    return scale[0] + (values - 1) * (scale[1] - scale[0]) / 4
+
+
+class RatingMethod:
+    """The base of every rating method, and by itself the one that changes nothing.
+
+    Ratings arrive stretched to 1–5, and `forward` must keep them there. `users` and `items` are positions
+    in `ratings.user_ids` and `ratings.item_ids`, and may include some that `fit` saw no rating of.
+    """
+
+    def fit(self, ratings: Ratings) -> Self:
+        return self
+
+    def forward(self, users: Ints, items: Ints, values: Floats) -> Floats:
+        """From ratings to what the model learns."""
+        return values
+
+    def inverse(self, users: Ints, items: Ints, values: Floats) -> Floats:
+        """From the model's scores, clipped to 1–5, back to ratings."""
+        return values

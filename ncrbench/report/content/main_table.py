@@ -1,0 +1,94 @@
+"""The table for a paper: methods as rows, and a column for each dataset and metric."""
+
+from dataclasses import replace
+from itertools import product
+
+from ncrbench.common.wording import listed
+from ncrbench.config.declarations.algorithms import Role
+from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.report.content.evidence import MARKS, Evidence
+from ncrbench.report.content.metric_tables import OWN_TARGETS, places, value_entry
+from ncrbench.report.document import Block, Entry, Row, Table
+from ncrbench.report.numbers import EMPTY
+from ncrbench.results.verdicts import OVER_FOLDS, OVER_USERS
+from ncrbench.trials import Cell
+
+_ARROWS = {1: " ↑", -1: " ↓", 0: ""}
+_TESTS = {OVER_FOLDS: "corrected resampled t-test", OVER_USERS: "bootstrap over users"}
+
+
+def _entry(evidence: Evidence, cell: Cell, metric: str) -> Entry:
+    results = evidence.results
+    entry = value_entry(results, cell, metric, with_spread=False)
+    test = evidence.test_of(metric, cell, results.baseline_of(cell, metric))
+    is_second = entry.number is not None and entry.number == places(results, cell, metric)[1]
+    mark = MARKS.get(test.verdict, "") if test and test.verdict else ""
+    return replace(
+        entry, spread=None, mark=mark, underlined=is_second and results.role(cell.algorithm) is Role.CONTENDER
+    )
+
+
+def _caption(evidence: Evidence, metrics: list[str]) -> str:
+    results = evidence.results
+    splits = dict.fromkeys(facts.split for facts in results.datasets.values())
+    protocols = {metric: evidence.lead_protocol(metric) for metric in metrics}
+    is_mean = any(len(folds) > 1 for series in results.cells.values() for folds in series.values.values())
+    sentences = [("Means over " if is_mean else "Results on ") + (" or ".join(splits) or "the folds")]
+    if calibrated := [results.metric(name).title for name, one in protocols.items() if PROTOCOLS[one].needs_validation]:
+        sentences.append(f"{listed(calibrated)}: of estimates calibrated on a part of the training data")
+    sentences.append("The best model in each column is bold, and the second underlined")
+    tested = [
+        row
+        for name, one in protocols.items()
+        for factor in ("rating", "algorithm")
+        for row in evidence.family(one, name, factor)
+    ]
+    if tests := dict.fromkeys(_TESTS[row.test] for row in tested if row.verdict and row.p_holm is not None):
+        by_baseline: dict[str, list[str]] = {}
+        for name in filter(lambda name: results.metric(name).direction, metrics):
+            by_baseline.setdefault(results.baseline_level("algorithm", name), []).append(results.metric(name).title)
+        baseline = listed(
+            f"{label} ({', '.join(titles)})" if len(by_baseline) > 1 else label for label, titles in by_baseline.items()
+        )
+        if results.main_factor == "rating":
+            original = results.baseline["rating"]
+            baseline = f"the same algorithm with {original} ratings (a row with those: than {baseline})"
+        sentences.append(
+            f"* marks a value significantly better, and † one significantly worse, than {baseline}: "
+            f"{' or '.join(tests)}, Holm's p < 0.05"
+        )
+    tuned = [label for label in results.contenders("algorithm") if results.algorithms[label].is_tuned]
+    if tuned := tuned + [label for label in results.levels("rating") if results.ratings[label].choices]:
+        sentences.append(f"Tuned on validation data: {listed(tuned)}")
+    if not all(PROTOCOLS[one].gives_verdicts for one in protocols.values()):
+        sentences.append(OWN_TARGETS.removesuffix("."))
+    return ". ".join(sentences)
+
+
+def main_table(evidence: Evidence) -> list[Block]:
+    results, shows_ratings = evidence.results, evidence.results.main_factor == "rating"
+    metrics = [name for name in results.metrics if results.contenders("algorithm", name)]
+    columns = [
+        (dataset, name, evidence.lead_protocol(name)) for dataset, name in product(results.levels("dataset"), metrics)
+    ]
+    rows, rules = list[Row](), set[int]()
+    for role in (Role.CONTENDER, Role.REFERENCE, Role.CHANCE):
+        for position, algorithm in enumerate(results.with_role(role)):
+            varies = role is Role.CONTENDER and results.algorithms[algorithm].uses_ratings
+            if (role is Role.REFERENCE and not position) or (shows_ratings and role is Role.CONTENDER):
+                rules.add(len(rows))
+            for rating in results.levels("rating") if varies else [results.baseline["rating"]]:
+                entries = [
+                    _entry(evidence, Cell(dataset, protocol, rating, algorithm), name)
+                    for dataset, name, protocol in columns
+                ]
+                labels = [algorithm, rating if varies else ""] if shows_ratings else [algorithm]
+                if any(entry.text != EMPTY for entry in entries):
+                    rows.append([*labels, *entries])
+    heads = ["Algorithm", "Ratings"] if shows_ratings else ["Method"]
+    titles = [results.metric(name).title + _ARROWS[results.metric(name).direction] for _, name, _ in columns]
+    groups = [""] * len(heads) + [dataset for dataset, *_ in columns]
+    table = Table(
+        "main", _caption(evidence, metrics), heads + titles, rows, groups=groups, rules_before=frozenset(rules - {0})
+    )
+    return [table] if rows else []

@@ -1,0 +1,155 @@
+"""One table for each metric and protocol, with spreads and changes."""
+
+from dataclasses import replace
+from itertools import product
+from statistics import fmean, stdev
+
+from ncrbench.config.declarations.algorithms import Role
+from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.report.document import Entry, Row, Table, slug
+from ncrbench.report.numbers import EMPTY, change, change_entry, change_text, decimals_for, number_text
+from ncrbench.results.results import Results
+from ncrbench.trials import Cell
+
+OWN_TARGETS = (
+    "Under the paper protocol each rating method is scored against its own target, most of which is known "
+    "before any rating is seen. Those figures reproduce the paper; they are no evidence that a method is better."
+)
+DIAGNOSTICS = (
+    "A diagnostic sees test ratings on purpose. It is a reference, not a method, and is never ranked or tested."
+)
+
+
+def row_label(results: Results, algorithm: str) -> str:
+    return f"{algorithm} (diagnostic)" if results.role(algorithm) is Role.DIAGNOSTIC else algorithm
+
+
+def algorithms_with(results: Results, metric: str) -> list[str]:
+    """The contenders first."""
+    return [
+        label
+        for role in (Role.CONTENDER, Role.DIAGNOSTIC, Role.REFERENCE, Role.CHANCE)
+        for label in results.with_role(role, metric)
+    ]
+
+
+def places(results: Results, cell: Cell, metric: str) -> tuple[float | None, float | None]:
+    """The best mean beside a cell's, and the second best. There are none where each model has its own target."""
+    if not results.metric(metric).direction or (
+        results.main_factor == "rating" and not PROTOCOLS[cell.protocol].gives_verdicts
+    ):
+        return None, None
+    means = list(
+        dict.fromkeys(results.mean(one, metric) for one in results.ranking(cell.dataset, cell.protocol, metric))
+    )
+    return (means[0] if len(means) > 1 else None), (means[1] if len(means) > 2 else None)
+
+
+def _decimals(results: Results, cell: Cell, metric: str, mean: float) -> int:
+    """The same for all that share a dataset and protocol, so that a column lines up."""
+    best = results.ranking(cell.dataset, cell.protocol, metric)[:1]
+    typical = abs(results.mean(best[0], metric) or 0) if best else abs(mean)
+    if results.metric(metric).in_points:
+        return 4 if 0 < typical < 0.1 else 3
+    return decimals_for(typical or mean)
+
+
+def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = True) -> Entry:
+    if not results.has(cell, metric):
+        return Entry(EMPTY)
+    series = results.cells[cell]
+    if not (values := list(series.defined(metric).values())):
+        return Entry("failed" if series.errors else EMPTY)
+    complete = results.mean(cell, metric)
+    mean = fmean(values) if complete is None else complete
+    spread, decimals = (
+        stdev(values) if with_spread and len(values) > 1 else None,
+        _decimals(results, cell, metric, mean),
+    )
+    text = number_text(mean, decimals=decimals)
+    if spread is not None:
+        text += f" ± {number_text(spread, decimals=decimals)}"
+    if complete is None:
+        return Entry(f"{text} ({len(values)} of the folds)")
+    is_best = results.role(cell.algorithm) is Role.CONTENDER and mean == places(results, cell, metric)[0]
+    return Entry(text, mean, spread, is_best)
+
+
+def cell_change(results: Results, cell: Cell, metric: str) -> float | None:
+    """Against the baseline of the main factor."""
+    baseline = results.baseline_of(cell, metric)
+    is_compared = results.main_factor == "algorithm" or baseline.algorithm == cell.algorithm
+    if cell == baseline or not is_compared or results.is_repeat(cell):
+        return None
+    return change(results.metric(metric), results.mean(cell, metric), results.mean(baseline, metric))
+
+
+def bold_note(rows: list[Row]) -> list[str]:
+    has_bold = any(isinstance(entry, Entry) and entry.bold for row in rows for entry in row)
+    return ["Bold: the best model on its dataset."] if has_bold else []
+
+
+def _notes(results: Results, name: str, protocol: str) -> list[str]:
+    metric, notes = results.metric(name), []
+    for dataset, facts in results.datasets.items() if metric.kind.ranks_items else ():
+        relevant = "any test item" if facts.relevant == "any" else f"a test rating of at least {facts.relevant:g}"
+        notes.append(f"In {results.origin(dataset)}, {relevant} is relevant.")
+    if PROTOCOLS[protocol].fits_on_all and results.main_factor == "rating" and not metric.kind.ranks_items:
+        notes.append(OWN_TARGETS)
+    if results.with_role(Role.DIAGNOSTIC, name):
+        notes.append(DIAGNOSTICS)
+    return [" ".join(dict.fromkeys(notes))] if notes else []
+
+
+def _caption(results: Results, name: str, protocol: str) -> str:
+    metric = results.metric(name)
+    better = {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.direction]
+    several = any(len(series.values.get(name, ())) > 1 for series in results.cells.values())
+    what = "mean ± standard deviation over folds" if several else "one fold"
+    if results.average == "users" and metric.parts:
+        what += ", averaged over users"
+    baseline = results.baseline_level(results.main_factor, name)
+    return f"{metric.title}, {protocol}{better}: {what}, and change against {baseline}"
+
+
+def _entries(results: Results, cells: list[Cell], metric: str) -> list[Entry]:
+    """With several rating methods, the change stands under each figure, as in the NCR paper; with one, beside it."""
+    declared = results.metric(metric)
+    if results.main_factor == "algorithm":
+        return [value_entry(results, cells[0], metric), change_entry(declared, cell_change(results, cells[0], metric))]
+    return [
+        Entry("")
+        if cell in results.cells and results.is_repeat(cell)
+        else replace(
+            value_entry(results, cell, metric), aside=change_text(declared, cell_change(results, cell, metric))
+        )
+        for cell in cells
+    ]
+
+
+def metric_table(results: Results, metric: str, protocol: str) -> Table | None:
+    having = [cell for cell in results.cells if cell.protocol == protocol and results.has(cell, metric)]
+    ratings = [one for one in results.levels("rating") if any(cell.rating == one for cell in having)]
+    several, rows = len(results.levels("dataset")) > 1, list[Row]()
+    for dataset, algorithm in product(results.levels("dataset"), algorithms_with(results, metric)):
+        cells = [Cell(dataset, protocol, rating, algorithm) for rating in ratings]
+        if any(results.has(cell, metric) for cell in cells):
+            labels = [dataset, row_label(results, algorithm)]
+            rows.append([*(labels if several else labels[1:]), *_entries(results, cells, metric)])
+    if not rows:
+        return None
+    values = ratings if results.main_factor == "rating" else [protocol, "change"]
+    reasons = {
+        (cell.dataset, results.cells[cell].reasons[metric]): None
+        for cell in having
+        if metric in results.cells[cell].reasons
+    }
+    is_alone = results.main_factor == "algorithm" and len(results.levels("protocol")) == 1
+    return Table(
+        slug(metric if is_alone else f"{metric}-{protocol}"),
+        _caption(results, metric, protocol),
+        [*(["Dataset"] if several else []), "Algorithm", *values],
+        rows,
+        bold_note(rows) + _notes(results, metric, protocol),
+        [f"Some or all folds of {dataset} have no value: {reason}." for dataset, reason in reasons],
+    )

@@ -1,0 +1,133 @@
+"""The PS-CF paper's four tables: samples, errors by sample, the settings chosen, and coverage."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats
+from ncrbench.config.declarations.algorithms import Role
+from ncrbench.config.declarations.metrics import COVERAGE, ERROR
+from ncrbench.config.parameters import SETTINGS
+from ncrbench.data.ratings import Profile
+from ncrbench.metrics.tallies import ratio_by_user
+from ncrbench.report.content.evidence import Evidence
+from ncrbench.report.content.metric_tables import DIAGNOSTICS, algorithms_with, bold_note, row_label, value_entry
+from ncrbench.report.document import Block, Row, Table, slug
+from ncrbench.report.numbers import change, change_text, number_entry
+from ncrbench.results.results import Results
+from ncrbench.trials import Cell
+
+_STATISTICS = {
+    "items": "Items",
+    "ratings": "Ratings",
+    "users": "Users",
+    "ratings_per_user": "Ratings a user",
+    "mean": "Mean rating",
+    "mean_of_user_means": "Mean of user means",
+    "mean_of_item_means": "Mean of item means",
+    "std": "Standard deviation",
+}
+
+
+def are_samples(results: Results) -> bool:
+    """Whether the datasets share one scale, so that a mean over them makes sense."""
+    datasets = results.levels("dataset")
+    return len(datasets) > 1 and len(set(map(results.origin, datasets))) == 1
+
+
+def lead_cell(evidence: Evidence, dataset: str, algorithm: str) -> Cell:
+    results = evidence.results
+    return Cell(dataset, evidence.lead_protocol(results.metrics[0]), results.baseline["rating"], algorithm)
+
+
+def _mean_over(results: Results, cells: list[Cell], metric: str) -> float | None:
+    means = [results.mean(cell, metric) for cell in cells]
+    return None if not means or None in means else float(np.mean(np.array(means)))
+
+
+def chosen_settings(results: Results) -> Iterator[tuple[Cell, str, Floats]]:
+    """Each user's setting, averaged over their test ratings; NaN for a user who had none."""
+    for cell, series in results.cells.items():
+        for setting in SETTINGS if results.algorithms[cell.algorithm].has_settings else ():
+            if f"setting:{setting}" in series.pooled:
+                yield cell, setting, ratio_by_user(series.pooled[f"setting:{setting}"], series.pooled["settings"])
+
+
+def lead_settings(evidence: Evidence) -> dict[tuple[str, str], Floats]:
+    """By algorithm and setting, the values of all the datasets' users."""
+    found: dict[tuple[str, str], list[Floats]] = {}
+    for cell, setting, values in chosen_settings(evidence.results):
+        if cell == lead_cell(evidence, cell.dataset, cell.algorithm) and np.isfinite(values).any():
+            found.setdefault((cell.algorithm, setting), []).append(values[np.isfinite(values)])
+    return {key: np.concatenate(parts) for key, parts in found.items()}
+
+
+def _samples_table(results: Results) -> list[Block]:
+    profiles: dict[str, Profile] = {}
+    for name, facts in results.datasets.items():
+        if facts.sample_of:
+            profiles.setdefault(f"all of {facts.sample_of.name}", facts.sample_of.profile)
+            profiles[name] = facts.profile
+    rows: list[Row] = [
+        [name, *(number_entry(getattr(one, key)) for key in _STATISTICS)] for name, one in profiles.items()
+    ]
+    return [Table("samples", "Samples against the full data", ["Data", *_STATISTICS.values()], rows)] if rows else []
+
+
+def _by_sample(evidence: Evidence, name: str) -> Table:
+    results, protocol, rows = evidence.results, evidence.lead_protocol(name), list[Row]()
+    metric, baseline = results.metric(name), results.baseline_level("algorithm", name)
+    algorithms, datasets = algorithms_with(results, name), results.levels("dataset")
+    groups = [(one, [one]) for one in datasets] + ([("Mean", datasets)] if are_samples(results) else [])
+    for label, covered in groups:
+        cells = {
+            one: [Cell(dataset, protocol, results.baseline["rating"], one) for dataset in covered] for one in algorithms
+        }
+        means = {one: _mean_over(results, cells[one], name) for one in algorithms}
+        row: Row = [label]
+        for one in algorithms:
+            entry = (
+                number_entry(means[one])
+                if len(covered) > 1
+                else value_entry(results, cells[one][0], name, with_spread=False)
+            )
+            amount = None if one == baseline else change(metric, means[one], means.get(baseline))
+            row.append(replace(entry, aside=change_text(metric, amount)))
+        rows.append(row)
+    notes = bold_note(rows) + ([DIAGNOSTICS] if results.with_role(Role.DIAGNOSTIC, name) else [])
+    columns = ["Sample", *(row_label(results, one) for one in algorithms)]
+    caption = f"{evidence.title(name)} by sample, and the change against {baseline}"
+    return Table(slug(f"{name}-by-sample"), caption, columns, rows, notes)
+
+
+def _settings_table(evidence: Evidence) -> list[Block]:
+    rows: list[Row] = [
+        [
+            row_label(evidence.results, algorithm),
+            setting,
+            *(number_entry(float(one)) for one in (values.mean(), values.std(), *np.percentile(values, [0, 50, 100]))),
+        ]
+        for (algorithm, setting), values in lead_settings(evidence).items()
+    ]
+    columns = ["Algorithm", "Setting", "Mean", "Standard deviation", "Least", "Median", "Most"]
+    note = "A user's setting is its mean over their test ratings; for blend, the weighted mean."
+    return (
+        [
+            Table(
+                "settings", "The settings chosen, over users", columns, rows, [note], ["settings.csv has every user's."]
+            )
+        ]
+        if rows
+        else []
+    )
+
+
+def sample_tables(evidence: Evidence) -> list[Block]:
+    results, settings = evidence.results, _settings_table(evidence)
+    compares_samples = len(results.levels("dataset")) > 1 and len(results.contenders("algorithm")) > 1
+    names = [name for name in results.metrics if results.metric(name).kind in (ERROR, COVERAGE)]
+    by_sample: list[Block] = [
+        _by_sample(evidence, name) for name in names if settings or (compares_samples and are_samples(results))
+    ]
+    return _samples_table(results) + by_sample + settings

@@ -1,0 +1,150 @@
+"""About the study: its datasets, failures and times, and who gains."""
+
+from collections import Counter, defaultdict
+from itertools import pairwise
+from statistics import fmean, median
+
+import numpy as np
+
+from ncrbench.common.wording import counted, listed
+from ncrbench.config.declarations.algorithms import Role
+from ncrbench.report.document import Block, Entry, Row, Table
+from ncrbench.report.numbers import EMPTY, number_entry, percent_change
+from ncrbench.results.results import Results
+from ncrbench.trials import ACTIVITY_BOUNDS, Cell, Seconds
+
+
+def _percent(share: float) -> Entry:
+    return Entry(f"{100 * share:.2f}%", 100 * share)
+
+
+def datasets_table(results: Results) -> list[Block]:
+    rows, remarks = list[Row](), []
+    for name, facts in results.datasets.items():
+        profile, sizes = facts.profile, [details.sizes for details in results.fold_details(name)]
+        cold = _percent(sum(one.cold for one in sizes) / sum(one.test for one in sizes)) if sizes else Entry(EMPTY)
+        tested = [one.test_users for one in sizes if one.test_users]
+        ratings = [Entry("{:.6g} to {:.6g}".format(*facts.scale)), number_entry(profile.mean)]
+        rows.append(
+            [
+                name,
+                *map(number_entry, (profile.users, profile.items, profile.ratings)),
+                _percent(profile.density),
+                *([Entry(EMPTY)] * 2 if facts.are_interactions else ratings),
+                number_entry(facts.folds),
+                number_entry(round(fmean(tested)) if tested else None),
+                cold,
+            ]
+        )
+        notes = list(facts.notes)
+        if facts.sample_of:
+            notes.insert(0, f"a seeded sample of the {facts.sample_of.profile.users:,} users of {facts.sample_of.name}")
+        remarks += [f"{name}: {'; '.join(notes)}."] if notes else []
+    note = (
+        "Tested: the users with a test rating, in a fold. Cold: the share of test ratings whose user or item has "
+        "no training rating; they count in every metric."
+    )
+    columns = ["Dataset", "Users", "Items", "Ratings", "Density", "Scale", "Mean", "Folds", "Tested", "Cold"]
+    return [Table("datasets", "The data, and the folds made of it", columns, rows, [note], remarks)] if rows else []
+
+
+def failure_lines(results: Results, in_full: dict[str, str] | None = None) -> list[str]:
+    grouped: dict[tuple[str, str], list[Cell]] = defaultdict(list)
+    for cell, series in results.cells.items():
+        for error in () if results.is_repeat(cell) else series.errors.values():
+            grouped[cell.algorithm, error].append(cell)
+    lines = []
+    for (algorithm, error), cells in grouped.items():
+        place = listed(dict.fromkeys(cell.dataset for cell in cells))
+        if results.algorithms[algorithm].uses_ratings:
+            place += f" with {listed(dict.fromkeys(cell.rating for cell in cells))}"
+        cause = (in_full or {}).get(error, error).rstrip(".")
+        lines.append(f"{counted(len(cells), 'trial')} of {algorithm} failed on {place}: {cause}.")
+    return lines
+
+
+def model_counts(results: Results) -> list[str]:
+    """What had to be set right in a model's answers, such as rated items in an imported list."""
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    folds = {
+        (cell.algorithm, cell.dataset, fold): one
+        for cell, series in results.cells.items()
+        for fold, one in series.details.items()
+        if one.counts
+    }
+    for (algorithm, *_), details in folds.items():
+        totals[algorithm].update(details.counts)
+    return [
+        f"{algorithm}: {'; '.join(f'{n:,} {what}' for what, n in counts.items())}."
+        for algorithm, counts in totals.items()
+    ]
+
+
+def _seconds(value: float) -> Entry:
+    return Entry(f"{value:,.{3 if value < 1 else 2 if value < 10 else 1}f}", value) if value else Entry(EMPTY)
+
+
+def times_table(results: Results) -> list[Block]:
+    times: dict[tuple[str, str], list[Seconds]] = defaultdict(list)
+    for cell, series in results.cells.items():
+        if results.role(cell.algorithm) is Role.CONTENDER and not results.is_repeat(cell):
+            times[cell.dataset, cell.algorithm] += [
+                details.times for details in series.details.values() if details.times
+            ]
+    rows: list[Row] = [
+        [*place, *(_seconds(median(getattr(one, part) for one in found)) for part in ("fit", "tuning", "ranking"))]
+        for place, found in times.items()
+        if found
+    ]
+    note = (
+        "The median over folds and rating methods, without compiling. The fit includes estimating the test ratings. "
+        "Models that share a fit share its time equally."
+    )
+    return (
+        [Table("times", "Seconds for one fold", ["Dataset", "Algorithm", "Fit", "Tuning", "Ranking"], rows, [note])]
+        if rows
+        else []
+    )
+
+
+def _group_errors(results: Results, cell: Cell, side: str) -> tuple[list[int], list[float | None]] | None:
+    series = results.cells.get(cell)
+    found = [details.by_activity[side] for details in series.details.values() if details.by_activity] if series else []
+    if not series or not found or series.errors:
+        return None
+    counts, squared = np.sum([(one.counts, one.squared) for one in found], axis=0)
+    return counts.astype(int).tolist(), [
+        float(np.sqrt(total / n)) if n else None for n, total in zip(counts, squared, strict=True)
+    ]
+
+
+def who_gains_tables(results: Results, metric: str, protocol: str) -> list[Block]:
+    """`metric` is an error, whose baseline the changes are against."""
+    groups = [
+        "0 (cold)",
+        *(f"{low}–{high - 1}" for low, high in pairwise(ACTIVITY_BOUNDS[1:])),
+        f"{ACTIVITY_BOUNDS[-1]}+",
+    ]
+    order = results.levels("dataset").index, results.levels("algorithm").index
+    cells = [cell for cell in results.cells if cell.protocol == protocol and not results.is_repeat(cell)]
+    cells.sort(key=lambda cell: (order[0](cell.dataset), order[1](cell.algorithm)))
+    tables: list[Block] = []
+    for side, title in (("user", "user activity"), ("item", "item popularity")):
+        rows: list[Row] = []
+        for cell in cells:
+            if results.role(cell.algorithm) is Role.DIAGNOSTIC or not (found := _group_errors(results, cell, side)):
+                continue
+            if not rows or rows[-1][0] != cell.dataset:
+                rows.append([cell.dataset, "test ratings", "", *map(number_entry, found[0])])
+            baseline = cell._replace(**{results.main_factor: results.baseline_level(results.main_factor, metric)})
+            against = baseline != cell and _group_errors(results, baseline, side)
+            changes = map(percent_change, found[1], against[1] if against else [None] * len(groups))
+            entries = [
+                Entry(number_entry(error).text, error, aside="" if amount is None else f"{amount:+z.1f}%")
+                for error, amount in zip(found[1], changes, strict=True)
+            ]
+            rows.append([cell.dataset, cell.algorithm, cell.rating, *entries])
+        if rows:
+            caption = f"RMSE, {protocol}, by {title} (the {side}'s number of training ratings), pooled over folds"
+            tables.append(Table(f"errors-by-{side}", caption, ["Dataset", "Algorithm", "Rating", *groups], rows))
+    return tables

@@ -1,0 +1,60 @@
+"""Draw every figure that the results allow, as PNG and PDF."""
+
+import io
+import warnings
+from collections.abc import Iterator
+
+import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from ncrbench.report.content.evidence import Evidence
+from ncrbench.report.document import Picture
+from ncrbench.report.figures.comparisons import protocol_values, rank_diagram, rating_boxes
+from ncrbench.report.figures.differences import baseline_differences
+from ncrbench.report.figures.drawing import WIDE, Drawn
+from ncrbench.report.figures.settings import setting_spreads, size_errors
+from ncrbench.report.figures.tuning import sensitivities
+
+_MOST_DATASETS = 8
+_STYLE = {
+    "font.size": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 8,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # a $ in a label is text
+    "text.usetex": False,
+}
+
+
+def _all(evidence: Evidence) -> Iterator[Drawn]:
+    results, leads = evidence.results, evidence.lead_metrics
+    for metric in leads:
+        yield from baseline_differences(evidence, metric)
+    for metric in leads:
+        yield from rank_diagram(evidence, metric)
+    yield from sensitivities(results)
+    one_of_each = {results.origin(name): name for name in reversed(results.levels("dataset"))}  # set of samples
+    for dataset in list(one_of_each.values())[::-1][:_MOST_DATASETS]:
+        for metric in leads[:1]:
+            yield from protocol_values(evidence, dataset, metric)
+        yield from rating_boxes(results, dataset)
+        yield from size_errors(evidence, dataset)
+    yield from setting_spreads(evidence)
+
+
+def draw_figures(evidence: Evidence) -> list[Picture]:
+    pictures = []
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph|constrained_layout")  # labels in other scripts, or very long ones
+        for name, caption, figure, leads in _all(evidence):
+            png, pdf = io.BytesIO(), io.BytesIO()
+            FigureCanvasAgg(figure)  # one canvas, so that text is measured once
+            ConstrainedLayoutEngine().execute(figure)
+            figure.set_layout_engine("none")  # or it is worked out again for each format
+            figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+            pictures.append(Picture(name, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth() < WIDE, leads))
+    return pictures

@@ -1,0 +1,1 @@
+"""How a report is written: each format escapes users' text in its own way."""

@@ -1,0 +1,68 @@
+"""How figures are written."""
+
+import math
+
+from ncrbench.config.declarations.metrics import Metric
+from ncrbench.report.document import Entry
+
+EMPTY = "–"
+_LARGEST_RATIO = 1e4  # beyond it the baseline is as good as 0, and a percentage says nothing
+
+
+def decimals_for(value: float) -> int:
+    """About four figures, as papers print errors, and three that count for a small value."""
+    if not value:
+        return 3
+    magnitude = math.floor(math.log10(abs(value)))
+    return max(3 - magnitude, 0) if magnitude >= 0 else min(2 - magnitude, 4 if magnitude >= -3 else 12)
+
+
+def number_text(value: float, signed: bool = False, decimals: int | None = None) -> str:
+    if abs(value) >= 1e12:
+        return f"{value:.3g}"
+    return f"{value:{'+' if signed else ''},.{decimals_for(value) if decimals is None else decimals}f}"
+
+
+def number_entry(value: float | None, signed: bool = False) -> Entry:
+    if value is None:
+        return Entry(EMPTY)
+    return Entry(f"{value:,}" if isinstance(value, int) else number_text(value, signed), value)
+
+
+def p_text(p: float) -> str:
+    """Never rounded across 0.05."""
+    return "< 0.001" if p < 0.001 else f"{p:.2g}" if p < 0.01 else f"{min(p, 0.049) if p < 0.05 else p:.3f}"
+
+
+def p_entry(p: float | None) -> Entry:
+    return Entry(EMPTY) if p is None else Entry(p_text(p), p)
+
+
+def percent_change(value: float | None, baseline: float | None) -> float | None:
+    if value is None or baseline is None or abs(baseline) * _LARGEST_RATIO <= max(abs(value), 1e-6):
+        return None
+    return 100 * (value - baseline) / abs(baseline)
+
+
+def change(metric: Metric, value: float | None, baseline: float | None) -> float | None:
+    """In points for a share, else in percent."""
+    if metric.in_points:
+        return None if value is None or baseline is None else 100 * (value - baseline)
+    return percent_change(value, baseline)
+
+
+def change_text(metric: Metric, amount: float | None) -> str:
+    if amount is None:
+        return ""
+    decimals = 2 if 0.005 <= abs(amount) < 0.095 else 1
+    return f"{amount:+z,.{decimals}f}{' pts' if metric.in_points else '%'}"
+
+
+def change_entry(metric: Metric, amount: float | None) -> Entry:
+    return Entry(change_text(metric, amount), amount)
+
+
+def bound_text(percent: float) -> str:
+    """Rounded up, so that it stays a bound."""
+    decimals = 0 if percent >= 10 else 1 if percent >= 0.1 else 2
+    return f"{math.ceil(round(percent * 10**decimals, 6)) / 10**decimals:,.{decimals}f}%"

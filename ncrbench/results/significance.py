@@ -1,0 +1,154 @@
+"""The tests themselves."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.special  # scipy.stats takes half a second to import, so only the rare cases load it
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.metrics.tallies import Terms
+from ncrbench.store.comparisons import Result
+
+LEVEL = 0.05
+FEWEST_FOR_BOOTSTRAP = 30
+_MOST_ENUMERATED, _MOST_EXACT = 13, 50
+_TIE = 1e-12  # relative; scipy would count a difference in the last bit like any other
+
+
+class Estimate(NamedTuple):
+    """A model's value. The standard error of a difference is the distance between two models' `deviations`."""
+
+    value: float
+    deviations: Floats  # one for each fold, or for each user
+    n: int
+
+
+def over_folds(values: Floats, test_to_train: float) -> Estimate:
+    """Nadeau and Bengio's correction, which allows for the training data that folds share."""
+    n, mean = len(values), float(values.mean())
+    return Estimate(mean, (values - mean) * math.sqrt((1 / n + test_to_train) / (n - 1)), n)
+
+
+def over_users(terms: Terms) -> Estimate:
+    """What resampling the users would find, in closed form: each one's pull on the ratio of the two sums."""
+    n, total = int(np.count_nonzero(terms.denominators)), terms.denominators.sum()
+    pulls = (terms.numerators - terms.numerators.sum() / total * terms.denominators) / total
+    if terms.root and terms.value:
+        pulls /= 2 * terms.value
+    return Estimate(terms.value, pulls * math.sqrt(n / max(n - 1, 1)), n)
+
+
+def _differences(a: Floats, b: Floats) -> Floats:
+    return np.where(np.abs(a - b) > _TIE * np.maximum(np.abs(a), np.abs(b)), a - b, 0.0)
+
+
+def _t_tests(a: Estimate, values: Floats, deviations: Floats) -> tuple[Floats, Floats, Floats]:
+    """One model against several: differences, standard errors, and p, which is NaN where the spread is unknown."""
+    differences, gaps = _differences(np.array(a.value), values), deviations - a.deviations
+    errors = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
+    errors[errors <= _TIE * np.maximum(abs(a.value), np.abs(values))] = 0.0
+    t = np.divide(np.abs(differences), errors, out=np.where(differences == 0, 0.0, np.nan), where=errors > 0)
+    return differences, errors, 2 * scipy.special.stdtr(a.n - 1, -t)
+
+
+def difference(a: Estimate, b: Estimate) -> Result:
+    mean, error, p = (float(one[0]) for one in _t_tests(a, np.array([b.value]), b.deviations[None]))
+    if not error:
+        if mean:
+            return Result(a.n, estimate=mean, note="the difference is the same throughout, so its spread is unknown")
+        return Result(a.n, None, 0.0, 0.0, 0.0, 1.0, "the two are equal throughout", largest=0.0)
+    margin, one_sided = (error * scipy.special.stdtrit(a.n - 1, [1 - LEVEL / 2, 1 - LEVEL])).tolist()
+    return Result(a.n, mean / error, mean, mean - margin, mean + margin, p, largest=abs(mean) + one_sided)
+
+
+def p_of_all_pairs(estimates: list[Estimate]) -> Floats:
+    """In the order of `itertools.combinations`."""
+    values, deviations = np.array([one.value for one in estimates]), np.array([one.deviations for one in estimates])
+    return np.concatenate([_t_tests(one, values[at:], deviations[at:])[2] for at, one in enumerate(estimates, 1)])
+
+
+def holm(ps: Floats) -> Floats:
+    """Holm's correction, over the tests that could be run. The others are NaN."""
+    n, order = np.count_nonzero(~np.isnan(ps)), np.argsort(ps, kind="stable")
+    corrected = np.full(len(ps), np.nan)
+    corrected[order[:n]] = np.minimum(np.maximum.accumulate(ps[order[:n]] * np.arange(n, 0, -1)), 1.0)
+    return corrected
+
+
+def ranks(table: Floats) -> Floats:
+    """Rank each block (row) from its lowest value. Values that tie share their mean rank."""
+    columns = table.T.copy()
+    found = np.full(columns.shape, (len(columns) + 1) / 2)
+    for at, column in enumerate(columns[:-1]):
+        halves = np.sign(_differences(columns[at + 1 :], column)) / 2
+        found[at + 1 :] += halves
+        found[at] -= halves.sum(axis=0)
+    return found.T
+
+
+def friedman(table: Floats, labels: list[str] | None = None) -> Result:
+    """Blocks are rows, and a lower value ranks first. The estimate is Kendall's W: 1 if all blocks agree."""
+    (n, k), ranked = table.shape, ranks(table)
+    result = Result(n, mean_ranks=dict(zip(labels, ranked.mean(axis=0).tolist(), strict=True)) if labels and n else {})
+    if k < 3:
+        return replace(result, note="Friedman's test needs three methods; see the Wilcoxon test")
+    if n < 2:
+        return replace(result, note="Friedman's test needs at least two blocks")
+    if (ranked == ranked[:, :1]).all():
+        return replace(result, note="the methods tie in every block, so there is nothing to test")
+    centred = ranked - (k + 1) / 2
+    statistic = float((k - 1) * np.square(centred.sum(axis=0)).sum() / np.square(centred).sum())  # allows for ties
+    if friedman_p(n * (k - 1), k) > LEVEL or (n - 1) * math.lgamma(k + 1) < -math.log(LEVEL):
+        result = replace(result, note=f"{n} blocks are too few to reach {LEVEL}")
+    return replace(result, statistic=statistic, estimate=statistic / (n * (k - 1)), p=friedman_p(statistic, k))
+
+
+def friedman_p(statistic: float, n_methods: int) -> float:
+    return float(scipy.special.chdtrc(n_methods - 1, statistic))
+
+
+def wilcoxon(a: Floats, b: Floats) -> Result:
+    """The estimate is the rank-biserial correlation: 1 if `a` is higher in every block, -1 if lower."""
+    differences = _differences(a, b)
+    if not differences.any():
+        return Result(len(a), note="the two tie in every block, so there is nothing to test")
+    # Sizes that are equal on paper must tie, whatever their last bits say. The lowest bit carries the sign.
+    sizes = np.rint(np.abs(differences) / np.abs(differences).max() * 1e12).astype(np.int64)
+    ordered = np.sort((2 * sizes + (differences > 0))[sizes > 0])
+    n, ends = len(ordered), np.append(np.flatnonzero(np.diff(ordered >> 1)) + 1, len(ordered))
+    ties = np.diff(ends, prepend=0)
+    doubled_ranks, is_higher = np.repeat(2 * ends - ties + 1, ties), (ordered & 1).astype(bool)
+    higher, total = int(doubled_ranks[is_higher].sum()), n * (n + 1)
+    rarer = min(higher, total - higher)
+    if n <= _MOST_ENUMERATED:
+        p = _share_of_signs(doubled_ranks, rarer)
+    elif n <= _MOST_EXACT:
+        from scipy import stats
+
+        p = stats.wilcoxon(np.where(is_higher, doubled_ranks, -doubled_ranks)).pvalue
+    else:  # scipy's normal approximation, without ranking thousands of users a second time
+        p = 2 * scipy.special.ndtr((2 * rarer - total) / np.sqrt(np.square(doubled_ranks * 1.0).sum()))
+    note = f"with {n} untied blocks p cannot fall below {2 / 2**n:.3g}, so it cannot reach {LEVEL}" if n < 6 else ""
+    return Result(len(a), rarer / 2, 2 * higher / total - 1, p=float(p), note=note)
+
+
+def _share_of_signs(ranks: Ints, rarer: int) -> float:
+    """The exact p, as scipy gives it. With ties scipy tries every pattern of signs, which takes it up to a second."""
+    sums = np.zeros(1, dtype=int)
+    for rank in ranks:
+        sums = np.concatenate((sums, sums + rank))
+    return min(2 * float(np.mean(sums <= rarer)), 1.0)
+
+
+def critical_difference(n_methods: int, n_blocks: int) -> float:
+    """Nemenyi's: mean ranks that differ by less cannot be told apart."""
+    from scipy import stats
+
+    q = stats.studentized_range.ppf(1 - LEVEL, n_methods, np.inf) / math.sqrt(2)
+    return float(q * math.sqrt(n_methods * (n_methods + 1) / (6 * n_blocks)))
+
+
+def noted(result: Result, note: str) -> Result:
+    return replace(result, note="; ".join(filter(None, [result.note, note])))

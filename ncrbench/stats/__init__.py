@@ -1,1 +1,0 @@
-"""Significance tests, and which of them a set of results gets."""

@@ -1,0 +1,97 @@
+"""A run's folder: who may write to it, and its record."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ncrbench.common.atomic import PARTIAL
+from ncrbench.common.errors import InputError
+from ncrbench.common.locking import locked
+from ncrbench.store import FORMAT, ledger
+from ncrbench.store.ledger import Ledger, State
+from ncrbench.store.migrations import MIGRATIONS
+from ncrbench.store.record import Record
+from ncrbench.store.trials import TrialStore
+
+_LOCK = ".ncrbench.lock"
+_LITTER = (_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep")
+
+
+class Damaged(InputError):
+    def __init__(self, folder: Path, what: str) -> None:
+        super().__init__(f"{folder}: {what} is missing or damaged. Run the study again: it redoes only that.")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.trials = path, TrialStore(path)
+
+    @property
+    def holds_run(self) -> bool:
+        return (self.path / "run.json").is_file()
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger.of(self.path)
+
+    def refuse_if_foreign(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Give `--out` a folder.")
+        if not self.path.is_dir() or (self.path / ledger.NAME).exists():
+            return
+        if self.holds_run and self.earlier_record():  # copied without its hidden files
+            return
+        if other := next((one for one in self.path.iterdir() if one.name not in _LITTER), None):
+            raise InputError(
+                f"{self.path} holds other files, such as {other.name}, and is never written over. "
+                "Give `--out` a new or empty folder."
+            )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with locked(self.path / _LOCK, wait=False):
+            for unfinished in self.path.rglob(f"{PARTIAL}*"):
+                unfinished.unlink()
+            self.ledger.save(self.path)
+            yield
+
+    def note(self, state: State, source: str | None = None) -> None:
+        noted = self.ledger
+        noted.state, noted.source = state, source or noted.source
+        noted.save(self.path)
+
+    def earlier_record(self) -> Record | None:
+        """That of the last run that finished, if it can be read."""
+        try:
+            return self._record() if self.holds_run else None
+        except Damaged:
+            return None
+
+    def read_record(self) -> Record:
+        if self.path.is_dir() and self.ledger.state is not State.FINISHED:
+            raise InputError(f"{self.path}: its latest run has not finished. Run the same command again.")
+        if not self.holds_run:
+            raise InputError(f"{self.path}: there is no run here. Give a folder that `ncrbench run` wrote.")
+        return self._record()
+
+    def _record(self) -> Record:
+        try:
+            stored = json.loads((self.path / "run.json").read_bytes())
+            if stored["format"] > FORMAT:
+                raise InputError(
+                    f"{self.path} has format {stored['format']}, from a later ncrbench. Upgrade to open it."
+                )
+            while stored["format"] < FORMAT:
+                stored = MIGRATIONS[stored["format"]](stored, self.path)
+            record = Record.model_validate(stored)
+        except ValidationError as error:
+            raise Damaged(self.path, f"`{'.'.join(map(str, error.errors()[0]['loc']))}` in run.json") from None
+        except (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError) as error:
+            raise Damaged(self.path, f"run.json, or what it refers to ({error}),") from None
+        if fault := record.fault():
+            raise Damaged(self.path, f"{fault} in run.json")
+        return record

@@ -1,0 +1,98 @@
+"""Run other people's code in processes of its own, so that a crash costs one job."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import psutil
+from loky.backend import get_context
+
+from ncrbench.common.progress import notice
+from ncrbench.data.dataset import Dataset
+from ncrbench.evaluate.jobs import Finished, Job, Setup
+from ncrbench.study import guardian
+
+KILLED = "its worker process died, twice: it crashed or ran out of memory. Try `--jobs 1`, or less data"
+
+
+def _serve(connection: Any, setup: Setup) -> None:
+    from ncrbench.evaluate.worker import Worker
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    with suppress(OSError):
+        os.dup2(2, 1)  # a model's prints must not mix with the results
+    worker, dataset = Worker(setup), None
+    with suppress(EOFError, OSError):
+        while True:
+            job, new_dataset, threads = pickle.loads(connection.recv_bytes())
+            dataset = new_dataset or dataset
+            finished = worker.run(job, dataset, threads)  # type: ignore[arg-type]  # the first job brings one
+            if sys.stdout:
+                sys.stdout.flush()
+            connection.send_bytes(cloudpickle.dumps(finished))
+    os._exit(0)  # a plug-in may have left a thread running
+
+
+class _Child:
+    """The ratings reach it through a pipe, so that no copy of them can stay behind on disk."""
+
+    def __init__(self, setup: Setup) -> None:
+        context = get_context("loky")  # unlike `spawn`, it does not run the user's script again
+        self.connection, theirs = context.Pipe()
+        self.process, self.dataset = context.Process(target=_serve, args=(theirs, setup)), ""
+        self.process.start()
+        theirs.close()
+
+    def run(self, job: Job, dataset: Dataset, threads: int) -> Finished:
+        is_new, self.dataset = dataset.name != self.dataset, dataset.name
+        self.connection.send_bytes(cloudpickle.dumps((job, dataset if is_new else None, threads)))
+        return pickle.loads(self.connection.recv_bytes())
+
+    def stop(self) -> None:
+        with suppress(psutil.Error):
+            guardian.kill_tree(psutil.Process(self.process.pid))
+        self.process.join()
+
+
+class Processes:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.lock, self.is_closed = setup, threading.Lock(), False
+        self.children, self.idle = list[_Child](), list[_Child]()
+        self.guardian = subprocess.Popen([sys.executable, "-P", guardian.__file__], stdin=subprocess.PIPE, text=True)
+
+    def _take(self, may_reuse: bool) -> _Child | None:
+        with self.lock:
+            if self.is_closed:
+                return None
+            if may_reuse and self.idle:
+                return self.idle.pop()
+            self.children.append(child := _Child(self.setup))
+            print(child.process.pid, file=self.guardian.stdin, flush=True)
+            return child
+
+    def run(self, job: Job, dataset: Dataset, threads: int) -> Finished:
+        for is_first_try in (True, False):
+            if not (child := self._take(may_reuse=is_first_try)):
+                break
+            try:
+                finished = child.run(job, dataset, threads)
+            except (EOFError, OSError):
+                if is_first_try and not self.is_closed:
+                    notice(f"The worker for {job.lead.row.label}, fold {job.fold}, died. Trying once more.")
+            else:
+                self.idle.append(child)
+                return finished
+        return job.failed(KILLED)
+
+    def close(self) -> None:
+        with self.lock:
+            self.is_closed = True
+        for child in self.children:
+            child.stop()
+        self.guardian.communicate()

@@ -1,0 +1,108 @@
+"""From a config's entries to rows with their declarations, refusing what is wrong before anything is trained."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from ncrbench.common.errors import InputError
+from ncrbench.config.declarations.algorithms import REFERENCES, Algorithm
+from ncrbench.config.declarations.ratings import RATINGS
+from ncrbench.config.entries import AlgorithmEntry, Entry, RatingEntry
+from ncrbench.config.loading import Origin
+from ncrbench.config.parameters import Parameters
+from ncrbench.config.schema import Misfit
+from ncrbench.config.study import Engine, Study
+from ncrbench.evaluate.rows import AlgorithmRow, Candidates, RatingRow
+from ncrbench.plugins import declaring
+from ncrbench.plugins.loading import ObjectPlugin, find_plugin
+from ncrbench.ratings.methods import RatingMethod
+from ncrbench.study.importing import declare_imported
+
+
+@contextmanager
+def placed(origin: Origin, *place: str | int, about: str = "") -> Iterator[None]:
+    """Give an error its file, line and key in the config."""
+    try:
+        yield
+    except InputError as error:
+        raise origin.error(Misfit(f"{about}{error}", *place)) from None
+
+
+class Resolver:
+    def __init__(self, origin: Origin, objects: Mapping[str, Any], seed: int) -> None:
+        """`objects` has the classes and instances that Python code passed in, by their entries' names."""
+        self.origin, self.objects, self.seed = origin, objects, seed
+
+    def _plugin(self, entry: Entry, base: type) -> tuple[declaring.Plugin, Any, Candidates]:
+        plugin: declaring.Plugin
+        if entry.name in self.objects:
+            given = self.objects[entry.name]
+            plugin = ObjectPlugin.of(given)
+        else:
+            plugin, given = find_plugin(entry.name, self.origin.folder, base)
+        candidates = entry.candidates(self.seed, partial(declaring.takes_whole_numbers, given))
+        declaring.check_keywords(given, [params for _, params in candidates])
+        return plugin, given, candidates
+
+    def rating(self, entry: RatingEntry) -> RatingRow:
+        if entry.is_plugin:
+            plugin, _, candidates = self._plugin(entry, RatingMethod)
+            rating = declaring.declare_rating(plugin)
+        else:
+            rating, candidates = RATINGS[entry.name], entry.candidates(self.seed)
+        return RatingRow(
+            entry.label, entry.name, rating, candidates, entry.tune, entry.use == "similarity", entry.latex
+        )
+
+    def algorithm(self, entry: AlgorithmEntry) -> AlgorithmRow:
+        if entry.declared:
+            algorithm, candidates = entry.declared, entry.candidates(self.seed)
+        else:
+            from ncrbench.common.surprise_import import surprise
+
+            plugin, given, candidates = self._plugin(entry, surprise.AlgoBase)
+            algorithm = declaring.declare_algorithm(plugin, given)
+        if algorithm.package and not find_spec(algorithm.package):
+            raise InputError(f"{entry.name} needs another package. Install it: `pip install {algorithm.package}`.")
+        row = AlgorithmRow(entry.label, entry.name, algorithm, candidates, entry.tune, entry.latex)
+        if entry.tune and entry.tune.metric and not row.gives(entry.tune.metric):
+            raise InputError(f"{entry.label} only ranks, so it has no {entry.tune.metric}. Tune it by a list metric.")
+        return row
+
+    def imported(self, entry: AlgorithmEntry, files: str, study: Study) -> AlgorithmRow:
+        algorithm = declare_imported(files, self.origin.folder, study)
+        return AlgorithmRow(entry.label, entry.name, algorithm, entry.candidates(self.seed), latex=entry.latex)
+
+    def ratings(self, study: Study) -> list[RatingRow]:
+        rows = []
+        for position, entry in enumerate(study.ratings):
+            with placed(self.origin, "ratings", position):
+                rows.append(self.rating(entry))
+        return rows
+
+    def algorithms(self, study: Study, engine: Engine) -> list[AlgorithmRow]:
+        """The study's own, then their diagnostics, then the reference rows."""
+        rows, diagnostics = [], []
+        for position, entry in enumerate(study.algorithms):
+            with placed(self.origin, "algorithms", position):
+                row = self.imported(entry, entry.files, study) if entry.files else self.algorithm(entry)
+            for name in entry.diagnostics:
+                label = study.diagnostic_label(entry, name)
+                diagnostics.append(AlgorithmRow(label, name, row.algorithm.diagnostics[name], row.candidates))
+            rows.append(_on_engine(row, engine, study.split.leaves_out))
+        references = [_reference_row(label, algorithm) for label, algorithm in REFERENCES.items()]
+        return rows + diagnostics + references
+
+
+def _on_engine(row: AlgorithmRow, engine: Engine, leaves_out: bool) -> AlgorithmRow:
+    """Surprise's classes cannot leave a rating out, so under all-but-one our kernel runs whatever the engine."""
+    if engine == "fast" or leaves_out or row.algorithm.stock is None:
+        return row
+    return replace(row, algorithm=row.algorithm.on_surprise(), on_surprise=True)
+
+
+def _reference_row(label: str, algorithm: Algorithm) -> AlgorithmRow:
+    return AlgorithmRow(label, label, algorithm, [({}, Parameters())])
