@@ -100,7 +100,7 @@ def false_headlines(n_studies, n_datasets, n_tested=_FOLDS):
 
 def _seeds(n_models=24):
     """Real SVDs on 100K that differ in nothing but their seeds."""
-    folds, shares = inputs.folds(inputs.movielens("100K")), {}
+    folds, shares = inputs.folds(inputs.table("100K")), {}
     for title, seed_of in (("One for all folds", lambda seed, _: seed), ("A new one for each fold", model_seed)):
         estimates = []
         for seed in range(n_models):

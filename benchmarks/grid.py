@@ -19,7 +19,7 @@ def main() -> None:
         "MovieLens", "Plain Surprise, s", "ncrbench, s", "Times faster", "With hit rate, s", "Times slower"
     )
     for name, (part, scale) in _PARTS.items():
-        inputs.movielens(name).to_csv("ratings.csv", index=False)
+        inputs.table(name).to_csv("ratings.csv", index=False)
         grid = {"datasets": ["ratings.csv"], "protocols": ["held-out", "paper"], "repeats": 3 if name == "100K" else 1}
         ours = measuring.study("--jobs", 2, metrics=["rmse", "mse", "mae", "fcp"], **grid).seconds
         with_hits = measuring.study("--jobs", 2, **grid).seconds

@@ -14,6 +14,8 @@ _FILES = {
     "100K": "ml-100k/u.data",
     "1M": "ml-1m/ratings-renumbered.dat.gz",
     "Last.fm": "lastfm-2k/user_artists.dat",
+    "latest-small": "ml-latest-small.zip",
+    "anelli-ml1m": "published/anelli-ml1m",
     "Book-Crossing": "own-files/bx-semicolon-latin1.csv",
 }
 
@@ -22,7 +24,8 @@ def real(name: str) -> Path:
     return Path(os.environ["NCRBENCH_TEST_DATA"], _FILES[name])
 
 
-def movielens(name: str, **options: object) -> pd.DataFrame:
+def table(name: str, **options: object) -> pd.DataFrame:
+    """Data whose ids are numbers."""
     frame = ncrbench.fit_rating(real(name), "raw", dataset=options).apply()
     return frame.astype({"user": int, "item": int})
 

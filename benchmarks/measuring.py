@@ -65,6 +65,15 @@ def quickest(function: Callable[[], Any], repeats: int = 3) -> float:
     return min(once() for _ in range(repeats))
 
 
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The quickest of as many runs as take a few seconds, and the first one's result."""
+    results: list[Any] = []
+    seconds = quickest(lambda: results.append(work()), 1)
+    if seconds < 12:
+        seconds = min(seconds, quickest(work, 4 if seconds < 2 else 1))
+    return seconds, results[0]
+
+
 def row(*cells: object) -> None:
     texts = [
         (f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}") if isinstance(cell, float) else str(cell) for cell in cells

@@ -110,17 +110,14 @@ def _races() -> dict[str, list[Any]]:
 
 
 def _time(work: Work, truth: Any) -> tuple[float, float]:
-    scores: list[Any] = []
-    seconds = measuring.quickest(lambda: scores.append(work()), 1)
-    if seconds < 12:
-        seconds = min(seconds, measuring.quickest(work, 4 if seconds < 2 else 1))
-    return seconds, rmse(scores[0], truth)
+    seconds, scores = measuring.timed(work)
+    return seconds, rmse(scores, truth)
 
 
 def main() -> None:
     measuring.heading("Data", "Model", "ncrbench, s (RMSE)", "Peers, s (RMSE)", "Times the fastest peer")
     for name in ("100K", "1M"):
-        train, test = inputs.first_fold(inputs.movielens(name))
+        train, test = inputs.first_fold(inputs.table(name))
         for model, entrants in _races().items():
             (seconds, own_error), *peers = (_time(entrant(train, test), test.rating) for entrant in entrants)
             names = [entrant.func.__name__.replace("stock", "surprise") for entrant in entrants[1:]]

@@ -6,13 +6,13 @@ from benchmarks import inputs, measuring, peers
 def main() -> None:
     measuring.compile_kernels()
     measuring.heading("Work", "ncrbench, s", "One stock fold, s", "Ratio", "Peak, GB")
-    fold = inputs.first_fold(inputs.movielens("100K"))
+    fold = inputs.first_fold(inputs.table("100K"))
     stock = measuring.quickest(peers.stock(*fold, "KNNWithMeans", sim_options={"name": "pearson"}))
     for rule in ("average", "blend"):
         ours = measuring.quickest(peers.ours(*fold, "PersonalizedKNN", choose=rule))
         measuring.row(f"100K, one fold, 900 combinations, `{rule}`", ours, stock, ours / stock, "")
 
-    sample = inputs.movielens("1M", sample={"users": 5000})
+    sample = inputs.table("1M", sample={"users": 5000})
     sample.to_csv("sample.csv", index=False)
     stock = measuring.quickest(
         peers.stock(*inputs.first_fold(sample), "KNNWithMeans", sim_options={"name": "pearson"}), 1

@@ -14,7 +14,7 @@ from ncrbench.config.study import Rules
 from ncrbench.data.files.ids import why_unmatched
 from ncrbench.data.files.predictions import PredictionsFile
 from ncrbench.data.ratings import Ratings
-from ncrbench.kernels.ranking import DECIMALS
+from ncrbench.kernels.shortlists import all_rounded
 from ncrbench.ratings.methods import stretch
 from ncrbench.splitting import count_folds, dataset_rows
 
@@ -122,7 +122,7 @@ class Imported(Model):
         removed = {RATED: is_offered & self.is_trained_on, UNTRAINED: is_offered & (items < 0)}
         self._counts = {what: count for what, flags in removed.items() if (count := int(flags.sum()))}
         rows = np.flatnonzero(is_offered & ~self.is_trained_on & (items >= 0))
-        keys = [key[rows] if file.is_ranked else np.round(key[rows], DECIMALS) for key in file.order]
+        keys = [key[rows] if file.is_ranked else all_rounded(key[rows]) for key in file.order]
         rows = rows[np.lexsort((request.turns[items[rows]], *reversed(keys), owners[rows]))]
         wanted = np.minimum(pattern.size("item") - request.rated.counts[request.users], request.length)
         if n_short := int(np.count_nonzero((lengths := np.bincount(owners[rows], minlength=n)) < wanted)):

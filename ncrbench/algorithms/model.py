@@ -9,11 +9,10 @@ import numpy as np
 from ncrbench.algorithms.top_lists import Block, ListRequest, TopLists, best_of_blocks
 from ncrbench.algorithms.trainset import Trainset
 from ncrbench.common.arrays import Flags, Floats, Ints
+from ncrbench.common.threads import in_threads
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
 from ncrbench.trials import SizeCurve
-
-BLOCK_SCORES = 1 << 17  # few enough to stay in the processor's cache
 
 
 class Variant(NamedTuple):
@@ -79,21 +78,24 @@ class Model:
 
     n_items: int
     n_variants: int = 1
+    threads: int = 1
+    block_scores: int = 1 << 17  # few enough to stay in the processor's cache
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
         raise NotImplementedError
 
     def score_users(self, users: Ints) -> list[Floats]:
-        """Every training item's score (n_users, n_items) for some known users."""
+        """Every training item's score (n_users, n_items) for some known users. Columns past the last are padding."""
         pairs = Pairs(np.repeat(users, self.n_items), np.tile(np.arange(self.n_items), len(users)))
         return [prediction.scores.reshape(len(users), -1) for prediction in self.predict(pairs)]
 
     def user_blocks(self, users: Ints) -> Iterator[tuple[int, Ints]]:
-        step = max(BLOCK_SCORES // self.n_items, 8)
+        step = max(self.block_scores // self.n_items, 8)
         return ((first, users[first : first + step]) for first in range(0, len(users), step))
 
     def score_all(self, users: Ints) -> Iterator[Block]:
-        return (Block(self.score_users(some), first) for first, some in self.user_blocks(users))
+        """Only the scores of items that a user has not rated need be right."""
+        return in_threads(lambda some: Block(self.score_users(some[1]), some[0]), self.user_blocks(users), self.threads)
 
     def top_lists(self, request: ListRequest) -> list[TopLists | None]:
         """None for a variant with a score that is not finite."""

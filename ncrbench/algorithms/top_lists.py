@@ -7,7 +7,8 @@ import numpy as np
 
 from ncrbench.algorithms.trainset import Grouping
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.kernels.ranking import merge_into_lists
+from ncrbench.kernels import shortlists
+from ncrbench.kernels.shortlists import LANES
 
 
 class ListRequest(NamedTuple):
@@ -15,6 +16,7 @@ class ListRequest(NamedTuple):
     length: int
     rated: Grouping  # by user, in ascending order
     turns: Ints  # of equal scores, the item with the lower turn wins
+    on_rating_scale: bool = False
 
 
 class TopLists(NamedTuple):
@@ -25,29 +27,41 @@ class TopLists(NamedTuple):
 class Block(NamedTuple):
     """The scores of some of the users for some of the items, from each variant of a model."""
 
-    scores: list[Floats]  # each users × items, or items × users if `by_item`; may be padded past the last one
+    scores: list[Floats]  # each users × items, or items × LANES users if `by_item`; columns may be padded
     first_user: int
     first_item: int = 0
     by_item: bool = False
 
 
+def in_whole_vectors(n: int) -> int:
+    return -(-n // LANES) * LANES
+
+
+def _padded(scores: Floats) -> Floats:
+    if scores.shape[1] % LANES == 0:
+        return np.ascontiguousarray(scores)
+    padded = np.empty((len(scores), in_whole_vectors(scores.shape[1])))
+    padded[:, : scores.shape[1]] = scores
+    return padded
+
+
 def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListRequest) -> list[TopLists | None]:
-    best = np.full((n_variants, len(request.users), request.length), -np.inf)
-    items = np.full(best.shape, -1)
-    finite = np.ones(n_variants, dtype=bool)
-    users = request.users.astype(np.int64)
+    """Each user's blocks must come in the order of their items."""
+    users, starts, turns = request.users, request.rated.starts, request.turns.astype(np.uint32)
+    lengths = np.full(len(users), request.length)
+    lists = [shortlists.new_shortlists(lengths, request.on_rating_scale) for _ in range(n_variants)]
+    rated = [shortlists.Rated(starts[users], starts[users + 1], request.rated.others) for _ in lists]
+    are_finite = [True] * n_variants
     for block in blocks:
-        for variant, scores in enumerate(block.scores):
-            finite[variant] &= merge_into_lists(
-                np.ascontiguousarray(scores),
-                block.by_item,
-                block.first_user,
-                block.first_item,
-                users,
-                request.rated.starts,
-                request.rated.others,
-                request.turns,
-                best[variant],
-                items[variant],
-            )
-    return [TopLists(items[at], best[at]) if finite[at] else None for at in range(n_variants)]
+        offer = shortlists.offer_by_item if block.by_item else shortlists.offer_by_user
+        for at, scores in enumerate(block.scores):
+            are_finite[at] &= offer(lists[at], rated[at], turns, _padded(scores), block.first_user, block.first_item)
+    item_of_turn = np.empty(turns.max() + 1, np.int32)
+    item_of_turn[turns] = np.arange(len(turns))
+
+    def finished(candidates: shortlists.Shortlists) -> TopLists:
+        items = np.empty((len(users), request.length), np.int32)
+        shortlists.finish(candidates, item_of_turn, items)
+        return TopLists(items, candidates.scores[:, : request.length])
+
+    return [finished(one) if is_finite else None for one, is_finite in zip(lists, are_finite, strict=True)]

@@ -50,7 +50,7 @@ class _Own(FastAlgorithm):
     def score_items(self, u: int) -> Floats:
         """One inner user's scores for all items."""
         assert self._model is not None
-        return self._model.score_users(np.array([u]))[0][0]
+        return self._model.score_users(np.array([u]))[0][0, : self.trainset.n_items]
 
 
 class PersonalizedKNN(_Own):

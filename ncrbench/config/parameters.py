@@ -1,7 +1,7 @@
 """The parameters of every built-in algorithm and rating method. Surprise's keep its names and defaults."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -175,6 +175,55 @@ class NormalPredictor(Parameters):
 class BayesianFM(Parameters):
     rank: Annotated[Count, Field(le=1000)] = 10
     n_iter: Annotated[Count, Field(ge=10)] = 200
+    random_state: Seed | None = None
+
+
+class Feedback(NamedTuple):
+    """What a ranker counts as a positive."""
+
+    values: Callable[..., Any]  # from a `Fitting` to each training pair's entry in X
+    in_words: str
+    uses_ratings: bool = False  # those that the rating method gives
+
+
+FEEDBACK = {
+    "any": Feedback(Lazy("algorithms.feedback:of_every_pair"), "every rated pair"),
+    "relevant": Feedback(Lazy("algorithms.feedback:of_relevant_pairs"), "every relevant rating"),
+    "values": Feedback(Lazy("algorithms.feedback:of_values"), "every rated pair, weighted by its value,", True),
+}
+Positive = Annotated[Number, Field(gt=0)]
+Power = Annotated[NonNegative, Field(le=10)]
+
+
+class Ranker(Parameters):
+    feedback: Literal["any", "relevant", "values"] = "any"
+
+    @property
+    def declared_feedback(self) -> Feedback:
+        return FEEDBACK[self.feedback]
+
+
+class EASE(Ranker):
+    reg: Positive = 250.0
+
+
+class RP3beta(Ranker):
+    k: Count = 100
+    alpha: Power = 1.0
+    beta: Power = 0.5
+    normalize: bool = True
+
+
+class ItemKNN(Ranker):
+    k: Count = 100
+    shrink: NonNegative = 0.0
+
+
+class IALS(Ranker):
+    n_factors: Annotated[Count, Field(le=10_000)] = 64
+    alpha0: NonNegative = 0.3
+    reg: Positive = 0.007
+    n_epochs: Count = 12
     random_state: Seed | None = None
 
 

@@ -41,6 +41,10 @@ def usual_threshold(scale: Scale) -> float:
     return scale[0] + 0.75 * (scale[1] - scale[0])
 
 
+def reaches(values: Floats, threshold: float, scale: Scale) -> Flags:
+    return values >= threshold - 1e-12 * (scale[1] - scale[0])  # the usual one is computed, and rounded
+
+
 class GivenFold(NamedTuple):
     """Where a fold's files lie among the rows, in this order. The validation rows are training data too."""
 
@@ -80,7 +84,7 @@ class Dataset:
         return np.rint(given * unit) / unit
 
     def is_relevant(self, values: Floats) -> Flags:
-        return values >= self.relevant - 1e-12 * (self.scale[1] - self.scale[0])  # the default is computed, and rounded
+        return reaches(values, self.relevant, self.scale)
 
     @cached_property
     def releases(self) -> Floats:

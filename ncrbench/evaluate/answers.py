@@ -30,6 +30,7 @@ class Answer:
     has_diverged: bool
     times: Seconds
     counts: dict[str, int]
+    on_rating_scale: bool
 
     def require_finite(self) -> None:
         if self.has_diverged or (self.prediction and not np.isfinite(self.prediction.scores).all()):
@@ -48,10 +49,9 @@ def ask(fold: Fold, recipes: list[Recipe], metrics: list[str], threads: int, wit
     fit_seconds, lists, diverged = watch.lap(), list[Ints | None]([None] * n), [False] * n
     if length := list_length(metrics):
         with suppress(Undefined):  # each list metric then gives the reason
-            found = model.top_lists(fold.training.list_request(fold.ranked().users, length))
+            found = model.top_lists(fold.training.list_request(fold.ranked().users, length, recipes[0]))
             lists, diverged = [one and one.items for one in found], [one is None for one in found]
     times = Seconds(fit_seconds / n, ranking=watch.lap() / n)
     targets = [variant.train.target for variant in variants if variant.train.target]
-    return [
-        Answer(fold, targets[at], predictions[at], lists[at], diverged[at], times, model.counts()) for at in range(n)
-    ]
+    shared = times, model.counts(), recipes[0].algorithm.gives_ratings
+    return [Answer(fold, targets[at], predictions[at], lists[at], diverged[at], *shared) for at in range(n)]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ncrbench.common.errors import Failure
-from ncrbench.config.declarations.metrics import Output, list_length
+from ncrbench.config.declarations.memory import Shape
+from ncrbench.config.declarations.metrics import list_length
 from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
@@ -12,7 +13,7 @@ from ncrbench.evaluate.rows import AlgorithmRow, Pairing, Recipe, sharing
 from ncrbench.trials import Outcome, Trial
 
 Finished = list[tuple[Trial, Outcome | Failure]]
-_FOR_ANSWERS = _FOR_RATINGS = 150e6  # bytes, in one shared fit
+_FOR_ANSWERS, _FOR_MODELS, _FOR_RATINGS = 150e6, 400e6, 600e6  # bytes, in one shared fit
 BYTES_A_RATING_METHOD = 40  # for each rating
 
 
@@ -28,23 +29,28 @@ class Setup:
         return row.metrics(self.metrics, PROTOCOLS[trial.cell.protocol])
 
     def saves_predictions_of(self, row: AlgorithmRow) -> bool:
-        return self.save_predictions and Output.RATINGS in row.algorithm.gives
+        return self.save_predictions and row.algorithm.gives_ratings
 
     def answer_bytes(self, dataset: Dataset, metrics: list[str]) -> float:
         """What one variant's predictions and lists take, at most."""
         ranked, n_users = self.rules.top_n.users, dataset.ratings.n_users
         n_ranked = n_users if ranked == "all" else min(ranked, n_users)
-        return 12 * len(dataset.whole) + 48 * n_ranked * list_length(metrics) + 1
+        return 12 * len(dataset.whole) + n_ranked * (40 * list_length(metrics) + 200)
 
     def sharing(self, recipes: list[Recipe], dataset: Dataset, metrics: list[str]) -> list[list[int]]:
         """The groups that share a fit, each small enough to bound its memory."""
-        most_variants = max(int(_FOR_ANSWERS / self.answer_bytes(dataset, metrics)), 4)
-        return sharing(recipes, most_variants, most_ratings(dataset))
+        of_answer, shape = min(self.answer_bytes(dataset, metrics) / _FOR_ANSWERS, 1 / 4), shape_of(dataset)
+        loads = [of_answer + one.algorithm.memory(one.params, shape).own / _FOR_MODELS for one in recipes]
+        return sharing(recipes, loads, most_ratings(dataset))
+
+
+def shape_of(dataset: Dataset) -> Shape:
+    return Shape(dataset.whole.n_users, dataset.whole.n_items, len(dataset.whole))
 
 
 def most_ratings(dataset: Dataset) -> int:
     """How many rating methods' values may be held at a time."""
-    return min(max(int(_FOR_RATINGS * 4 / (BYTES_A_RATING_METHOD * len(dataset.whole))), 1), 16)
+    return min(max(int(_FOR_RATINGS / (BYTES_A_RATING_METHOD * len(dataset.whole))), 1), 16)
 
 
 class Task(NamedTuple):

@@ -9,7 +9,6 @@ from ncrbench.common.arrays import Ints
 from ncrbench.common.errors import InputError, TrialError
 from ncrbench.common.progress import Progress, notice
 from ncrbench.common.wording import counted
-from ncrbench.config.declarations.metrics import Output
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.cells import tidy_id
 from ncrbench.data.files.writing import id_column, text_array
@@ -67,7 +66,7 @@ class Recommender:
             model, (variant,) = training.fit([recipe], self.threads)
             for first in range(0, len(users), step):
                 some = users[first : first + step]
-                (found,) = model.top_lists(training.list_request(training.pattern.user_numbers[some], length))
+                (found,) = model.top_lists(training.list_request(training.pattern.user_numbers[some], length, recipe))
                 if found is None:
                     raise TrialError(DIVERGED)
                 at_user, rank = np.nonzero(found.items >= 0)
@@ -84,7 +83,7 @@ class Recommender:
                     "rank": rank + 1,
                     "score": rows.values,
                 }
-                if Output.RATINGS in recipe.algorithm.gives and variant.train.target and not dataset.are_interactions:
+                if recipe.algorithm.gives_ratings and variant.train.target and not dataset.are_interactions:
                     columns["estimate"] = variant.train.target.estimates(rows, rows.values)
                 yield columns | ({"title": id_column(titles, rows.items)} if titles else {})
                 if len(users) > step:

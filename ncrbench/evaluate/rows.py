@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product, starmap
 from typing import NamedTuple
 
 from ncrbench.config.declarations.algorithms import Algorithm
@@ -91,6 +92,10 @@ class Pairing(NamedTuple):
             self.row.algorithm, self.row.candidates[of_algorithm][1], self.rating.treatment(of_rating), self.on_all
         )
 
+    def recipes(self) -> list["Recipe"]:
+        """Every candidate: the algorithm's with the rating method's first, then with its second, and so on."""
+        return list(starmap(self.recipe, product(range(len(self.rating.candidates)), range(len(self.row.candidates)))))
+
 
 class Recipe(NamedTuple):
     """All that says how to train one model."""
@@ -105,8 +110,8 @@ class Recipe(NamedTuple):
         return self.treatment.name, repr(self.treatment.params), self.treatment.only_similarities, self.on_all
 
 
-def sharing(recipes: list[Recipe], most_variants: int, most_ratings: int) -> list[list[int]]:
-    """Group the positions of the recipes that one fit can serve."""
+def sharing(recipes: list[Recipe], loads: list[float], most_ratings: int) -> list[list[int]]:
+    """Group the positions of the recipes that one fit can serve. A group's `loads` add up to 1 at most."""
     groups: dict[object, list[list[int]]] = {}
     ratings_of: dict[object, dict[object, int]] = {}
     for position, recipe in enumerate(recipes):
@@ -118,7 +123,7 @@ def sharing(recipes: list[Recipe], most_variants: int, most_ratings: int) -> lis
             number = seen.setdefault(recipe.rating_key, len(seen))
             key = work, number // most_ratings if algorithm.shares_across_ratings else number
         batches = groups.setdefault(key, [[]])
-        if len(batches[-1]) == most_variants:
+        if batches[-1] and loads[position] + sum(loads[other] for other in batches[-1]) > 1:
             batches.append([])
         batches[-1].append(position)
     return [batch for batches in groups.values() for batch in batches]

@@ -43,6 +43,7 @@ class Scoring:
             prediction.fallback,
             fold.relevant,
             lambda: fold.training.turns()[fold.test.items],
+            self.answer.on_rating_scale,
         )
 
     @cached_property

@@ -68,6 +68,7 @@ class Training:
         """The seeded order that breaks ties between items, by the dataset's numbers."""
         return self.memo.get("turns", lambda: np.random.RandomState(self.rules.seed).permutation(self.ratings.n_items))
 
-    def list_request(self, users: Ints, length: int) -> ListRequest:
+    def list_request(self, users: Ints, length: int, recipe: Recipe) -> ListRequest:
         turns = self.memo.get("own turns", lambda: self.pattern.of_own_items(self.turns()))
-        return ListRequest(users, length, self.pattern.by("user", ascending=True), turns)
+        on_rating_scale = recipe.algorithm.gives_ratings
+        return ListRequest(users, length, self.pattern.by("user", ascending=True), turns, on_rating_scale)

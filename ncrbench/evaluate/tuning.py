@@ -76,10 +76,8 @@ def tune(setup: Setup, training: Training, pairing: Pairing, threads: int) -> tu
     """The winning candidate, and what the report says of the search. A tie goes to the earlier candidate."""
     if not pairing.tunings:
         return pairing.recipe(), None
-    of_rating, of_row = pairing.rating.candidates, pairing.row.candidates
-    points = list(product(range(len(of_rating)), range(len(of_row))))
-    recipes = [pairing.recipe(*point) for point in points]
-    choices = [joint_choice(of_rating[at_rating][0], of_row[at_row][0]) for at_rating, at_row in points]
+    recipes, points = pairing.recipes(), product(pairing.rating.candidates, pairing.row.candidates)
+    choices = [joint_choice(of_rating[0], of_row[0]) for of_rating, of_row in points]
     metric, found = pairing.tuning_metric(setup.metrics), _try_all(setup, training, pairing, recipes, threads)
     values = {position: value for position, value in enumerate(found) if not isinstance(value, Failure)}
     if isinstance(first := found[0], Failure) and not values:

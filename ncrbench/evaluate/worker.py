@@ -9,7 +9,6 @@ import numpy as np
 
 from ncrbench.common.errors import Failure
 from ncrbench.common.memo import Memo
-from ncrbench.config.declarations.metrics import Output
 from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.answers import Answer, ask
@@ -63,7 +62,7 @@ class Worker:
         needed = {
             name: None for task in job.tasks for one in task.trials for name in setup.metrics_of(task.pairing.row, one)
         }
-        answers = ask(fold, list(recipes), list(needed), threads, Output.RATINGS in recipes[0].algorithm.gives)
+        answers = ask(fold, list(recipes), list(needed), threads, recipes[0].algorithm.gives_ratings)
         validations = self._validations(job, fold, list(recipes), threads)
         finished: Finished = []
         for task, search, answer, validation in zip(job.tasks, searches, answers, validations, strict=True):

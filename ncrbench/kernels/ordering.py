@@ -39,22 +39,28 @@ def _count_above(values: Floats, n: int, floor: float) -> int:
 
 
 @part(forceinline=True)
-def extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
-    # Positive floats order as their bits do, and integer min and max vectorise.
-    low, high = np.int64(2**63 - 1), np.int64(0)
-    for at in range(np.uint64(start), np.uint64(stop)):
-        bits = np.float64(values[at]).view(np.int64)
-        low, high = min(low, bits), max(high, bits)
-    return np.int64(low).view(np.float64), np.int64(high).view(np.float64)
+def _in_order(bits: int) -> int:
+    """A float's bits as an integer that orders as the float does, and back."""
+    return bits ^ ((bits >> 63) & (2**63 - 1))
 
 
 @part(forceinline=True)
-def _floor_for(values: Floats, n: int, wanted: int) -> float:
-    """A value that at least `wanted` lie above, and not many more. Counting is far cheaper than sorting."""
-    enough = wanted + wanted // 4 + 4
-    if n <= enough or _count_above(values, n, 0.0) <= enough:
-        return 0.0
-    low, high = 0.0, extremes(values, 0, n)[1]
+def extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
+    low, high = np.int64(2**63 - 1), np.int64(1 - 2**63)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        bits = _in_order(np.float64(values[at]).view(np.int64))  # min and max vectorise for integers alone
+        low, high = min(low, bits), max(high, bits)
+    return np.int64(_in_order(low)).view(np.float64), np.int64(_in_order(high)).view(np.float64)
+
+
+@part(forceinline=True)
+def _enough(wanted: int) -> int:
+    return wanted + wanted // 4 + 4
+
+
+@part(forceinline=True)
+def floor_between(values: Floats, n: int, wanted: int, low: float, high: float) -> float:
+    """A value that at least `wanted` lie above, and not many more; or `low`. Counting is far cheaper than sorting."""
     for _ in range(14):
         middle = (low + high) / 2
         count = _count_above(values, n, middle)
@@ -62,9 +68,16 @@ def _floor_for(values: Floats, n: int, wanted: int) -> float:
             high = middle
         else:
             low = middle
-            if count <= enough:
+            if count <= _enough(wanted):
                 break
     return low
+
+
+@part(forceinline=True)
+def _floor_for(values: Floats, n: int, wanted: int) -> float:
+    if n <= _enough(wanted) or _count_above(values, n, 0.0) <= _enough(wanted):
+        return 0.0
+    return floor_between(values, n, wanted, 0.0, extremes(values, 0, n)[1])
 
 
 @part(forceinline=True)
@@ -133,17 +146,23 @@ def order_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) 
     return _sort_kept(still_kept, wanted, space)
 
 
-@part()
+@part(forceinline=True)
 def _sort_kept(kept: int, wanted: int, space: Ordering) -> int:
+    sort_run(np.int64(kept), space)
+    return min(np.int64(kept), wanted)
+
+
+@part()
+def sort_run(n: int, space: Ordering) -> None:
+    """A stable sort of the first `n` keys, from the largest, with their places."""
     keys, places, pending = space.keys, space.places, space.pending
-    pending[0], pending[1] = 0, kept
-    n_pending = 2 if kept > _SMALL else 0
+    pending[0], pending[1] = 0, n
+    n_pending = 2 if n > _SMALL else 0
     while n_pending:
         n_pending = _spread(space, np.int64(pending[n_pending - 2]), np.int64(pending[n_pending - 1]), n_pending - 2)
-    for at in range(ONE, kept):
+    for at in range(ONE, np.uint64(n)):
         key, place, to = keys[at], places[at], at
         while to and keys[to - ONE] < key:
             keys[to], places[to] = keys[to - ONE], places[to - ONE]
             to -= ONE
         keys[to], places[to] = key, place
-    return min(np.int64(kept), wanted)

@@ -100,6 +100,13 @@ def flags(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def bits_of(_: Any, mask: Any) -> Any:
+    """The reverse of `flags`."""
+    kind = types.Integer.from_bitwidth(mask.width, signed=False)
+    return kind(mask), lambda context, builder, _, args: builder.bitcast(args[0], context.get_value_type(kind))
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, other), lambda _, builder, __, args: builder.select(*args)
 

@@ -9,7 +9,8 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Floats, Ints, place_in_group
 from ncrbench.common.errors import Undefined
 from ncrbench.data.ratings import Scale
-from ncrbench.kernels.ranking import DECIMALS, count_pairs
+from ncrbench.kernels.ranking import count_pairs
+from ncrbench.kernels.shortlists import all_rounded
 from ncrbench.kernels.sparse import group_rows
 
 EQUAL_WITHIN = 1e-9
@@ -50,6 +51,7 @@ class Estimates:
     fallback: Flags
     relevant: Flags
     turns: Callable[[], Ints]  # the seeded order that breaks ties between items
+    on_rating_scale: bool  # a ranker's scores are not
 
     @cached_property
     def squared(self) -> Floats:
@@ -91,7 +93,8 @@ def own_item_hits(found: Estimates, length: int) -> tuple[Flags, Flags]:
         raise Undefined(f"fewer than {FEWEST_RANKED} users have test ratings; use fewer folds")
     hits = test.total(found.relevant) > 0
     rows = np.flatnonzero(test.counts[test.of_rows] > length)  # the other users' lists hold all their items
-    rows = rows[np.lexsort((found.turns()[rows], -np.round(found.scores[rows], DECIMALS), test.of_rows[rows]))]
+    scores = all_rounded(found.scores[rows], found.on_rating_scale)
+    rows = rows[np.lexsort((found.turns()[rows], -scores, test.of_rows[rows]))]
     listed = rows[place_in_group(test.of_rows[rows]) < length]
     hits[test.counts > length] = False
     hits[test.of_rows[listed[found.relevant[listed]]]] = True

@@ -7,10 +7,11 @@ from itertools import accumulate
 from pathlib import Path
 
 from ncrbench.common.errors import InputError
-from ncrbench.config.declarations.memory import Need, Shape
+from ncrbench.config.declarations.memory import Need
 from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD, Job, Setup
+from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD, Job, Setup, shape_of
+from ncrbench.evaluate.rows import Recipe
 
 GB = 1e9
 _PROCESS = 300e6  # Python with its libraries loaded
@@ -45,25 +46,27 @@ def available_memory() -> float:
 
 
 def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
-    ratings, lead = dataset.whole, job.lead
-    shape, n = Shape(ratings.n_users, ratings.n_items, len(ratings)), len(ratings)
+    lead, shape, n = job.lead, shape_of(dataset), len(dataset.whole)
     algorithm, metrics = lead.row.algorithm, setup.metrics
-    model = max(algorithm.memory(params, shape) for task in job.tasks for _, params in task.pairing.row.candidates)
-    recipes = [task.pairing.recipe() for task in job.tasks]
+    groups = [[task.pairing.recipe() for task in job.tasks]]
     has_inner_fold = any(PROTOCOLS[trial.cell.protocol].needs_validation for trial in job.trials)
     if lead.tunings:
-        metrics = [*metrics, lead.tuning_metric(metrics)]
-        candidates = [
-            lead.recipe(a, b) for a in range(len(lead.rating.candidates)) for b in range(len(lead.row.candidates))
-        ]
-        recipes = [candidates[position] for position in max(setup.sharing(candidates, dataset, metrics[-1:]), key=len)]
-    size = model.bytes + _BLOCKS + len(recipes) * setup.answer_bytes(dataset, metrics)
-    size += BYTES_A_RATING_METHOD * n * len({recipe.rating_key for recipe in recipes})
+        metrics, candidates = [*metrics, lead.tuning_metric(metrics)], lead.recipes()
+        groups = [[candidates[at] for at in group] for group in setup.sharing(candidates, dataset, metrics[-1:])]
+
+    def of_fit(recipes: list[Recipe]) -> Need:
+        memory = algorithm.shared_memory if algorithm.shared_memory and len(recipes) > 1 else algorithm.memory
+        needs = [memory(recipe.params, shape) for recipe in recipes]
+        size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * setup.answer_bytes(dataset, metrics)
+        return Need(size + BYTES_A_RATING_METHOD * n * len({one.rating_key for one in recipes}), max(needs).instead)
+
+    size, instead, _ = max(map(of_fit, groups))
+    size += _BLOCKS
     if lead.tunings or has_inner_fold:
         size += _FOLD * n
     if lead.is_foreign:
         size += _PROCESS + _FOLD * n + _DATASET * len(dataset.ratings)
-    return Need(size, model.instead)
+    return Need(size, instead)
 
 
 def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], cores: int, limit: float) -> Budget:
@@ -76,7 +79,7 @@ def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], c
     needs = []
     for alike in kinds.values():
         job = alike[0]
-        size, instead = job_need(setup, job, datasets[job.dataset])
+        size, instead, _ = job_need(setup, job, datasets[job.dataset])
         if shared + size > limit:
             raise InputError(
                 f"{job.lead.row.label} on {job.dataset} would need about {(shared + size) / GB:,.1f} GB, and "

@@ -9,7 +9,6 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ncrbench.common.installation import PACKAGE, source_digest
-from ncrbench.config.declarations.metrics import Output
 from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Job, Setup, Task
@@ -45,7 +44,7 @@ def _applies(protocol: Protocol, rating: RatingRow, row: AlgorithmRow) -> bool:
     if protocol.fits_on_all and rating.rating.keeps_scale:
         return False
     if not row.uses_ratings:  # its estimates, if it has any, are of the real ratings
-        return Output.RATINGS not in algorithm.gives or not (protocol.fits_on_all or protocol.needs_validation)
+        return not algorithm.gives_ratings or not (protocol.fits_on_all or protocol.needs_validation)
     return not rating.only_similarities or algorithm.has_neighbours or algorithm.is_reference
 
 
@@ -84,6 +83,10 @@ def list_trials(prepared: Prepared) -> list[Planned]:
     return planned
 
 
+def _may_share(pairing: Pairing) -> bool:
+    return not pairing.tunings and not pairing.row.algorithm.shares_only_in_tuning
+
+
 def plan_jobs(setup: Setup, missing: list[Planned], datasets: dict[str, Dataset]) -> list[Job]:
     """One fit answers as many trials as it can. Jobs come fold by fold, so that they share the fold's pattern."""
     folds: dict[tuple[str, int], dict[Pairing, list[Trial]]] = {}
@@ -92,7 +95,7 @@ def plan_jobs(setup: Setup, missing: list[Planned], datasets: dict[str, Dataset]
     jobs = []
     for (name, fold), trials_of in folds.items():
         tasks = [Task(*pair) for pair in trials_of.items()]
-        may_share = [task for task in tasks if not task.pairing.tunings and not setup.rules.split.leaves_out]
+        may_share = [task for task in tasks if _may_share(task.pairing) and not setup.rules.split.leaves_out]
         groups = setup.sharing([task.pairing.recipe() for task in may_share], datasets[name], setup.metrics)
         led_by = {may_share[group[0]].pairing: [may_share[position] for position in group] for group in groups}
         shared = {task.pairing for task in may_share}

@@ -70,11 +70,17 @@ class Algorithm:
     # What fits share. Those with the same `fit` and the same key are variants of one model.
     shares: Callable[[Any], Hashable] | None = None
     shares_across_ratings: bool = False
+    shares_only_in_tuning: bool = False
+    shared_memory: Memory | None = None  # if several variants need more than `memory`
 
     # Other people's code holds the GIL, uses global state, and may crash, so it gets a process of its own.
     is_foreign: bool = False
     surroundings: Callable[[], AbstractContextManager[Any]] = nullcontext  # in which that code runs
     fingerprint: Callable[[str, int], str] | None = None  # of outside code or files, for a dataset and a fold
+
+    @property
+    def gives_ratings(self) -> bool:
+        return Output.RATINGS in self.gives
 
     @property
     def is_reference(self) -> bool:
@@ -112,6 +118,19 @@ def _is_plain_ps_cf(params: parameters.KNN) -> bool:
 def _descent(params: type[parameters.Parameters], fit: str) -> Algorithm:
     space = {"n_factors": {"log": [10, 200]}, "lr_all": {"log": [0.003, 0.03]}, "reg_all": {"log": [0.01, 0.3]}}
     return Algorithm(params, Lazy(fit), memory=memory.factors, stock=Stock(params.__name__), search_space=space)
+
+
+def _ranker(params: type[parameters.Ranker], fit: str, **more: Any) -> Algorithm:
+    return Algorithm(
+        params,
+        Lazy(f"algorithms.{fit}"),
+        RANKING,
+        uses_ratings=lambda params: params.declared_feedback.uses_ratings,
+        takes_interactions=True,
+        positives=lambda params: params.declared_feedback.in_words,
+        shares_only_in_tuning=True,
+        **more,
+    )
 
 
 _PS_CF = Algorithm(
@@ -182,6 +201,41 @@ ALGORITHMS = {
         search_space={"rank": [4, 10, 24]},
         package="myfm",
         is_foreign=True,
+    ),
+    "EASE": _ranker(
+        parameters.EASE,
+        "ease:fit_ease",
+        memory=memory.ease,
+        search_space={"reg": {"log": [1, 100_000]}},
+        citation="H. Steck, Embarrassingly Shallow Autoencoders for Sparse Data, 2019",
+        shares=lambda params: params.feedback,
+        shared_memory=memory.ease_candidates,
+    ),
+    "RP3beta": _ranker(
+        parameters.RP3beta,
+        "neighbourhoods:fit_rp3beta",
+        memory=memory.links,
+        search_space={"k": {"log": [5, 1000]}, "alpha": {"range": [0, 2]}, "beta": {"range": [0, 1]}},
+        search_budget=30,
+        citation="B. Paudel, F. Christoffel, C. Newell and A. Bernstein, Updatable, Accurate, Diverse, and Scalable "
+        "Recommendations for Interactive Applications, 2016",
+        shares=lambda params: (params.feedback, params.alpha),
+    ),
+    "ItemKNN": _ranker(
+        parameters.ItemKNN,
+        "neighbourhoods:fit_item_knn",
+        memory=memory.links,
+        search_space={"k": {"log": [5, 1000]}, "shrink": {"range": [0, 1000]}},
+        citation="M. Deshpande and G. Karypis, Item-Based Top-N Recommendation Algorithms, 2004",
+        shares=lambda params: params.feedback,
+    ),
+    "iALS": _ranker(
+        parameters.IALS,
+        "ials:fit_ials",
+        memory=memory.ials,
+        search_space={"alpha0": {"log": [0.003, 1]}, "reg": {"log": [0.0001, 0.1]}},
+        citation="S. Rendle, W. Krichene, L. Zhang and Y. Koren, Revisiting the Performance of iALS on Item "
+        "Recommendation Benchmarks, 2022",
     ),
 }
 

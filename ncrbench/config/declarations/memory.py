@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from ncrbench.config import parameters
 
 _STOCK_MATRICES = {"msd": 3, "cosine": 5, "pearson_baseline": 5, "pearson": 7}
+MOST_DECOMPOSED = 6000  # items; EASE's eigenvectors take five times the memory of its inverse
+_POSITIVES = 56  # bytes a rating
 _STOCK_TRAINSET = 420  # bytes a rating, as Python tuples
 
 
@@ -17,6 +19,7 @@ class Shape(NamedTuple):
 class Need(NamedTuple):
     bytes: float
     instead: str = ""  # what to use if that is too much
+    own: float = 0.0  # more bytes, which variants of one fit do not share
 
 
 def little(params: Any, shape: Shape) -> Need:
@@ -29,6 +32,27 @@ def knn(params: parameters.KNN, shape: Shape) -> Need:
 
 def factors(params: Any, shape: Shape) -> Need:
     return Need(40 * (params.n_factors + 8) * (shape.users + shape.items))
+
+
+def ease(params: parameters.EASE, shape: Shape) -> Need:
+    n = min(shape.users, shape.items)
+    instead = f"RP3beta, ItemKNN or iALS, which keep no {n:,} × {n:,} matrix"
+    return Need(8 * n**2 + _POSITIVES * shape.ratings + 1500 * (shape.users + shape.items) + 60e6, instead)
+
+
+def ease_candidates(params: parameters.EASE, shape: Shape) -> Need:
+    n, (alone, instead, _) = min(shape.users, shape.items), ease(params, shape)
+    return Need(alone + 8 * n**2 * (5 if shape.items <= min(shape.users, MOST_DECOMPOSED) else 1) + 100e6, instead)
+
+
+def links(params: parameters.RP3beta | parameters.ItemKNN, shape: Shape) -> Need:
+    n_links = shape.items * min(params.k, shape.items)
+    shared = _POSITIVES * shape.ratings + 12 * n_links + 200 * (shape.users + shape.items)
+    return Need(shared, "a smaller `k`", own=24 * n_links + 400 * shape.items + 4e6)
+
+
+def ials(params: parameters.IALS, shape: Shape) -> Need:
+    return Need(_POSITIVES * shape.ratings + 16 * (params.n_factors + 8) * (shape.users + shape.items))
 
 
 def ps_cf(params: Any, shape: Shape) -> Need:

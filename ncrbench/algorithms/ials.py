@@ -1,0 +1,47 @@
+"""iALS, with the loss of Rendle et al. (2022): users' and items' factors are refitted in turn."""
+
+import numpy as np
+
+from ncrbench.algorithms.factors import FactorModel, padded
+from ncrbench.algorithms.feedback import positives
+from ncrbench.algorithms.model import Fitting
+from ncrbench.common.arrays import Floats
+from ncrbench.common.linear_algebra import one_blas_thread
+from ncrbench.common.threads import in_threads
+from ncrbench.kernels.least_squares import refit_rows
+from ncrbench.kernels.simd import aligned_zeros
+from ncrbench.kernels.sparse import Rows
+
+_START = 0.1  # the length of a starting vector
+_ROWS_A_BLOCK = 512
+
+
+def _rotate(factors: Floats, rotation: Floats) -> None:
+    for first in range(0, len(factors), _ROWS_A_BLOCK):
+        factors[first : first + _ROWS_A_BLOCK] = factors[first : first + _ROWS_A_BLOCK] @ rotation
+
+
+def _refit(fitting: Fitting, rows: Rows, own: Floats, other: Floats) -> None:
+    """Turning both sides alike changes no score and no loss, and makes the term over all pairs diagonal."""
+    params, threads, width = fitting.params, fitting.threads, own.shape[1]
+    real, spectrum, rotation = slice(params.n_factors), np.zeros(width), np.eye(width)
+    spectrum[real], rotation[real, real] = np.linalg.eigh((other.T @ other)[real, real])
+    _rotate(own, rotation)
+    _rotate(other, rotation)
+
+    def refit(first: int) -> None:
+        chosen = np.arange(first, len(own), threads)
+        refit_rows(rows, chosen, other, np.abs(spectrum), params.alpha0, params.reg, aligned_zeros(5, width), own)
+
+    list(in_threads(refit, range(threads), threads))
+
+
+def fit_ials(fitting: Fitting) -> FactorModel:
+    x, params = positives(fitting), fitting.params
+    of_items = padded(fitting.random().normal(0, _START / np.sqrt(params.n_factors), (x.n_items, params.n_factors)))
+    of_users = aligned_zeros(x.n_users, of_items.shape[1])
+    with one_blas_thread():
+        for _ in range(params.n_epochs):
+            _refit(fitting, x.by_user, of_users, of_items)
+            _refit(fitting, x.by_item, of_items, of_users)
+    return FactorModel(0.0, np.zeros(x.n_users), np.zeros(x.n_items), of_users, of_items, biased=False)

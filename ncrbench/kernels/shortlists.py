@@ -1,0 +1,227 @@
+"""Keep the best few of many scores, as they stream past. Of equal scores, that with the lower turn wins.
+
+Scores are rounded, so that the last bits of a sum do not order a list: to 9 decimals on a scale of ratings,
+and otherwise to 36 bits, as a ranker's may be of any size.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.kernels.compiling import kernel, part
+from ncrbench.kernels.ordering import Ordering, extremes, floor_between, new_ordering, sort_run
+from ncrbench.kernels.simd import bits_of, like, load
+
+LANES = 32
+_SPARE = 12  # with the length, the room for candidates between two thinnings
+_HIGHEST = 1e290  # still finite when it is scaled for rounding
+_DROPPED_BITS = 16
+
+
+class Standing(NamedTuple):
+    """An entry for each list."""
+
+    lengths: Ints
+    counts: Ints  # of its candidates
+    floors: Floats  # a lower score cannot enter; padded to whole vectors
+    last_scores: Floats  # of its last entry when it was last settled,
+    last_turns: Ints  # which a tied candidate must precede
+
+
+class Shortlists(NamedTuple):
+    scores: Floats  # (n_lists, room) the candidates, in order only once they are settled
+    turns: Ints  # (n_lists, room)
+    standing: Standing
+    on_rating_scale: bool
+    ordering: Ordering
+
+
+class Rated(NamedTuple):
+    """What each list's user must not be offered: `items[nexts[row] : ends[row]]`, ascending. Scanning moves `nexts`."""
+
+    nexts: Ints
+    ends: Ints
+    items: Ints
+
+
+def new_shortlists(lengths: Ints, on_rating_scale: bool = False) -> Shortlists:
+    n, room = len(lengths), 2 * int(lengths.max(initial=0)) + _SPARE
+    floors, last_scores = np.full(n + LANES, -_HIGHEST), np.full(n, np.nan)
+    standing = Standing(lengths.astype(np.int64), np.zeros(n, np.int64), floors, last_scores, np.zeros(n, np.uint32))
+    return Shortlists(
+        np.empty((n, room)), np.empty((n, room), np.uint32), standing, on_rating_scale, new_ordering(room)
+    )
+
+
+@part(forceinline=True)
+def rounded(score: float, on_rating_scale: bool) -> float:
+    if on_rating_scale:
+        return np.rint(score * 1e9) / 1e9 + 0.0  # -0.0 would sort below 0.0
+    bits = np.float64(score).view(np.int64) + (1 << _DROPPED_BITS - 1)
+    return np.int64(bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64) + 0.0
+
+
+@kernel()
+def _round_all(scores: Floats, on_rating_scale: bool) -> None:
+    for at in range(len(scores)):
+        scores[at] = rounded(scores[at], on_rating_scale)
+
+
+def all_rounded(scores: Floats, on_rating_scale: bool = False) -> Floats:
+    _round_all(copy := np.array(scores, dtype=np.float64), on_rating_scale)
+    return copy
+
+
+@part(forceinline=True)
+def _raise_floor(lists: Shortlists, row: int, score: float) -> None:
+    """To just below all that would round to this score."""
+    lists.standing.floors[row] = score - (abs(score) * 2.0**-35 + (1e-9 if lists.on_rating_scale else 0.0))
+
+
+@part(forceinline=True)
+def _thin(lists: Shortlists, row: int) -> None:
+    """Drop most of the candidates that cannot make the list, without sorting."""
+    scores, turns, n = lists.scores[row], lists.turns[row], lists.standing.counts[row]
+    low, high = extremes(scores, 0, n)
+    floor, kept = floor_between(scores, n, lists.standing.lengths[row], low, high), np.uint64(0)
+    for at in range(np.uint64(n)):
+        score = scores[at]
+        scores[kept], turns[kept] = score, turns[at]
+        kept += np.uint64(score >= floor)
+    lists.standing.counts[row] = kept
+    _raise_floor(lists, row, floor)
+
+
+@part(forceinline=True)
+def _order_tie(turns: Ints, ordering: Ordering) -> None:
+    for at in range(np.uint64(len(turns))):
+        ordering.keys[at] = -1.0 - turns[at]
+    sort_run(len(turns), ordering)
+    for at in range(np.uint64(len(turns))):
+        turns[at] = np.uint32(-1.0 - ordering.keys[at])
+
+
+@part()
+def settle(lists: Shortlists, row: int) -> int:
+    """Put a list in order, and cut it to its length. Returns its number of entries."""
+    scores, turns, standing, ordering = lists.scores[row], lists.turns[row], lists.standing, lists.ordering
+    length = standing.lengths[row]
+    if standing.counts[row] > length + length // 4 + 4:
+        _thin(lists, row)
+    n = standing.counts[row]
+    for at in range(np.uint64(n)):
+        ordering.keys[at], ordering.places[at] = scores[at], turns[at]
+    sort_run(n, ordering)
+    for at in range(np.uint64(n)):
+        scores[at], turns[at] = ordering.keys[at], ordering.places[at]
+    start = 0
+    while start < min(n, length):
+        stop = start + 1
+        while stop < n and scores[np.uint64(stop)] == scores[np.uint64(start)]:
+            stop += 1
+        if stop > start + 1:
+            _order_tie(turns[start:stop], ordering)
+        start = stop
+    if n >= length:
+        standing.counts[row], standing.last_turns[row] = length, turns[length - 1]
+        standing.last_scores[row] = scores[length - 1]
+        _raise_floor(lists, row, scores[length - 1])
+    return standing.counts[row]
+
+
+@part()
+def _make_room(lists: Shortlists, row: int) -> None:
+    _thin(lists, row)
+    if lists.standing.counts[row] > lists.standing.lengths[row] * 3 // 2 + _SPARE // 2:  # for ties
+        settle(lists, row)
+
+
+@part(forceinline=True)
+def is_beaten(standing: Standing, row: int, score: float, turn: int) -> bool:
+    """Whether a rounded score comes after the last entry that the list had when it was last settled."""
+    last = standing.last_scores[row]
+    return score < last or (score == last and turn > standing.last_turns[row])
+
+
+@part(forceinline=True)
+def offer(lists: Shortlists, row: int, score: float, turn: int) -> None:
+    standing, score = lists.standing, rounded(score, lists.on_rating_scale)
+    if score < standing.floors[row] or is_beaten(standing, row, score, turn):
+        return
+    at = np.uint64(standing.counts[row])
+    lists.scores[row, at], lists.turns[row, at] = score, turn
+    standing.counts[row] += 1
+    if standing.counts[row] == 2 * standing.lengths[row] + _SPARE:
+        _make_room(lists, np.int64(row))
+
+
+@part(forceinline=True)
+def restart(standing: Standing, row: int, floor: float) -> None:
+    standing.counts[row], standing.floors[row], standing.last_scores[row] = 0, floor, np.nan
+
+
+@part(forceinline=True)
+def reaching(scores: Floats, at: int, floor: float, n_lanes: int) -> int:
+    """A bit for each of `n_lanes` scores that is not below the floor, as NaN is not."""
+    some = load(scores, at, LANES)
+    return ~np.int64(bits_of(like(some, floor) > some)) & ((1 << min(n_lanes, LANES)) - 1)
+
+
+@part(forceinline=True)
+def _offer_unrated(lists: Shortlists, rated: Rated, row: int, score: float, item: int, turns: Ints) -> bool:
+    """Returns whether the score is finite."""
+    at, end = np.uint64(rated.nexts[row]), np.uint64(rated.ends[row])
+    while at < end and rated.items[at] < item:
+        at += np.uint64(1)
+    rated.nexts[row] = at
+    if score < _HIGHEST and (at == end or rated.items[at] != item):
+        offer(lists, row, score, turns[np.uint64(item)])
+    return score < _HIGHEST
+
+
+@kernel()
+def offer_by_user(
+    lists: Shortlists, rated: Rated, turns: Ints, scores: Floats, first_row: int, first_item: int
+) -> bool:
+    """Offer a block of users × items, whose columns are padded to whole vectors. Returns whether all are finite.
+
+    Each user's items must come in ascending order, from block to block.
+    """
+    n_items, are_finite = min(scores.shape[1], len(turns) - first_item), True
+    for at in range(len(scores)):
+        row = np.uint64(first_row + at)
+        for start in range(0, n_items, LANES):
+            high = reaching(scores, at * scores.shape[1] + start, lists.standing.floors[row], n_items - start)
+            while high:
+                column = start + trailing_zeros(high)
+                are_finite &= _offer_unrated(lists, rated, row, scores[at, column], first_item + column, turns)
+                high &= high - 1
+    return are_finite
+
+
+@kernel()
+def offer_by_item(
+    lists: Shortlists, rated: Rated, turns: Ints, scores: Floats, first_row: int, first_item: int
+) -> bool:
+    """The same for a block of items × `LANES` users."""
+    in_use, are_finite = (1 << min(LANES, len(lists.scores) - first_row)) - 1, True
+    for at in range(len(scores)):
+        are_low = load(lists.standing.floors, first_row, LANES) > load(scores, at * LANES, LANES)
+        high = ~np.int64(bits_of(are_low)) & in_use
+        while high:
+            lane = trailing_zeros(high)
+            row = np.uint64(first_row + lane)
+            are_finite &= _offer_unrated(lists, rated, row, scores[at, lane], first_item + at, turns)
+            high &= high - 1
+    return are_finite
+
+
+@kernel()
+def finish(lists: Shortlists, item_of_turn: Ints, items: Ints) -> None:
+    """Settle each list, and fill `items` (n_lists, length), with -1 past the end."""
+    for row in range(len(items)):
+        n = settle(lists, row)
+        for at in range(np.uint64(items.shape[1])):
+            items[row, at] = item_of_turn[lists.turns[row, at]] if at < n else -1
