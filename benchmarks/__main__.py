@@ -5,7 +5,21 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("grid", "peers", "personal", "tuning", "reading", "netflix", "scale", "survey", "false_positives")
+PARTS = (
+    "grid",
+    "peers",
+    "rankers",
+    "drop_in",
+    "release",
+    "lists",
+    "personal",
+    "tuning",
+    "reading",
+    "netflix",
+    "scale",
+    "survey",
+    "false_positives",
+)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Time a function or a whole process, and print the figures as Markdown."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
+
+from ncrbench.config.declarations.algorithms import DEFAULT_RANKERS
 
 # A process inherits its parent's peak memory, so a small one stands between us and what is measured.
 _METER = """import resource, subprocess, sys, time
@@ -22,13 +25,12 @@ class Cost(NamedTuple):
     gb: float
 
 
-def python(*arguments: object, repeats: int = 1) -> Cost:
+def python(*arguments: object, repeats: int = 1, **environment: str) -> Cost:
     """The quickest of some runs of a Python process."""
     costs = []
     for _ in range(repeats):
-        done = subprocess.run(
-            [sys.executable, "-c", _METER, sys.executable, *map(str, arguments)], capture_output=True, text=True
-        )
+        line = [sys.executable, "-c", _METER, sys.executable, *map(str, arguments)]
+        done = subprocess.run(line, capture_output=True, text=True, env=os.environ | environment)
         if done.returncode:
             raise RuntimeError(f"{arguments} failed:\n{done.stderr}")
         seconds, peak = map(float, done.stdout.split())
@@ -36,8 +38,8 @@ def python(*arguments: object, repeats: int = 1) -> Cost:
     return min(costs)
 
 
-def command(*arguments: object, repeats: int = 1) -> Cost:
-    return python("-m", "ncrbench", *arguments, repeats=repeats)
+def command(*arguments: object, repeats: int = 1, **environment: str) -> Cost:
+    return python("-m", "ncrbench", *arguments, repeats=repeats, **environment)
 
 
 def study(*options: object, repeats: int = 1, **config: Any) -> Cost:
@@ -47,7 +49,7 @@ def study(*options: object, repeats: int = 1, **config: Any) -> Cost:
 
 
 def compile_kernels() -> None:
-    algorithms = ["KNNBaseline", "SVD", "SVDpp", "PersonalizedKNN"]
+    algorithms = ["KNNBaseline", "SVD", "SVDpp", "PersonalizedKNN", "NMF", "SlopeOne", "CoClustering", *DEFAULT_RANKERS]
     study(
         datasets=[{"name": "demo", "sample": {"users": 60}}],
         ratings=["original"],

@@ -1,6 +1,6 @@
 """One fold, fit and predict, on one thread. A peer's own data structure is built before its clock starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from typing import Any
 
@@ -44,7 +44,7 @@ def rmse(scores: Any, truth: Any) -> float:
 def stock(train: pd.DataFrame, test: pd.DataFrame, name: str, **params: Any) -> Work:
     trainset = surprise.Dataset.load_from_df(train, surprise.Reader(rating_scale=(1, 5))).build_full_trainset()
     testset = list(test.itertuples(index=False, name=None))
-    return lambda: [one.est for one in getattr(surprise, name)(verbose=False, **params).fit(trainset).test(testset)]
+    return lambda: [one.est for one in getattr(surprise, name)(**params).fit(trainset).test(testset)]
 
 
 def cornac(train: pd.DataFrame, test: pd.DataFrame, name: str, **params: Any) -> Work:
@@ -95,10 +95,17 @@ def _races() -> dict[str, list[Any]]:
         "SVD++": [partial(ours, name="SVDpp"), partial(stock, name="SVDpp", random_state=42, cache_ratings=True)],
         "BaselineOnly": [
             partial(ours, name="BaselineOnly"),
-            partial(stock, name="BaselineOnly"),
+            partial(stock, name="BaselineOnly", verbose=False),
             partial(cornac, name="BaselineOnly", max_iter=10, seed=42),
             partial(lenskit, name="BiasScorer", damping=10),
         ],
+        "NMF": [
+            partial(ours, name="NMF"),
+            partial(stock, name="NMF", random_state=42),
+            partial(cornac, name="NMF", k=15, max_iter=50, lambda_u=0.06, lambda_v=0.06, seed=42),
+        ],
+        "SlopeOne": [partial(ours, name="SlopeOne"), partial(stock, name="SlopeOne")],
+        "CoClustering": [partial(ours, name="CoClustering"), partial(stock, name="CoClustering", random_state=42)],
     }
     for side in ("User", "Item"):
         races[f"{side} KNN"] = [
@@ -114,11 +121,13 @@ def _time(work: Work, truth: Any) -> tuple[float, float]:
     return seconds, rmse(scores, truth)
 
 
-def main() -> None:
+def main(models: Container[str] | None = None) -> None:
     measuring.heading("Data", "Model", "ncrbench, s (RMSE)", "Peers, s (RMSE)", "Times the fastest peer")
     for name in ("100K", "1M"):
         train, test = inputs.first_fold(inputs.table(name))
         for model, entrants in _races().items():
+            if models and model not in models:
+                continue
             (seconds, own_error), *peers = (_time(entrant(train, test), test.rating) for entrant in entrants)
             names = [entrant.func.__name__.replace("stock", "surprise") for entrant in entrants[1:]]
             theirs = "; ".join(

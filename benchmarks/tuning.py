@@ -8,7 +8,7 @@ from benchmarks import inputs, measuring
 
 def main() -> None:
     measuring.heading("Data", "Tuned by", "2 values of k, s", "20 values, s", "Ratio")
-    for name, metric in (("100K", "rmse"), ("1M", "rmse"), ("100K", "ndcg")):
+    for name, metric in (("100K", "rmse"), ("1M", "rmse"), ("100K", "ndcg"), ("1M", "ndcg")):
         seconds = []
         for sizes in ([5, 100], list(range(5, 101, 5))):
             algorithm = {"name": "KNNWithMeans", "tune": {"grid": {"k": sizes}, "metric": metric}}

@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import ncrbench
-from ncrbench.algorithms import knn
+from ncrbench.algorithms import similarities
 from ncrbench.algorithms.model import Pairs
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.declarations.algorithms import ALGORITHMS
@@ -57,7 +57,7 @@ def without_rounding_noise(algo):
 def test_knns_predict_what_surprise_does(frame, sizes, sim_options, bsl_options, speedup, threads):
     options = {"sim_options": sim_options, "bsl_options": bsl_options}
     numbers, pairs = every_pair(frame)
-    with mock.patch.object(knn, "_LANE_SPEEDUP", speedup):
+    with mock.patch.object(similarities, "_LANE_SPEEDUP", speedup):
         model = fitted(frame, *(recipe(name, k=k, min_k=min_k, **options) for name, k, min_k in sizes), threads=threads)
 
     for (name, k, min_k), ours in zip(sizes, model.predict(numbers), strict=True):
@@ -82,7 +82,7 @@ def catalogue_scores(model, n_users, n_items, variant=0):
 @settings(max_examples=100)
 @given(small_frames(), SIZES, SIM_OPTIONS, PATHS, st.integers(1, 2))
 def test_knn_catalogue_scores_equal_the_pairs(frame, sizes, sim_options, speedup, threads):
-    with mock.patch.object(knn, "_LANE_SPEEDUP", speedup):
+    with mock.patch.object(similarities, "_LANE_SPEEDUP", speedup):
         model = fitted(
             frame,
             *(recipe(name, k=k, min_k=min_k, sim_options=sim_options) for name, k, min_k in sizes),

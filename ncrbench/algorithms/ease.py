@@ -14,8 +14,7 @@ from ncrbench.common.linear_algebra import invert_lower, one_blas_thread
 from ncrbench.common.threads import in_threads
 from ncrbench.config.declarations.memory import MOST_DECOMPOSED
 from ncrbench.kernels import products
-from ncrbench.kernels.shortlists import LANES
-from ncrbench.kernels.simd import aligned_zeros
+from ncrbench.kernels.simd import LANES, aligned_empty, aligned_zeros
 from ncrbench.kernels.sparse import Rows
 
 _DECOMPOSITION = 7  # times the cost of an inverse, measured
@@ -24,8 +23,8 @@ _USERS_A_STRIP = 1 << 14
 
 
 def _times(rows: Rows, chosen: Ints, dense: Floats, first: int = 0, width: int | None = None) -> Floats:
-    found = aligned_zeros(len(chosen), width or dense.shape[1])
-    products.times_dense(rows, chosen.astype(np.int64), dense, first, aligned_zeros(len(dense), LANES), found)
+    found = aligned_empty(len(chosen), width or dense.shape[1])
+    products.times_dense(rows, chosen.astype(np.int64), dense, first, aligned_empty(len(dense), LANES), found)
     return found
 
 

@@ -1,17 +1,20 @@
 """Models of biases and factors: BaselineOnly, SVD and SVD++."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ncrbench.algorithms.model import Fitting, Model, Pairs, Prediction, or_zero
+from ncrbench.algorithms.top_lists import Block
 from ncrbench.algorithms.trainset import Trainset
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.config import parameters
 from ncrbench.kernels import factors
-from ncrbench.kernels.simd import WIDTH, aligned_zeros
+from ncrbench.kernels.simd import LANES, WIDTH, aligned_empty, aligned_zeros
 
+_ITEMS_A_BLOCK = 3072  # their scores stay in the processor's cache
 _MOST_SHARED_DRAWS = 1 << 22  # or one set for each point of a tuning grid would fill the memory
 
 
@@ -38,12 +41,23 @@ class FactorModel(Model):
         scores[known] = scores[known] + dots if self.biased else dots
         return [Prediction(scores, ~known)]
 
-    def score_users(self, users: Ints) -> list[Floats]:
-        scores = self.user_factors[users] @ self.item_factors.T
+    def _of_lanes(self, users: Ints) -> tuple[Floats, Floats]:
+        factors, biases = aligned_zeros(self.user_factors.shape[1], LANES), aligned_zeros(LANES)
+        factors[:, : len(users)] = self.user_factors[users].T
         if self.biased:
-            scores += self.item_biases
-            scores += (self.mean + self.user_biases[users])[:, None]
-        return [scores]
+            biases[: len(users)] = self.mean + self.user_biases[users]
+        return factors, biases
+
+    def _by_item(self, lanes: tuple[Floats, Floats], items: slice) -> Floats:
+        scores = aligned_empty(len(self.item_biases[items]), LANES)
+        factors.lane_dots(*lanes, self.item_factors[items], self.item_biases[items], scores)
+        return scores
+
+    def score_all(self, users: Ints) -> Iterator[Block]:
+        for first in range(0, len(users), LANES):
+            lanes = self._of_lanes(users[first : first + LANES])
+            for start in range(0, self.n_items, _ITEMS_A_BLOCK):
+                yield Block([self._by_item(lanes, slice(start, start + _ITEMS_A_BLOCK))], first, start, by_item=True)
 
 
 @dataclass(eq=False)
@@ -111,7 +125,7 @@ def fit_svd(fitting: Fitting) -> FactorModel:
     if not params.biased:
         rate, offset = rate._replace(bu=0.0, bi=0.0), 0.0
     bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.pattern.by("user").of(train.values)
-    factors.descend_svd(by_user, params.n_epochs, offset, rate, _rates(params, "reg"), bu, bi, p, q)
+    factors.svd_kernel(p.shape[1])(by_user, params.n_epochs, offset, rate, _rates(params, "reg"), bu, bi, p, q)
     return FactorModel(train.mean, bu, bi, p, q, params.biased)
 
 
@@ -121,7 +135,8 @@ def fit_svdpp(fitting: Fitting) -> FactorModel:
     p, q, y = np.split(_starting_factors(fitting, n_users + 2 * n_items), [n_users, n_users + n_items])
     bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.pattern.by("user").of(train.values)
     rates = _rates(params, "lr"), _rates(params, "reg")
-    factors.descend_svdpp(by_user, params.n_epochs, train.mean, *rates, bu, bi, p, q, y)
+    space = aligned_zeros(2, p.shape[1])
+    factors.descend_svdpp(by_user, params.n_epochs, train.mean, *rates, bu, bi, p, q, y, space)
     with_implicit = p.copy()
-    factors.add_implicit(by_user, y, with_implicit)
+    factors.add_implicit(by_user, y, space[0], with_implicit)
     return ImplicitFactorModel(train.mean, bu, bi, with_implicit, q, p=p, y=y)

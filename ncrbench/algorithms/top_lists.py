@@ -7,8 +7,10 @@ import numpy as np
 
 from ncrbench.algorithms.trainset import Grouping
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.kernels import shortlists
-from ncrbench.kernels.shortlists import LANES
+from ncrbench.kernels import scanning, shortlists
+from ncrbench.kernels.simd import LANES
+
+_SHORT = 32
 
 
 class ListRequest(NamedTuple):
@@ -50,18 +52,22 @@ def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListReques
     users, starts, turns = request.users, request.rated.starts, request.turns.astype(np.uint32)
     lengths = np.full(len(users), request.length)
     lists = [shortlists.new_shortlists(lengths, request.on_rating_scale) for _ in range(n_variants)]
-    rated = [shortlists.Rated(starts[users], starts[users + 1], request.rated.others) for _ in lists]
-    are_finite = [True] * n_variants
+    rated = [scanning.Rated(starts[users], starts[users + 1], request.rated.others) for _ in lists]
+    are_finite, is_short = [True] * n_variants, request.length <= _SHORT
+    by_user, by_item = scanning.scanners(is_short)
     for block in blocks:
-        offer = shortlists.offer_by_item if block.by_item else shortlists.offer_by_user
+        scan = by_item if block.by_item else by_user
         for at, scores in enumerate(block.scores):
-            are_finite[at] &= offer(lists[at], rated[at], turns, _padded(scores), block.first_user, block.first_item)
+            are_finite[at] &= scan(lists[at], rated[at], turns, _padded(scores), block.first_user, block.first_item)
     item_of_turn = np.empty(turns.max() + 1, np.int32)
     item_of_turn[turns] = np.arange(len(turns))
 
-    def finished(candidates: shortlists.Shortlists) -> TopLists:
-        items = np.empty((len(users), request.length), np.int32)
-        shortlists.finish(candidates, item_of_turn, items)
-        return TopLists(items, candidates.scores[:, : request.length])
+    def finished(found: shortlists.Shortlists) -> TopLists:
+        if not is_short:
+            shortlists.settle_all(found)
+        items = item_of_turn.take(found.turns[:, : request.length], mode="clip")
+        for row in np.flatnonzero(found.standing.counts < request.length):
+            items[row, found.standing.counts[row] :] = -1
+        return TopLists(items, found.scores[:, : request.length])
 
     return [finished(one) if is_finite else None for one, is_finite in zip(lists, are_finite, strict=True)]

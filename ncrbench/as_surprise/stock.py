@@ -171,7 +171,7 @@ class _KNN(_Stock):
         """The whole matrix, which `test` does without. It is made when it is first read."""
         if self._sim is None:
             assert isinstance(self._model, knn.KNN)
-            self._sim = self._model.similarities(np.arange(self.n_x))
+            self._sim = self._model.similarities.rows(np.arange(self.n_x))
         return self._sim
 
     @sim.setter
@@ -185,7 +185,7 @@ class _KNN(_Stock):
     def get_neighbors(self, iid: int, k: int) -> list[int]:
         if not isinstance(model := self._current_model(), knn.KNN):
             return super().get_neighbors(iid, k)
-        nearest = np.argsort(-model.similarities(np.array([iid]))[0], kind="stable")
+        nearest = np.argsort(-model.similarities.rows(np.array([iid]))[0], kind="stable")
         return nearest[nearest != iid][:k].tolist()
 
     def _details(self, pairs: Pairs, found: Prediction) -> list[dict[str, Any]]:

@@ -62,7 +62,8 @@ class Worker:
         needed = {
             name: None for task in job.tasks for one in task.trials for name in setup.metrics_of(task.pairing.row, one)
         }
-        answers = ask(fold, list(recipes), list(needed), threads, recipes[0].algorithm.gives_ratings)
+        with_pairs = setup.saves_predictions_of(job.lead.row) or job.lead.row.algorithm.has_settings
+        answers = ask(fold, list(recipes), list(needed), threads, with_pairs)
         validations = self._validations(job, fold, list(recipes), threads)
         finished: Finished = []
         for task, search, answer, validation in zip(job.tasks, searches, answers, validations, strict=True):

@@ -38,7 +38,6 @@ class KernelCache(caching.NullCache):
         return cache_folder() / f"{self.name}-{key}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         with suppress(OSError):
             if (body := read_checked(self._path(signature, context))) is not None:
                 return compiler.CompileResult._rebuild(context, *pickle.loads(body))

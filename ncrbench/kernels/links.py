@@ -7,7 +7,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
-from ncrbench.kernels.shortlists import LANES, Shortlists, is_beaten, offer, reaching, restart, rounded, settle
+from ncrbench.kernels.shortlists import Shortlists, is_beaten, offer, reaching, restart, rounded, settle
+from ncrbench.kernels.simd import LANES
 from ncrbench.kernels.sparse import EVERYONE, Rows, list_reached
 
 _WEAKEST = 1e-300

@@ -73,7 +73,7 @@ def floor_between(values: Floats, n: int, wanted: int, low: float, high: float) 
     return low
 
 
-@part(forceinline=True)
+@part()
 def _floor_for(values: Floats, n: int, wanted: int) -> float:
     if n <= _enough(wanted) or _count_above(values, n, 0.0) <= _enough(wanted):
         return 0.0

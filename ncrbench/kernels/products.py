@@ -4,8 +4,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel
-from ncrbench.kernels.shortlists import LANES
-from ncrbench.kernels.simd import like, load, multiply_add, store
+from ncrbench.kernels.simd import LANES, like, load, multiply_add, store
 from ncrbench.kernels.sparse import Rows
 
 _TILE = 32

@@ -7,16 +7,14 @@ and otherwise to 36 bits, as a ranker's may be of any size.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
-from ncrbench.kernels.ordering import Ordering, extremes, floor_between, new_ordering, sort_run
-from ncrbench.kernels.simd import bits_of, like, load
+from ncrbench.kernels.ordering import ONE, Ordering, extremes, floor_between, new_ordering, sort_run
+from ncrbench.kernels.simd import LANES, bits_of, like, load
 
-LANES = 32
 _SPARE = 12  # with the length, the room for candidates between two thinnings
-_HIGHEST = 1e290  # still finite when it is scaled for rounding
+HIGHEST = 1e290  # still finite when it is scaled for rounding
 _DROPPED_BITS = 16
 
 
@@ -38,17 +36,9 @@ class Shortlists(NamedTuple):
     ordering: Ordering
 
 
-class Rated(NamedTuple):
-    """What each list's user must not be offered: `items[nexts[row] : ends[row]]`, ascending. Scanning moves `nexts`."""
-
-    nexts: Ints
-    ends: Ints
-    items: Ints
-
-
 def new_shortlists(lengths: Ints, on_rating_scale: bool = False) -> Shortlists:
     n, room = len(lengths), 2 * int(lengths.max(initial=0)) + _SPARE
-    floors, last_scores = np.full(n + LANES, -_HIGHEST), np.full(n, np.nan)
+    floors, last_scores = np.full(n + LANES, -HIGHEST), np.full(n, np.nan)
     standing = Standing(lengths.astype(np.int64), np.zeros(n, np.int64), floors, last_scores, np.zeros(n, np.uint32))
     return Shortlists(
         np.empty((n, room)), np.empty((n, room), np.uint32), standing, on_rating_scale, new_ordering(room)
@@ -170,58 +160,21 @@ def reaching(scores: Floats, at: int, floor: float, n_lanes: int) -> int:
 
 
 @part(forceinline=True)
-def _offer_unrated(lists: Shortlists, rated: Rated, row: int, score: float, item: int, turns: Ints) -> bool:
-    """Returns whether the score is finite."""
-    at, end = np.uint64(rated.nexts[row]), np.uint64(rated.ends[row])
-    while at < end and rated.items[at] < item:
-        at += np.uint64(1)
-    rated.nexts[row] = at
-    if score < _HIGHEST and (at == end or rated.items[at] != item):
-        offer(lists, row, score, turns[np.uint64(item)])
-    return score < _HIGHEST
+def insert(lists: Shortlists, row: int, score: float, turn: int) -> None:
+    """In place of `offer`: it keeps a list settled all along, which is quicker for a short one."""
+    standing, score = lists.standing, rounded(score, lists.on_rating_scale)
+    scores, turns, length = lists.scores[row], lists.turns[row], np.uint64(standing.lengths[row])
+    to = np.uint64(standing.counts[row])
+    while to and (score > scores[to - ONE] or (score == scores[to - ONE] and turn < turns[to - ONE])):
+        scores[to], turns[to] = scores[to - ONE], turns[to - ONE]
+        to -= ONE
+    scores[to], turns[to] = score, turn  # perhaps in the spare place past the end
+    standing.counts[row] += np.uint64(standing.counts[row]) < length
+    if np.uint64(standing.counts[row]) == length:
+        _raise_floor(lists, row, scores[length - ONE])
 
 
 @kernel()
-def offer_by_user(
-    lists: Shortlists, rated: Rated, turns: Ints, scores: Floats, first_row: int, first_item: int
-) -> bool:
-    """Offer a block of users × items, whose columns are padded to whole vectors. Returns whether all are finite.
-
-    Each user's items must come in ascending order, from block to block.
-    """
-    n_items, are_finite = min(scores.shape[1], len(turns) - first_item), True
-    for at in range(len(scores)):
-        row = np.uint64(first_row + at)
-        for start in range(0, n_items, LANES):
-            high = reaching(scores, at * scores.shape[1] + start, lists.standing.floors[row], n_items - start)
-            while high:
-                column = start + trailing_zeros(high)
-                are_finite &= _offer_unrated(lists, rated, row, scores[at, column], first_item + column, turns)
-                high &= high - 1
-    return are_finite
-
-
-@kernel()
-def offer_by_item(
-    lists: Shortlists, rated: Rated, turns: Ints, scores: Floats, first_row: int, first_item: int
-) -> bool:
-    """The same for a block of items × `LANES` users."""
-    in_use, are_finite = (1 << min(LANES, len(lists.scores) - first_row)) - 1, True
-    for at in range(len(scores)):
-        are_low = load(lists.standing.floors, first_row, LANES) > load(scores, at * LANES, LANES)
-        high = ~np.int64(bits_of(are_low)) & in_use
-        while high:
-            lane = trailing_zeros(high)
-            row = np.uint64(first_row + lane)
-            are_finite &= _offer_unrated(lists, rated, row, scores[at, lane], first_item + at, turns)
-            high &= high - 1
-    return are_finite
-
-
-@kernel()
-def finish(lists: Shortlists, item_of_turn: Ints, items: Ints) -> None:
-    """Settle each list, and fill `items` (n_lists, length), with -1 past the end."""
-    for row in range(len(items)):
-        n = settle(lists, row)
-        for at in range(np.uint64(items.shape[1])):
-            items[row, at] = item_of_turn[lists.turns[row, at]] if at < n else -1
+def settle_all(lists: Shortlists) -> None:
+    for row in range(len(lists.scores)):
+        settle(lists, row)

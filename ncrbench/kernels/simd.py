@@ -4,6 +4,7 @@ numba vectorises a loop over an array, but keeps no vector from one pass of an o
 Arithmetic here is rounded exactly as it is for single numbers; only `multiply_add` and `total` are not.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +14,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8  # doubles in a cache line, and in the widest registers
+LANES = 32  # users or items that a kernel takes side by side
 _ALIGNMENT = 64
 
 
@@ -31,17 +33,24 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), kind.width))
 
 
-def aligned_zeros(*shape: int, dtype: Any = np.float64) -> Any:
+def _aligned(allocate: Callable[..., Any], shape: tuple[int, ...], dtype: Any) -> Any:
     """A vector that straddles two cache lines takes twice as long to load or store."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    space = np.zeros(size + _ALIGNMENT, np.uint8)
-    start = -space.ctypes.data % _ALIGNMENT
-    return space[start : start + size].view(dtype).reshape(shape)
+    space = allocate(math.prod(shape) * np.dtype(dtype).itemsize + _ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, space, -space.ctypes.data % _ALIGNMENT)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Vector) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    offset = context.cast(builder, args[1], signature.args[1], types.intp)
+def aligned_zeros(*shape: int, dtype: Any = np.float64) -> Any:
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(*shape: int, dtype: Any = np.float64) -> Any:
+    return _aligned(np.empty, shape, dtype)
+
+
+def _address(context: Any, builder: Any, kinds: Any, args: Any, kind: Vector) -> Any:
+    """`args` start with the array and the position, and `kinds` are their types."""
+    array = context.make_array(kinds[0])(context, builder, args[0])
+    offset = context.cast(builder, args[1], kinds[1], types.intp)
     if context.enable_boundscheck:
         for position in (offset, builder.add(offset, offset.type(kind.width - 1))):
             with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", position, array.nitems)):
@@ -61,11 +70,30 @@ def load(_: Any, array: Any, at: Any, width: Any) -> Any:
     kind = Vector(array.dtype, width.literal_value)
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(
-            _address(context, builder, signature, args, kind), align=1, typ=context.get_value_type(kind)
-        )
+        address = _address(context, builder, signature.args, args, kind)
+        return builder.load(address, align=1, typ=context.get_value_type(kind))
 
     return kind(array, at, width), build
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(_: Any, size: Any) -> Any:
+    """An array of doubles that lasts for one call, and that the compiler is free to keep in registers."""
+    kind, length = types.Array(types.float64, 1, "C"), size.literal_value
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, data = context.make_array(kind)(context, builder), cgutils.alloca_once(builder, ir.DoubleType(), length)
+        shape, strides = [cgutils.intp_t(length)], [cgutils.intp_t(8)]
+        context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=8, meminfo=None)
+        return array._getvalue()
+
+    return kind(size), build
+
+
+@intrinsic(prefer_literal=True)
+def zero_vector(_: Any, width: Any) -> Any:
+    kind = Vector(types.float64, width.literal_value)
+    return kind(width), lambda context, *_: ir.Constant(context.get_value_type(kind), None)
 
 
 @intrinsic
@@ -75,21 +103,30 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
         raise TypingError(f"a {vector} cannot be stored in {array}")
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
+        builder.store(args[2], _address(context, builder, signature.args, args, vector), align=1)
 
     return types.void(array, at, vector), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to bring the cache line at a flat position near."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature.args, args, Vector(array.dtype, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read_and_keep_as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *to_read_and_keep_as_data])
+
+    return types.void(array, at), build
 
 
 @intrinsic
 def like(_: Any, vector: Any, value: Any) -> Any:
     """A vector of the same kind, with one value in every lane."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        one = builder.insert_element(empty, context.cast(builder, args[1], value, vector.element), cgutils.int32_t(0))
-        return builder.shuffle_vector(one, empty, ir.Constant(ir.VectorType(cgutils.int32_t, vector.width), None))
-
-    return vector(vector, value), build
+    return vector(vector, value), lambda context, builder, _, args: _spread(context, builder, vector, args[1], value)
 
 
 @intrinsic
@@ -123,6 +160,12 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def as_floats(_: Any, counts: Any) -> Any:
+    kind = Vector(types.float64, counts.width)
+    return kind(counts), lambda context, builder, _, args: builder.uitofp(args[0], context.get_value_type(kind))
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start = ir.Constant(ir.DoubleType(), -0.0)
@@ -131,22 +174,33 @@ def total(_: Any, vector: Any) -> Any:
     return types.float64(vector), build
 
 
+def _spread(context: Any, builder: Any, kind: Vector, value: Any, of_type: Any) -> Any:
+    empty = ir.Constant(context.get_value_type(kind), ir.Undefined)
+    one = builder.insert_element(empty, context.cast(builder, value, of_type, kind.element), cgutils.int32_t(0))
+    return builder.shuffle_vector(one, empty, ir.Constant(ir.VectorType(cgutils.int32_t, kind.width), None))
+
+
 def _define(operation: Callable[..., Any], instruction: str, compares: bool = False) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            is_float = isinstance(a.element, types.Float)
-            if compares:
-                return (builder.fcmp_ordered if is_float else builder.icmp_unsigned)(instruction, *args)
-            return getattr(builder, "f" * is_float + instruction)(*args)
+    """Between two vectors of one kind, or a vector and a number."""
 
-        return (Vector(types.boolean, a.width) if compares else a)(a, b), build
+    @type_callable(operation)
+    def typing(_: Any) -> Any:
+        def result(a: Any, b: Any) -> Any:
+            if not isinstance(a, Vector) or (isinstance(b, Vector) and a != b):
+                return None
+            return Vector(types.boolean, a.width) if compares else a
 
-    @overload(operation, jit_options={"forceinline": True})
-    def on_vectors(a, b):  # type: ignore[no-untyped-def]  # numba wants the signature of the lambdas
-        if isinstance(a, Vector):
-            return (lambda a, b: apply(a, b)) if a == b else (lambda a, b: apply(a, like(a, b)))
-        return None
+        return result
+
+    @lower_builtin(operation, Vector, Vector)
+    @lower_builtin(operation, Vector, types.Number)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (kind, other), (a, b) = signature.args, args
+        if other != kind:
+            b = _spread(context, builder, kind, b, other)
+        if isinstance(kind.element, types.Float):
+            return builder.fcmp_ordered(instruction, a, b) if compares else getattr(builder, f"f{instruction}")(a, b)
+        return builder.icmp_unsigned(instruction, a, b) if compares else getattr(builder, instruction)(a, b)
 
 
 for _operation, _instruction in {

@@ -1,4 +1,4 @@
-"""A few rows of the similarity matrix at a time, so that the matrix itself never exists.
+"""A few rows of the similarity matrix at a time, so that a large one never exists.
 
 In a user-based model x is a user and y an item; an item-based one swaps them. Each sum runs over
 ascending y with Surprise's brackets and no fastmath: rounding decides ties, and ties decide neighbours.
@@ -7,55 +7,63 @@ Sparse data visits only the ratings that x shares a y with. Denser data passes o
 for `LANES` rows together, which does more arithmetic in less time. Both give the same bits.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
-from ncrbench.kernels.simd import aligned_zeros, flags, like, load, store, where
+from ncrbench.kernels.simd import LANES, aligned_zeros, as_floats, flags, like, load, store, where, zero_vector
 from ncrbench.kernels.sparse import EVERYONE, Rows, list_reached
 
 MSD, COSINE, PEARSON, PEARSON_BASELINE = range(4)
 COUNT, AB, AA, BB, A, B = range(6)  # the rows of `sums`; msd keeps its squared differences in AB
 ZERO_VARIANCE = 1e-12  # relative; anything smaller is rounding noise
-LANES = 32
 _BATCH = 8  # rows finished together, so that each lane is written a cache line at a time
 
 
 class Similarity(NamedTuple):
-    kind: int
     min_support: float
     shrinkage: float
     rows: Rows  # by x, in ascending y
-    columns: Rows  # by y, in ascending x; not needed `in_lanes`
-    in_lanes: bool
+    columns: Rows  # by y, in ascending x; the kernels in lanes do without
 
 
-class RowSpace(NamedTuple):
-    """One thread's working space. `similarity_row` leaves its answer in `rows`."""
+class Found(NamedTuple):
+    """Up to `LANES` rows of the matrix."""
 
-    rows: Floats  # (LANES or 1, n_x)
-    sums: Floats  # (6, n_x), or for a batch of lanes
+    rows: Floats  # (LANES, n_x)
+    reached: Ints  # (LANES, n_x / 8) the columns that need not be 0,
+    n_reached: Ints  # and their number, or EVERYONE
+
+
+class LaneSpace(NamedTuple):
+    sums: Floats  # (6, _BATCH * LANES)
     finished: Floats  # that batch's similarities
-    reached: Ints
-    last: Ints  # the x of the previous row, and its number of `reached`
     ratings: Floats  # (n_y, LANES) each lane's rating of y,
     rated: Ints  # (n_y,) and a bit for each lane that has one
 
 
-def new_row_space(similarity: Similarity) -> RowSpace:
-    n_x, n_y = len(similarity.rows.starts) - 1, len(similarity.columns.starts) - 1
-    lanes, n_sums, n_y = (LANES, _BATCH * LANES, n_y) if similarity.in_lanes else (1, n_x, 0)
-    return RowSpace(
-        np.zeros((lanes, n_x)),
-        aligned_zeros(6, n_sums),
-        aligned_zeros(_BATCH * LANES),
-        np.empty(n_x, np.uint32),
-        np.array([0, EVERYONE]),
-        aligned_zeros(n_y, LANES),
-        np.zeros(n_y, np.uint32),
+class SparseSpace(NamedTuple):
+    sums: Floats  # (6, n_x), 0 between rows
+    visited: Ints
+
+
+def new_found(n_x: int) -> Found:
+    return Found(np.zeros((LANES, n_x)), np.empty((LANES, n_x // 8 + 1), np.uint32), np.full(LANES, EVERYONE))
+
+
+def new_lane_space(n_y: int) -> LaneSpace:
+    batch = _BATCH * LANES
+    return LaneSpace(
+        aligned_zeros(6, batch), aligned_zeros(batch), aligned_zeros(n_y, LANES), np.zeros(n_y + LANES, np.uint32)
     )
+
+
+def new_sparse_space(n_x: int) -> SparseSpace:
+    return SparseSpace(aligned_zeros(6, n_x), np.empty(n_x, np.uint32))
 
 
 @part(forceinline=True)
@@ -82,19 +90,20 @@ def _accumulate(kind: int, similarity: Similarity, x: int, sums: Floats) -> None
 
 
 @part(forceinline=True)
-def _accumulate_lanes(kind: int, rows: Rows, other: int, space: RowSpace, to: int) -> None:
+def _accumulate_lanes(kind: int, rows: Rows, other: int, space: LaneSpace, to: int) -> None:
     """Store every lane's sums with one other row in `space.sums`, from column `to`."""
-    n = ab = aa = bb = sum_a = sum_b = like(load(space.sums, 0, LANES), 0.0)
+    ab = aa = bb = sum_a = sum_b = zero_vector(LANES)
+    n = like(load(space.rated, 0, LANES), 0)
     for at in range(np.uint64(rows.starts[other]), np.uint64(rows.starts[other + 1])):
         y = rows.others[at]
         shared, a = flags(space.rated[y]), load(space.ratings, y * LANES, LANES)
         b = like(a, rows.values[at])
-        n, ab = where(shared, n + 1.0, n), where(shared, ab + _product(kind, a, b), ab)
+        n, ab = where(shared, n + 1, n), where(shared, ab + _product(kind, a, b), ab)
         if kind != MSD:
             aa, bb = where(shared, aa + a * a, aa), where(shared, bb + b * b, bb)
         if kind == PEARSON:
             sum_a, sum_b = where(shared, sum_a + a, sum_a), where(shared, sum_b + b, sum_b)
-    for row, sums in enumerate((n, ab, aa, bb, sum_a, sum_b)):
+    for row, sums in enumerate((as_floats(n), ab, aa, bb, sum_a, sum_b)):
         if row < _n_sums(kind):
             store(space.sums, row * _BATCH * LANES + to, sums)
 
@@ -102,16 +111,6 @@ def _accumulate_lanes(kind: int, rows: Rows, other: int, space: RowSpace, to: in
 @part(forceinline=True)
 def _n_sums(kind: int) -> int:
     return 2 if kind == MSD else 6 if kind == PEARSON else 4
-
-
-@part()
-def clear(table: Floats, n_rows: int, reached: Ints, n_reached: int) -> None:
-    for row in range(n_rows):
-        if n_reached == EVERYONE:
-            for other in range(np.uint64(table.shape[1])):
-                table[row, other] = 0.0
-        for at in range(n_reached):
-            table[row, reached[at]] = 0.0
 
 
 @part(forceinline=True)
@@ -135,71 +134,63 @@ def _from_sums(kind: int, min_support: float, shrinkage: float, sums: Floats, ot
     return value if (n >= min_support) & (abs(value) < np.inf) else 0.0  # an undefined one (NaN) fails too
 
 
-@part(forceinline=True)
-def _fill_one(kind: int, similarity: Similarity, x: int, space: RowSpace) -> None:
-    min_support, shrinkage = similarity.min_support, similarity.shrinkage
-    rows, sums, reached, last = space.rows, space.sums, space.reached, space.last
-    rows[0, last[0]] = 0.0
-    clear(rows, 1, reached, last[1])
-    n = list_reached(similarity.rows, similarity.columns, x, reached)
-    last[0], last[1] = x, n
-    _accumulate(kind, similarity, x, sums)
-    if n == EVERYONE:
-        for other in range(np.uint64(rows.shape[1])):
-            rows[0, other] = _from_sums(kind, min_support, shrinkage, sums, other)
-    for at in range(n):
-        rows[0, reached[at]] = _from_sums(kind, min_support, shrinkage, sums, reached[at])
-    clear(sums, _n_sums(kind), reached, n)
+@cache
+def sparse_kernel(kind: int) -> Callable[..., None]:
+    """There is one for each kind, which takes the branches out of the inner loops."""
+
+    @kernel(kind)
+    def find_sparsely(similarity: Similarity, xs: Ints, space: SparseSpace, found: Found) -> None:
+        """`found` must be as the last call left it."""
+        min_support, shrinkage, sums = similarity.min_support, similarity.shrinkage, space.sums
+        for lane, x in enumerate(xs):
+            row, reached = found.rows[lane], found.reached[lane]
+            _accumulate(kind, similarity, x, sums)
+            n_visited = list_reached(similarity.rows, similarity.columns, x, space.visited)
+            if n_visited == EVERYONE:
+                for other in range(np.uint64(len(row))):
+                    row[other] = _from_sums(kind, min_support, shrinkage, sums, other)
+                sums[: _n_sums(kind)] = 0.0
+                found.n_reached[lane] = EVERYONE
+            else:
+                if found.n_reached[lane] == EVERYONE:
+                    row[:] = 0.0
+                for other in reached[: max(found.n_reached[lane], 0)]:
+                    row[other] = 0.0
+                n = 0
+                for other in space.visited[:n_visited]:
+                    if sums[COUNT, other]:
+                        row[other], reached[n] = _from_sums(kind, min_support, shrinkage, sums, np.uint64(other)), other
+                        n += 1
+                        for each in range(_n_sums(kind)):
+                            sums[each, other] = 0.0
+                found.n_reached[lane] = n
+            row[x] = 1.0
+
+    return find_sparsely
 
 
-@part(forceinline=True)
-def _fill_lanes(kind: int, similarity: Similarity, xs: Ints, space: RowSpace) -> None:
-    min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
-    n_x, sums, finished = space.rows.shape[1], space.sums, space.finished
-    space.rated[:] = 0
-    for lane, x in enumerate(xs):
-        for at in range(rows.starts[x], rows.starts[x + 1]):
-            space.ratings[rows.others[at], lane] = rows.values[at]
-            space.rated[rows.others[at]] |= 1 << lane
-    for first in range(0, n_x, _BATCH):
-        size = min(_BATCH, n_x - first)
-        for step in range(size):
-            _accumulate_lanes(kind, rows, first + step, space, step * LANES)
-        for at in range(np.uint64(size * LANES)):
-            finished[at] = _from_sums(kind, min_support, shrinkage, sums, at)
-        for lane in range(np.uint64(len(xs))):
-            for step in range(np.uint64(size)):
-                space.rows[lane, np.uint64(first) + step] = finished[step * np.uint64(LANES) + lane]
+@cache
+def lane_kernel(kind: int) -> Callable[..., None]:
+    @kernel(kind)
+    def find_in_lanes(similarity: Similarity, xs: Ints, n_columns: int, space: LaneSpace, found: Floats) -> None:
+        """Fill the first columns of a row of `found` for each x."""
+        min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
+        for y in range(np.uint64(len(space.rated))):
+            space.rated[y] = 0
+        for lane, x in enumerate(xs):
+            for at in range(rows.starts[x], rows.starts[x + 1]):
+                space.ratings[rows.others[at], lane] = rows.values[at]
+                space.rated[rows.others[at]] |= 1 << lane
+        for first in range(0, n_columns, _BATCH):
+            size = min(_BATCH, n_columns - first)
+            for step in range(size):
+                _accumulate_lanes(kind, rows, first + step, space, step * LANES)
+            for place in range(np.uint64(size * LANES)):
+                space.finished[place] = _from_sums(kind, min_support, shrinkage, space.sums, place)
+            for row in range(np.uint64(len(xs))):
+                for column in range(np.uint64(size)):
+                    found[row, np.uint64(first) + column] = space.finished[column * np.uint64(LANES) + row]
+        for lane, x in enumerate(xs):
+            found[lane, x] = 1.0
 
-
-@part(forceinline=True)
-def _fill(kind: int, similarity: Similarity, xs: Ints, at: int, space: RowSpace) -> None:
-    if not similarity.in_lanes:
-        _fill_one(kind, similarity, xs[at], space)
-    elif at % LANES == 0:
-        _fill_lanes(kind, similarity, xs[at : at + LANES], space)
-
-
-@part()
-def similarity_row(similarity: Similarity, xs: Ints, at: int, space: RowSpace) -> int:
-    """Which row of `space.rows` holds the similarities of `xs[at]`. Call it for each position in turn."""
-    # Each call is inlined with its constant, which takes the branches out of the inner loops.
-    if similarity.kind == MSD:
-        _fill(MSD, similarity, xs, at, space)
-    elif similarity.kind == COSINE:
-        _fill(COSINE, similarity, xs, at, space)
-    elif similarity.kind == PEARSON:
-        _fill(PEARSON, similarity, xs, at, space)
-    else:
-        _fill(PEARSON_BASELINE, similarity, xs, at, space)
-    row = at % len(space.rows)
-    space.rows[row, xs[at]] = 1.0
-    return row
-
-
-@kernel()
-def copy_rows(similarity: Similarity, xs: Ints, space: RowSpace, rows: Floats) -> None:
-    for at in range(len(xs)):
-        row = space.rows[similarity_row(similarity, xs, at, space)]
-        for other in range(np.uint64(len(row))):
-            rows[at, other] = row[other]
+    return find_in_lanes

@@ -18,24 +18,23 @@ class Rows(NamedTuple):
     values: Floats  # (n_ratings,)
 
 
-@kernel(allocates=True)
-def _group(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
-    starts = np.zeros(n_groups + 1, np.uint32)
+@kernel()
+def _group(groups: Ints, starts: Ints, order: Ints) -> None:
+    """`starts` has one entry too many, as each is moved on to the next group's while the rows are dealt out."""
     for group in groups:
-        starts[group + 1] += 1
-    for group in range(n_groups):
-        starts[group + 1] += starts[group]
-    free = starts.copy()
-    order = np.empty(len(groups), np.uint32)
+        starts[group + 2] += 1
+    for group in range(2, len(starts)):
+        starts[group] += starts[group - 1]
     for row, group in enumerate(groups):
-        order[free[group]] = row
-        free[group] += 1
-    return starts, order
+        order[starts[group + 1]] = row
+        starts[group + 1] += 1
 
 
 def group_rows(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
     """A stable sort by group: where each group starts (n_groups + 1,), and the rows in order (n,)."""
-    return _group(groups.astype(np.uint32), n_groups)
+    starts, order = np.zeros(n_groups + 2, np.uint32), np.empty(len(groups), np.uint32)
+    _group(groups.astype(np.uint32), starts, order)
+    return starts[:-1], order
 
 
 @part()

@@ -122,24 +122,21 @@ def wilcoxon(a: Floats, b: Floats) -> Result:
     doubled_ranks, is_higher = np.repeat(2 * ends - ties + 1, ties), (ordered & 1).astype(bool)
     higher, total = int(doubled_ranks[is_higher].sum()), n * (n + 1)
     rarer = min(higher, total - higher)
-    if n <= _MOST_ENUMERATED:
+    if n <= _MOST_ENUMERATED or len(ties) == n <= _MOST_EXACT:  # where scipy's is exact too
         p = _share_of_signs(doubled_ranks, rarer)
-    elif n <= _MOST_EXACT:
-        from scipy import stats
-
-        p = stats.wilcoxon(np.where(is_higher, doubled_ranks, -doubled_ranks)).pvalue
-    else:  # scipy's normal approximation, without ranking thousands of users a second time
+    else:
         p = 2 * scipy.special.ndtr((2 * rarer - total) / np.sqrt(np.square(doubled_ranks * 1.0).sum()))
     note = f"with {n} untied blocks p cannot fall below {2 / 2**n:.3g}, so it cannot reach {LEVEL}" if n < 6 else ""
     return Result(len(a), rarer / 2, 2 * higher / total - 1, p=float(p), note=note)
 
 
 def _share_of_signs(ranks: Ints, rarer: int) -> float:
-    """The exact p, as scipy gives it. With ties scipy tries every pattern of signs, which takes it up to a second."""
-    sums = np.zeros(1, dtype=int)
+    """The exact p, from how many patterns of signs give each sum of ranks."""
+    ways = np.zeros(int(ranks.sum()) + 1, np.int64)
+    ways[0] = 1
     for rank in ranks:
-        sums = np.concatenate((sums, sums + rank))
-    return min(2 * float(np.mean(sums <= rarer)), 1.0)
+        ways[rank:] = ways[rank:] + ways[:-rank]
+    return min(2 * int(ways[: rarer + 1].sum()) / 2 ** len(ranks), 1.0)
 
 
 def critical_difference(n_methods: int, n_blocks: int) -> float:

@@ -175,7 +175,7 @@ ALGORITHMS = {
     "SlopeOne": Algorithm(
         parameters.Parameters,
         Lazy("algorithms.slope_one:SlopeOne"),
-        memory=memory.knn,
+        memory=memory.slope_one,
         stock=Stock("SlopeOne", memory.stock_slope_one, truncates=True),
     ),
     "CoClustering": Algorithm(

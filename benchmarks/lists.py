@@ -1,0 +1,20 @@
+"""What longer lists, and lists for more users, cost. Whole processes on two cores."""
+
+from benchmarks import inputs, measuring
+
+
+def main():
+    measuring.compile_kernels()
+    measuring.heading("The default study", "nDCG@10, s", "nDCG@1000, s", "Ratio")
+    for name, dataset in (("`demo`", "demo"), ("100K", str(inputs.real("100K")))):
+        short, long = (
+            measuring.study(datasets=[dataset], metrics=[f"ndcg@{n}"], repeats=2).seconds for n in (10, 1000)
+        )
+        measuring.row(name, short, long, long / short)
+    measuring.heading("`recommend` on 1M", "One user, s", "All 6,040, s", "Ratio", "Peak for one, GB", "For all, GB")
+    for algorithm in ("SVD", "KNNWithMeans", "EASE", "RP3beta", "iALS"):
+        one, everyone = (
+            measuring.command("recommend", inputs.real("1M"), "--algorithm", algorithm, *who, repeats=2)
+            for who in (["--user", 1], ["--all-users", "--out", "lists.csv", "--replace"])
+        )
+        measuring.row(algorithm, one.seconds, everyone.seconds, everyone.seconds / one.seconds, one.gb, everyone.gb)

@@ -1,0 +1,70 @@
+"""The similarities of a KNN, some rows at a time. In a user-based model, x is a user and y an item."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ncrbench.algorithms.trainset import OTHER, Pattern, Side
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.config.declarations.memory import MOST_HELD_ROWS
+from ncrbench.config.parameters import SimOptions
+from ncrbench.kernels import similarity
+from ncrbench.kernels.products import mirror_lower
+from ncrbench.kernels.simd import LANES
+from ncrbench.kernels.similarity import Found
+from ncrbench.kernels.sparse import Rows
+
+KINDS = {
+    "msd": similarity.MSD,
+    "cosine": similarity.COSINE,
+    "pearson": similarity.PEARSON,
+    "pearson_baseline": similarity.PEARSON_BASELINE,
+}
+_LANE_SPEEDUP = 16  # how many ratings a pass in lanes covers in the time that a sparse visit takes for one
+
+
+class Similarities:
+    def __init__(self, pattern: Pattern, values: Floats, side: Side, options: SimOptions) -> None:
+        self.kind, self.n_x, self.n_y = KINDS[options.name], pattern.size(side), pattern.size(OTHER[side])
+        by_y, is_small = pattern.by(OTHER[side]), self.n_x <= MOST_HELD_ROWS
+        visits = np.square(by_y.counts.astype(float)).sum()
+        # A small matrix is found once, and by halves.
+        self.in_lanes = bool(self.n_x * len(values) < _LANE_SPEEDUP * visits * (2 if is_small else 1))
+        columns = Rows(by_y.starts, by_y.others, np.empty(0))
+        if not self.in_lanes:
+            columns = pattern.by(OTHER[side], ascending=True).of(values)
+        min_support = max(options.min_support, 2) if self.kind == similarity.PEARSON_BASELINE else options.min_support
+        rows = pattern.by(side, ascending=True).of(values)
+        self.inputs = similarity.Similarity(float(min_support), float(options.shrinkage), rows, columns)
+        self.matrix = self._whole() if self.in_lanes and is_small else None
+
+    def _whole(self) -> Floats:
+        matrix, space = np.empty((self.n_x, self.n_x)), similarity.new_lane_space(self.n_y)
+        for first in range(0, self.n_x, LANES):
+            stop = min(first + LANES, self.n_x)
+            similarity.lane_kernel(self.kind)(self.inputs, np.arange(first, stop), stop, space, matrix[first:stop])
+        mirror_lower(matrix)
+        return matrix
+
+    def finder(self) -> Callable[[Ints], Found]:
+        """A function for one thread, from up to `LANES` xs to their rows. Each call overwrites the last one's."""
+        found, matrix = similarity.new_found(self.n_x), self.matrix
+        if matrix is not None:
+            return lambda xs: found._replace(rows=matrix[xs])
+        space = similarity.new_lane_space(self.n_y) if self.in_lanes else similarity.new_sparse_space(self.n_x)
+
+        def find(xs: Ints) -> Found:
+            if self.in_lanes:
+                similarity.lane_kernel(self.kind)(self.inputs, xs, self.n_x, space, found.rows)
+            else:
+                similarity.sparse_kernel(self.kind)(self.inputs, xs, space, found)
+            return found
+
+        return find
+
+    def rows(self, xs: Ints) -> Floats:
+        find, rows = self.finder(), np.empty((len(xs), self.n_x))
+        for first in range(0, len(xs), LANES):
+            some = xs[first : first + LANES].astype(np.int64)
+            rows[first : first + LANES] = find(some).rows[: len(some)]
+        return rows
