@@ -13,8 +13,7 @@ def main():
         measuring.row(name, short, long, long / short)
     measuring.heading("`recommend` on 1M", "One user, s", "All 6,040, s", "Ratio", "Peak for one, GB", "For all, GB")
     for algorithm in ("SVD", "KNNWithMeans", "EASE", "RP3beta", "iALS"):
-        one, everyone = (
-            measuring.command("recommend", inputs.real("1M"), "--algorithm", algorithm, *who, repeats=2)
-            for who in (["--user", 1], ["--all-users", "--out", "lists.csv", "--replace"])
-        )
+        line = "recommend", inputs.real("1M"), "--algorithm", algorithm
+        one = measuring.command(*line, "--user", 1, repeats=3)
+        everyone = min(measuring.command(*line, "--all-users", "--out", f"{algorithm}-{n}.csv") for n in range(3))
         measuring.row(algorithm, one.seconds, everyone.seconds, everyone.seconds / one.seconds, one.gb, everyone.gb)

@@ -13,7 +13,8 @@ import yaml
 from benchmarks import inputs, measuring
 
 _RELEASE = "93472a7"
-_ONE_FOLD = {"split": {"kind": "holdout", "share": 0.1}, "ratings": ["original"], "algorithms": ["PersonalizedKNN"]}
+_PS_CF = {"ratings": ["original"], "algorithms": ["PersonalizedKNN"]}
+_ONE_FOLD = _PS_CF | {"split": {"kind": "holdout", "share": 0.1}}
 
 
 def install():
@@ -69,7 +70,7 @@ def cases():
         "PS-CF, 10,000 Jester users, one fold": partial(
             _fresh, _ONE_FOLD | {"datasets": [jester], "metrics": ["rmse"]}
         ),
-        "PS-CF's lists on Last.fm, one fold": partial(_fresh, _ONE_FOLD | {"datasets": [last_fm], "metrics": ["ndcg"]}),
+        "PS-CF's lists on Last.fm, ten folds": partial(_fresh, _PS_CF | {"datasets": [last_fm], "metrics": ["ndcg"]}),
         "Rerunning a stored holdout study of 200,000 users": _rerun,
     }
 

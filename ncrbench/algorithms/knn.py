@@ -92,7 +92,7 @@ class KNN(Model):
         arrays = (np.array([centring[field] for centring in self.centrings]) for field in range(4))
         self.variants = Variants._make([*arrays, *table[order].T.copy(), np.argsort(table[order, 1])])
         by_y = train.pattern.by(OTHER[self.side])
-        self.raters = Raters(by_y.starts, by_y.others, np.empty((len(kinds), len(train.values))))
+        self.raters = Raters(by_y.starts, by_y.others, np.empty((len(train.values), len(kinds))))
         centre_ratings(by_y.of(train.values).values, self.variants, self.raters)
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
@@ -102,6 +102,7 @@ class KNN(Model):
         known, variants, asked = known[order], self.variants, np.flatnonzero(np.diff(starts))
         shape = self.n_variants, len(known)
         queries = Queries(starts, ys[known].astype(np.uint32), np.empty(shape), np.empty(shape, np.int32))
+        self.similarities.prepare_for(len(asked), self.threads)
         space = per_thread(lambda: (self.similarities.finder(), new_ordering(self.n_x)))
 
         def answer(first: int) -> None:
@@ -123,6 +124,7 @@ class KNN(Model):
         user_based = self.side == "user"
         all_xs, all_ys = (users, np.arange(self.n_items)) if user_based else (np.arange(self.n_items), users)
         all_xs, all_ys = all_xs.astype(np.int64), all_ys.astype(np.uint32)
+        self.similarities.prepare_for(len(all_xs), self.threads)
         step, space = max(_BLOCK_SCORES // (LANES * self.n_variants), _FEWEST_YS), per_thread(lambda: _Lanes(self))
 
         def score(task: tuple[int, int]) -> Block:

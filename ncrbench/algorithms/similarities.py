@@ -6,10 +6,10 @@ import numpy as np
 
 from ncrbench.algorithms.trainset import OTHER, Pattern, Side
 from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.threads import in_threads, per_thread
 from ncrbench.config.declarations.memory import MOST_HELD_ROWS
 from ncrbench.config.parameters import SimOptions
 from ncrbench.kernels import similarity
-from ncrbench.kernels.products import mirror_lower
 from ncrbench.kernels.simd import LANES
 from ncrbench.kernels.similarity import Found
 from ncrbench.kernels.sparse import Rows
@@ -36,26 +36,38 @@ class Similarities:
         min_support = max(options.min_support, 2) if self.kind == similarity.PEARSON_BASELINE else options.min_support
         rows = pattern.by(side, ascending=True).of(values)
         self.inputs = similarity.Similarity(float(min_support), float(options.shrinkage), rows, columns)
-        self.matrix = self._whole() if self.in_lanes and is_small else None
+        self.half: tuple[Floats, Ints] | None = None
 
-    def _whole(self) -> Floats:
-        matrix, space = np.empty((self.n_x, self.n_x)), similarity.new_lane_space(self.n_y)
-        for first in range(0, self.n_x, LANES):
-            stop = min(first + LANES, self.n_x)
-            similarity.lane_kernel(self.kind)(self.inputs, np.arange(first, stop), stop, space, matrix[first:stop])
-        mirror_lower(matrix)
-        return matrix
+    def prepare_for(self, n_rows: int, threads: int) -> None:
+        """If most rows of a small matrix will be wanted, half of it is found once, and kept.
+
+        That is the upper half, as a column costs what it has ratings, and the early ones have most.
+        """
+        if self.half or not self.in_lanes or not 2 * n_rows > self.n_x <= MOST_HELD_ROWS:
+            return
+        skipped = np.arange(self.n_x) // LANES * LANES
+        lengths = self.n_x - skipped
+        half, starts = np.empty(lengths.sum()), np.cumsum(lengths) - lengths
+        space = per_thread(lambda: similarity.new_lane_space(self.n_y))
+
+        def find(first: int) -> None:
+            xs = np.arange(first, min(first + LANES, self.n_x))
+            rows = half[starts[first] :][: len(xs) * lengths[first]].reshape(len(xs), -1)
+            similarity.lane_kernel(self.kind)(self.inputs, xs, space(), rows)
+
+        list(in_threads(find, range(0, self.n_x, LANES), threads))
+        self.half = half, starts - skipped
 
     def finder(self) -> Callable[[Ints], Found]:
         """A function for one thread, from up to `LANES` xs to their rows. Each call overwrites the last one's."""
-        found, matrix = similarity.new_found(self.n_x), self.matrix
-        if matrix is not None:
-            return lambda xs: found._replace(rows=matrix[xs])
+        found = similarity.new_found(self.n_x)
         space = similarity.new_lane_space(self.n_y) if self.in_lanes else similarity.new_sparse_space(self.n_x)
 
         def find(xs: Ints) -> Found:
-            if self.in_lanes:
-                similarity.lane_kernel(self.kind)(self.inputs, xs, self.n_x, space, found.rows)
+            if self.half:
+                similarity.from_upper_half(*self.half, xs, found.rows)
+            elif self.in_lanes:
+                similarity.lane_kernel(self.kind)(self.inputs, xs, space, found.rows)
             else:
                 similarity.sparse_kernel(self.kind)(self.inputs, xs, space, found)
             return found

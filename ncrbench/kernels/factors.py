@@ -77,15 +77,16 @@ def svd_kernel(width: int) -> Callable[..., None]:
                 bias += rate.bu * (error - reg.bu * bias)
                 bi[item] += rate.bi * (error - reg.bi * bi[item])
                 step_p, step_q = like(zeros, rate.pu * error), like(zeros, rate.qi * error)
-                with_p = with_q = zeros
+                with_p = with_q = other_p = other_q = zeros  # two of each take turns, to shorten the wait
                 for f in range(0, width, WIDTH):
                     prefetch(q, later * width + f)
                     old_p, old_q = load(own, f, WIDTH), load(q, item * width + f, WIDTH)
                     next_q = load(q, upcoming * width + f, WIDTH)
-                    with_p, with_q = multiply_add(old_p, next_q, with_p), multiply_add(old_q, next_q, with_q)
+                    with_p, other_p = other_p, multiply_add(old_p, next_q, with_p)
+                    with_q, other_q = other_q, multiply_add(old_q, next_q, with_q)
                     store(own, f, multiply_add(step_p, old_q, old_p * keep_p))
                     store(q, item * width + f, multiply_add(step_q, old_p, old_q * keep_q))
-                dot = keep_p * total(with_p) + rate.pu * total(with_q) * error
+                dot = total(multiply_add(with_q + other_q, step_p, (with_p + other_p) * keep_p))
             for f in range(0, width, WIDTH):
                 store(p, user * width + f, load(own, f, WIDTH))
             bu[user] = bias

@@ -117,8 +117,8 @@ def _sum_nearest(
     lanes: Lanes, raters: Raters, space: LaneSpace, n: int, last: Any, n_ties: Any, first: int
 ) -> tuple[Any, Any]:
     """Fill three `totals` from the `first`, and give each lane's number of neighbours and their summed weight."""
-    centred, final = raters.centred, len(raters.centred) - 1
-    of_a, of_b, of_c = centred[first], centred[min(first + 1, final)], centred[min(first + 2, final)]
+    centred, final = raters.centred, raters.centred.shape[1] - 1
+    of_a, of_b, of_c = np.uint64(first), np.uint64(min(first + 1, final)), np.uint64(min(first + 2, final))
     found = ties_seen = like(last, 0)
     weight = a = b = c = nothing = zero_vector(LANES)
     for at in range(np.uint64(n)):
@@ -127,9 +127,9 @@ def _sum_nearest(
         ties_seen, found = where(rank == last, ties_seen + 1, ties_seen), where(take, found + 1, found)
         taken = where(take, load(lanes.weights, raters.others[entry] * LANES, LANES), nothing)
         weight = weight + taken
-        a = multiply_add(taken, like(a, of_a[entry]), a)
-        b = multiply_add(taken, like(b, of_b[entry]), b)
-        c = multiply_add(taken, like(c, of_c[entry]), c)
+        a = multiply_add(taken, like(a, centred[entry, of_a]), a)
+        b = multiply_add(taken, like(b, centred[entry, of_b]), b)
+        c = multiply_add(taken, like(c, centred[entry, of_c]), c)
     store(space.totals, first * LANES, a)
     store(space.totals, (first + 1) * LANES, b)
     store(space.totals, (first + 2) * LANES, c)
@@ -163,7 +163,7 @@ def score_lanes(
             if size != min(variants.sizes[variant], n):
                 size = min(variants.sizes[variant], n)
                 last, n_ties = _last_rank(space.ranks, n, size, top_bit)
-                for first in range(0, len(raters.centred), _AT_ONCE):
+                for first in range(0, len(variants.of_x), _AT_ONCE):
                     found, weight = _sum_nearest(lanes, raters, space, n, last, n_ties, first)
                     share = like(weight, 1.0) / weight
             kind = variants.centrings[variant]

@@ -14,7 +14,7 @@ class Raters(NamedTuple):
 
     starts: Ints
     others: Ints
-    centred: Floats  # (n_centrings, n_ratings)
+    centred: Floats  # (n_ratings, n_centrings)
 
 
 class Variants(NamedTuple):
@@ -44,11 +44,13 @@ class Queries(NamedTuple):
 
 @kernel()
 def centre_ratings(values: Floats, variants: Variants, raters: Raters) -> None:
-    for centring in range(len(raters.centred)):
-        of_x, spread, centred = variants.of_x[centring], variants.spread[centring], raters.centred[centring]
+    for centring in range(np.uint64(len(variants.of_x))):
+        of_x, spread = variants.of_x[centring], variants.spread[centring]
         for y, of_y in enumerate(variants.of_y[centring]):
             for at in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
-                centred[at] = (values[at] - (of_x[raters.others[at]] + of_y)) / spread[raters.others[at]]
+                raters.centred[at, centring] = (values[at] - (of_x[raters.others[at]] + of_y)) / spread[
+                    raters.others[at]
+                ]
 
 
 @kernel()
@@ -69,7 +71,7 @@ def score_pairs(
                 if centring != variants.centrings[variant - 1]:
                     total, weight, used = 0.0, 0.0, np.uint64(0)
                 while used < np.uint64(min(variants.sizes[variant], found)):
-                    total += ordering.keys[used] * centred[np.uint64(centring), first + ordering.places[used]]
+                    total += ordering.keys[used] * centred[first + ordering.places[used], np.uint64(centring)]
                     weight += ordering.keys[used]
                     used += np.uint64(1)
                 queries.n_used[variant, query] = used

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
-from ncrbench.kernels.simd import aligned_zeros
+from ncrbench.kernels.simd import LANES, aligned_zeros, bits_of, count_bits, load, store
 
 _SMALL = 12  # runs this short are left to insertion sort
 _LONG = 100  # times the number wanted
@@ -26,16 +27,23 @@ class Ordering(NamedTuple):
 
 
 def new_ordering(n: int) -> Ordering:
-    values, places = aligned_zeros(3, n + 16 - n % 8), np.empty((4, n + 2), np.uint32)
+    values, places = aligned_zeros(3, (n // LANES + 3) * LANES), np.empty((4, n + 2), np.uint32)
     return Ordering(values[0], values[1], places[0], values[2], places[1], places[2], places[3])
 
 
 @part(forceinline=True)
+def _above(values: Floats, at: int, n: int, floor: float) -> int:
+    """A bit for each of the `LANES` values from `at` that is above the floor, and among the first `n`."""
+    return np.int64(bits_of(load(values, at, LANES) > floor)) & ((1 << min(n - at, LANES)) - 1)
+
+
+@part(forceinline=True)
 def _count_above(values: Floats, n: int, floor: float) -> int:
-    count = 0
-    for at in range(np.uint64(n)):
-        count += values[at] > floor
-    return count
+    """`values` must be padded to whole vectors."""
+    count, whole = 0, n // LANES * LANES
+    for at in range(0, whole, LANES):
+        count += count_bits(np.int64(bits_of(load(values, at, LANES) > floor)))
+    return count + count_bits(_above(values, whole, n, floor))
 
 
 @part(forceinline=True)
@@ -112,9 +120,12 @@ def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
 @part(forceinline=True)
 def _keep_above(floor: float, n: int, space: Ordering) -> int:
     kept = np.uint64(0)
-    for at in range(np.uint64(n)):
-        space.keys[kept], space.places[kept] = space.candidates[at], at
-        kept += np.uint64(space.candidates[at] > floor)
+    for first in range(0, n, LANES):
+        above = _above(space.candidates, first, n, floor)
+        while above:
+            at, above = np.uint64(first + trailing_zeros(above)), above & above - 1
+            space.keys[kept], space.places[kept] = space.candidates[at], at
+            kept += ONE
     return kept
 
 
@@ -152,9 +163,28 @@ def _sort_kept(kept: int, wanted: int, space: Ordering) -> int:
     return min(np.int64(kept), wanted)
 
 
+@part(forceinline=True)
+def _sort_few(n: int, space: Ordering) -> None:
+    """A key's position is the number of those above it, and of its equals before it. No branch depends on the keys."""
+    low, high, present = load(space.keys, 0, LANES), load(space.keys, LANES, LANES), ~np.uint64(0) >> np.uint64(64 - n)
+    store(space.spare_keys, 0, low)
+    store(space.spare_keys, LANES, high)
+    for at in range(np.uint64(n)):
+        key = space.spare_keys[at]
+        above = np.uint64(bits_of(low > key)) | np.uint64(bits_of(high > key)) << np.uint64(LANES)
+        equal = np.uint64(bits_of(low == key)) | np.uint64(bits_of(high == key)) << np.uint64(LANES)
+        space.counts[at] = count_bits(above & present | equal & (ONE << at) - ONE)
+        space.spare_places[at] = space.places[at]
+    for at in range(np.uint64(n)):
+        space.keys[space.counts[at]], space.places[space.counts[at]] = space.spare_keys[at], space.spare_places[at]
+
+
 @part()
 def sort_run(n: int, space: Ordering) -> None:
     """A stable sort of the first `n` keys, from the largest, with their places."""
+    if 3 < n <= 2 * LANES:
+        _sort_few(n, space)
+        return
     keys, places, pending = space.keys, space.places, space.pending
     pending[0], pending[1] = 0, n
     n_pending = 2 if n > _SMALL else 0

@@ -11,7 +11,7 @@ import numpy as np
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 from ncrbench.kernels.ordering import ONE, Ordering, extremes, floor_between, new_ordering, sort_run
-from ncrbench.kernels.simd import LANES, bits_of, like, load
+from ncrbench.kernels.simd import LANES, aligned_empty, bits_of, like, load
 
 _SPARE = 12  # with the length, the room for candidates between two thinnings
 HIGHEST = 1e290  # still finite when it is scaled for rounding
@@ -40,9 +40,8 @@ def new_shortlists(lengths: Ints, on_rating_scale: bool = False) -> Shortlists:
     n, room = len(lengths), 2 * int(lengths.max(initial=0)) + _SPARE
     floors, last_scores = np.full(n + LANES, -HIGHEST), np.full(n, np.nan)
     standing = Standing(lengths.astype(np.int64), np.zeros(n, np.int64), floors, last_scores, np.zeros(n, np.uint32))
-    return Shortlists(
-        np.empty((n, room)), np.empty((n, room), np.uint32), standing, on_rating_scale, new_ordering(room)
-    )
+    scores = aligned_empty(n, (room // LANES + 1) * LANES)
+    return Shortlists(scores, np.empty((n, room), np.uint32), standing, on_rating_scale, new_ordering(room))
 
 
 @part(forceinline=True)

@@ -144,6 +144,11 @@ def bits_of(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, other), lambda _, builder, __, args: builder.select(*args)
 

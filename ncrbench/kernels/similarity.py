@@ -15,7 +15,18 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
-from ncrbench.kernels.simd import LANES, aligned_zeros, as_floats, flags, like, load, store, where, zero_vector
+from ncrbench.kernels.simd import (
+    LANES,
+    aligned_empty,
+    aligned_zeros,
+    as_floats,
+    flags,
+    like,
+    load,
+    store,
+    where,
+    zero_vector,
+)
 from ncrbench.kernels.sparse import EVERYONE, Rows, list_reached
 
 MSD, COSINE, PEARSON, PEARSON_BASELINE = range(4)
@@ -42,7 +53,7 @@ class Found(NamedTuple):
 class LaneSpace(NamedTuple):
     sums: Floats  # (6, _BATCH * LANES)
     finished: Floats  # that batch's similarities
-    ratings: Floats  # (n_y, LANES) each lane's rating of y,
+    ratings: Floats  # (n_y, LANES) each lane's rating of y, or NaN,
     rated: Ints  # (n_y,) and a bit for each lane that has one
 
 
@@ -56,10 +67,9 @@ def new_found(n_x: int) -> Found:
 
 
 def new_lane_space(n_y: int) -> LaneSpace:
-    batch = _BATCH * LANES
-    return LaneSpace(
-        aligned_zeros(6, batch), aligned_zeros(batch), aligned_zeros(n_y, LANES), np.zeros(n_y + LANES, np.uint32)
-    )
+    batch, ratings = _BATCH * LANES, aligned_empty(n_y, LANES)
+    ratings[:] = np.nan
+    return LaneSpace(aligned_zeros(6, batch), aligned_zeros(batch), ratings, np.zeros(n_y + LANES, np.uint32))
 
 
 def new_sparse_space(n_x: int) -> SparseSpace:
@@ -98,9 +108,11 @@ def _accumulate_lanes(kind: int, rows: Rows, other: int, space: LaneSpace, to: i
         y = rows.others[at]
         shared, a = flags(space.rated[y]), load(space.ratings, y * LANES, LANES)
         b = like(a, rows.values[at])
-        n, ab = where(shared, n + 1, n), where(shared, ab + _product(kind, a, b), ab)
-        if kind != MSD:
-            aa, bb = where(shared, aa + a * a, aa), where(shared, bb + b * b, bb)
+        n, product = where(shared, n + 1, n), _product(kind, a, b)
+        if kind == MSD:  # the larger of NaN and 0 is 0, which is quicker than a mask
+            ab = ab + where(product > 0.0, product, zero_vector(LANES))
+        else:
+            ab, aa, bb = where(shared, ab + product, ab), where(shared, aa + a * a, aa), where(shared, bb + b * b, bb)
         if kind == PEARSON:
             sum_a, sum_b = where(shared, sum_a + a, sum_a), where(shared, sum_b + b, sum_b)
     for row, sums in enumerate((as_floats(n), ab, aa, bb, sum_a, sum_b)):
@@ -172,11 +184,10 @@ def sparse_kernel(kind: int) -> Callable[..., None]:
 @cache
 def lane_kernel(kind: int) -> Callable[..., None]:
     @kernel(kind)
-    def find_in_lanes(similarity: Similarity, xs: Ints, n_columns: int, space: LaneSpace, found: Floats) -> None:
-        """Fill the first columns of a row of `found` for each x."""
+    def find_in_lanes(similarity: Similarity, xs: Ints, space: LaneSpace, found: Floats) -> None:
+        """Fill a row of `found` for each x, with as many of its last columns as fit."""
+        n_columns, skipped = found.shape[1], len(similarity.rows.starts) - 1 - found.shape[1]
         min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
-        for y in range(np.uint64(len(space.rated))):
-            space.rated[y] = 0
         for lane, x in enumerate(xs):
             for at in range(rows.starts[x], rows.starts[x + 1]):
                 space.ratings[rows.others[at], lane] = rows.values[at]
@@ -184,13 +195,27 @@ def lane_kernel(kind: int) -> Callable[..., None]:
         for first in range(0, n_columns, _BATCH):
             size = min(_BATCH, n_columns - first)
             for step in range(size):
-                _accumulate_lanes(kind, rows, first + step, space, step * LANES)
+                _accumulate_lanes(kind, rows, skipped + first + step, space, step * LANES)
             for place in range(np.uint64(size * LANES)):
                 space.finished[place] = _from_sums(kind, min_support, shrinkage, space.sums, place)
             for row in range(np.uint64(len(xs))):
                 for column in range(np.uint64(size)):
                     found[row, np.uint64(first) + column] = space.finished[column * np.uint64(LANES) + row]
         for lane, x in enumerate(xs):
-            found[lane, x] = 1.0
+            found[lane, x - skipped] = 1.0
+            for y in rows.others[rows.starts[x] : rows.starts[x + 1]]:
+                space.ratings[y, lane], space.rated[y] = np.nan, 0
 
     return find_in_lanes
+
+
+@kernel()
+def from_upper_half(half: Floats, origins: Ints, xs: Ints, rows: Floats) -> None:
+    """Whole rows of a symmetric matrix, whose entry (x, other) is `half[origins[x] + other]` from the diagonal on."""
+    for first in range(0, rows.shape[1], _BATCH):
+        for lane, x in enumerate(xs):
+            for other in range(np.uint64(first), np.uint64(min(first + _BATCH, x))):
+                rows[lane, other] = half[np.uint64(origins[other] + x)]
+    for lane, x in enumerate(xs):
+        for other in range(np.uint64(x), np.uint64(rows.shape[1])):
+            rows[lane, other] = half[np.uint64(origins[x]) + other]

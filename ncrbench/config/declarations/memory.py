@@ -6,7 +6,7 @@ from ncrbench.config import parameters
 
 _STOCK_MATRICES = {"msd": 3, "cosine": 5, "pearson_baseline": 5, "pearson": 7}
 MOST_DECOMPOSED = 6000  # items; EASE's eigenvectors take five times the memory of its inverse
-MOST_HELD_ROWS = 2048  # a KNN keeps the whole of a similarity matrix this small
+MOST_HELD_ROWS = 6500  # a KNN keeps half of a similarity matrix this small
 _POSITIVES = 56  # bytes a rating
 _STOCK_TRAINSET = 420  # bytes a rating, as Python tuples
 
@@ -29,7 +29,7 @@ def little(params: Any, shape: Shape) -> Need:
 
 def knn(params: parameters.KNN, shape: Shape) -> Need:
     n = shape.users if params.sim_options.user_based else shape.items
-    return Need(1500 * (shape.users + shape.items) + 32 * shape.ratings + (8 * n**2 if n <= MOST_HELD_ROWS else 0))
+    return Need(1500 * (shape.users + shape.items) + 32 * shape.ratings + (4 * n**2 if n <= MOST_HELD_ROWS else 0))
 
 
 def slope_one(params: Any, shape: Shape) -> Need:
