@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ncrbench.algorithms.id_draws import id_hashes, pair_draws
+from ncrbench.kernels.id_draws import id_hashes, pair_draws
 from tests.helpers import fold_seed
 
 YEAR = 365.2425 * 86400

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from ncrbench.algorithms.id_draws import id_hashes, pair_draws
 from ncrbench.algorithms.model import Fitting, Model, Pairs, Prediction, or_zero
-from ncrbench.algorithms.top_lists import Block
+from ncrbench.algorithms.top_lists import Block, in_whole_vectors
 from ncrbench.algorithms.trainset import Pattern, Trainset
 from ncrbench.common.arrays import Floats, Ints, place_in_group
 from ncrbench.common.errors import TrialError
@@ -17,12 +15,16 @@ from ncrbench.common.threads import in_threads, per_thread
 from ncrbench.config import parameters
 from ncrbench.data.ratings import SECONDS_A_YEAR
 from ncrbench.kernels import ps_cf_rules as rules
-from ncrbench.kernels.ps_cf_sums import KEEP, SUBTRACT, Ratings, new_user
+from ncrbench.kernels.id_draws import id_hashes, pair_draws
+from ncrbench.kernels.ps_cf_sums import KEEP, SUBTRACT, Ratings, new_user, prepare_users
 from ncrbench.kernels.ps_cf_sweep import Search, new_sweep
+from ncrbench.kernels.simd import LANES
+from ncrbench.kernels.similarity import new_lane_space
 from ncrbench.kernels.sparse import Rows, group_rows
 from ncrbench.trials import SizeCurve
 
 _SHARES = 32  # not the number of threads, so that errors are summed in one order on any machine
+_LANE_SPEEDUP = 4  # how many ratings a pass in lanes covers in the time that a sparse visit takes for one
 _OLDEST = 200.0  # years; keeps exp() finite on a mistaken date
 Answering = Callable[[rules.Work, Ints, Rows, rules.Found], None]
 
@@ -100,21 +102,35 @@ class Personalized(Model):
         self.ratings, self.search = _ratings(train, n_neighbour_rows), _search(train, params)
         self.validation = _validation_items(train.pattern, seed, params.validation_items)
         self.n_combinations = len(self.search.preference)
+        visits = np.square(train.pattern.by("item").counts.astype(float)).sum()
+        self.in_lanes = bool(self.n_users * len(train.values) < _LANE_SPEEDUP * visits)
 
-    def _new_work(self) -> rules.Work:
-        spaces = new_user(self.ratings), new_sweep(self.search, self.n_users), np.empty(self.n_combinations)
-        return rules.Work(self.ratings, self.search, self.validation, *spaces)
+    def _new_work(self) -> tuple[rules.Work, Callable[[Ints], Iterator[Ints]]]:
+        """One thread's working space, and a function that gives it users in batches that are ready."""
+        user, lanes = new_user(self.ratings, self.in_lanes), new_lane_space(self.n_items if self.in_lanes else 0)
+        spaces = user, new_sweep(self.search, self.n_users), np.empty(self.n_combinations)
 
-    def _in_shares(self, users: Ints, task: Callable[[rules.Work, Ints], Any]) -> list[Any]:
-        shares, work = (users[first::_SHARES].copy() for first in range(_SHARES)), per_thread(self._new_work)
-        return list(in_threads(lambda share: task(work(), share), shares, self.threads))
+        def batches(users: Ints) -> Iterator[Ints]:
+            step = LANES if self.in_lanes else max(len(users), 1)
+            for first in range(0, len(users), step):
+                some = users[first : first + step].astype(np.int64)
+                if self.in_lanes:
+                    prepare_users(self.ratings.by_user, some, lanes, user.prepared, user.lane_of)
+                yield some
 
-    def _summed(self, users: Ints, add: Callable[[rules.Work, Ints, Floats], None]) -> Floats:
-        def of_share(work: rules.Work, share: Ints) -> Floats:
-            add(work, share, squared := np.zeros(self.n_combinations))
+        return rules.Work(self.ratings, self.search, self.validation, *spaces), batches
+
+    def _summed(self, users: Ints, task: Callable[[rules.Work, Ints, Floats], None]) -> Floats:
+        """Spread a task over the threads. It may add each combination's errors to its last argument."""
+        space = per_thread(self._new_work)
+
+        def of_share(first: int) -> Floats:
+            (work, batches), squared = space(), np.zeros(self.n_combinations)
+            for some in batches(users[first::_SHARES]):
+                task(work, some, squared)
             return squared
 
-        return sum(self._in_shares(users, of_share), np.zeros(self.n_combinations))
+        return sum(in_threads(of_share, range(_SHARES), self.threads), np.zeros(self.n_combinations))
 
     @cached_property
     def _validated(self) -> tuple[rules.Common, Ints]:
@@ -178,8 +194,8 @@ class Personalized(Model):
     def _estimate(self, answer: Answering, pairs: Pairs, truth: Floats) -> Prediction:
         queries, rows = self._queries(pairs, truth)
         found = _new_found(len(rows))
-        self._in_shares(
-            np.flatnonzero(np.diff(queries.starts)), lambda work, users: answer(work, users, queries, found)
+        self._summed(
+            np.flatnonzero(np.diff(queries.starts)), lambda work, users, _: answer(work, users, queries, found)
         )
         scores, fallback = self._fallbacks(pairs), np.ones(len(truth), dtype=bool)
         settings = np.full((len(truth), 3), np.nan)
@@ -200,19 +216,35 @@ class Personalized(Model):
         prediction = self._estimate(self._answering(), pairs, np.zeros(len(pairs.users)))
         return [replace(prediction, size_curve=self._size_curve(self._validated[0], "validation"))]
 
+    def _least_shared(self, user: int) -> float:
+        """How many items a neighbour of the user's must share with them."""
+        search, is_fixed = self.search, self.params.choose == "average"
+        if search.by_weight:
+            return 0.0
+        level = self._validated[1][user] // (len(search.sizes) * len(search.timings)) if is_fixed else 0
+        return float(search.significances[level])
+
     def score_all(self, users: Ints) -> Iterator[Block]:
-        answer, n = self._answering(), self.n_items
-        every_item, unread = np.arange(n, dtype=np.uint32), np.empty(n)
-        space = per_thread(lambda: (self._new_work(), np.zeros(self.n_users + 1, np.uint32), _new_found(n)))
+        """In a wide catalogue most items have no neighbour's rating, and so get the user's mean."""
+        answer, n, is_wide = self._answering(), self.n_items, self.n_items > self.n_users
+        space = per_thread(lambda: (*self._new_work(), np.zeros(self.n_users + 1, np.uint32), _new_found(n)))
 
-        def score(block: tuple[int, Ints]) -> Block:
-            (work, starts, found), scores = space(), np.empty((len(block[1]), n))
-            for user, row in zip(block[1].astype(np.int64)[:, None], scores, strict=True):
-                starts[user], starts[user + 1] = 0, n
-                answer(work, user, Rows(starts, every_item, unread), found._replace(scores=row))
-            return Block([scores], block[0])
+        def score(first: int) -> Block:
+            (work, batches, starts, found), some = space(), users[first : first + LANES]
+            scores, items = np.empty((len(some), in_whole_vectors(n))), np.arange(n + 1, dtype=np.uint32)
+            (ready,) = batches(some)
+            for at, (user, row) in enumerate(zip(ready.tolist(), scores, strict=True)):
+                n_asked = n
+                if is_wide:
+                    n_asked, row[:] = rules.list_supported(
+                        work, user, self._least_shared(user), np.zeros(n, bool), items
+                    )
+                starts[user], starts[user + 1] = 0, n_asked
+                answer(work, ready[at : at + 1], Rows(starts, items, row), found)
+                row[items[:n_asked]] = found.scores[:n_asked]
+            return Block([scores], first)
 
-        return in_threads(score, self.user_blocks(users), self.threads)
+        return in_threads(score, range(0, len(users), LANES), self.threads)
 
     def closest_to(self, pairs: Pairs, truth: Floats) -> Prediction:
         """Choose the settings for each pair with its test rating in view."""

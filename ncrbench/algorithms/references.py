@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ncrbench.algorithms.id_draws import id_hashes, pair_draws
 from ncrbench.algorithms.model import Fitting, Model, Pairs, Prediction, or_zero
+from ncrbench.algorithms.top_lists import in_whole_vectors
 from ncrbench.common.arrays import Floats, Ints
+from ncrbench.kernels.id_draws import draw_rows, id_hashes
 
 
 class NullModel(Model):
@@ -29,7 +30,7 @@ class MostPopular(Model):
         return [Prediction(or_zero(self.popularity, pairs.items), pairs.items < 0)]
 
     def score_users(self, users: Ints) -> list[Floats]:
-        return [np.tile(self.popularity, (len(users), 1))]
+        return [np.tile(np.resize(self.popularity, in_whole_vectors(self.n_items)), (len(users), 1))]
 
 
 class RandomOrder(Model):
@@ -44,7 +45,8 @@ class RandomOrder(Model):
         return [Prediction(np.random.RandomState(self.seed).random_sample(len(pairs.users)), pairs.items < 0)]
 
     def score_users(self, users: Ints) -> list[Floats]:
-        return [pair_draws(self.users[users, None], self.items)]
+        draw_rows(self.users[users], self.items, draws := np.empty((len(users), in_whole_vectors(self.n_items))))
+        return [draws]
 
 
 class NormalPredictor(Model):

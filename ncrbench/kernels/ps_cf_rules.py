@@ -79,7 +79,7 @@ def _raters(work: Work, item: int, own_rating: int) -> tuple[Raters, float]:
     n, mean = (
         weigh_raters_without_own(ratings, item, user) if own_rating == SUBTRACT else weigh_raters(ratings, item, user)
     )
-    raters = Raters(np.int64(ratings.raters.starts[item]), n, user.rater_similarities, user.of_raters[COUNT])
+    raters = Raters(np.int64(ratings.raters.starts[item]), n, user.rater_similarities, user.n_shared)
     return raters, work.search.low if np.isnan(mean) else mean  # without a mean, all combinations tie anyway
 
 
@@ -194,6 +194,21 @@ def estimate_chosen(work: Work, users: Ints, queries: Rows, own_rating: int, cho
         for query in range(queries.starts[user], queries.starts[user + 1]):
             _answer_with(work, np.int64(queries.others[query]), own_rating, choices[user], found, query)
         unload_user(n_reached, work.user)
+
+
+@kernel()
+def list_supported(work: Work, user: int, least_shared: float, is_listed: Flags, items: Ints) -> tuple[int, float]:
+    """Fill in the `items` of those who might be the user's neighbours. Returns their number, and the user's mean."""
+    n_reached, by_user, n = _load(work, user, KEEP), work.ratings.by_user, 0
+    for other in range(len(work.user.sums)):
+        if work.user.similarities[other] > 0 and work.user.sums[other, COUNT] >= least_shared:
+            for item in by_user.others[by_user.starts[other] : by_user.starts[other + 1]]:
+                is_listed[item] = True
+    for each in range(np.uint64(len(is_listed))):
+        items[np.uint64(n)] = each
+        n, is_listed[each] = n + is_listed[each], False
+    unload_user(n_reached, work.user)
+    return n, work.user.total[0] / work.user.total[1]
 
 
 @kernel()

@@ -5,9 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.kernels.compiling import part
-from ncrbench.kernels.simd import WIDTH, aligned_zeros, flags, like, load, store, where
-from ncrbench.kernels.similarity import AA, AB, BB, COUNT, A, B, pearson
+from ncrbench.kernels.compiling import kernel, part
+from ncrbench.kernels.simd import LANES, WIDTH, aligned_zeros, flags, like, load, store, where, zero_vector
+from ncrbench.kernels.similarity import (
+    AA,
+    AB,
+    BATCH,
+    BB,
+    COUNT,
+    PEARSON,
+    A,
+    B,
+    LaneSpace,
+    accumulate_lanes,
+    enter_lanes,
+    leave_lanes,
+    pearson,
+    pearson_fraction,
+)
 from ncrbench.kernels.sparse import EVERYONE, Rows, list_reached
 
 # What becomes of the user's own rating of the item, where the training data has one.
@@ -36,11 +51,14 @@ class User(NamedTuple):
     averaged: Floats  # (n_items,) and in `averaged`
     total: Floats  # the sum and the number of the user's averaged ratings
     saved: Floats  # (n_users + 1, WIDTH) what `restore_rating` puts back
-    of_raters: Floats  # (6, n_users) the sums with one item's raters, side by side
-    rater_similarities: Floats  # (n_users,) and their similarities
+    n_shared: Floats  # (n_users,) for one item's raters: their number of co-rated items,
+    squares: Floats  # their squared denominator,
+    rater_similarities: Floats  # and their similarity
+    prepared: Floats  # (LANES or 0, n_users, WIDTH) on dense data, the sums of the next users,
+    lane_of: Ints  # (n_users,) and which is whose
 
 
-def new_user(ratings: Ratings) -> User:
+def new_user(ratings: Ratings, in_lanes: bool = False) -> User:
     n_users, n_items = len(ratings.by_user.starts) - 1, len(ratings.rater_ends)
     return User(
         aligned_zeros(n_users, WIDTH),
@@ -50,9 +68,29 @@ def new_user(ratings: Ratings) -> User:
         np.empty(n_items),
         np.empty(2),
         aligned_zeros(n_users + 1, WIDTH),
-        np.empty((6, n_users)),
         np.empty(n_users),
+        np.empty(n_users),
+        np.empty(n_users),
+        aligned_zeros(LANES if in_lanes else 0, n_users, WIDTH),
+        np.empty(n_users, np.int64),
     )
+
+
+@kernel()
+def prepare_users(by_user: Rows, users: Ints, space: LaneSpace, prepared: Floats, lane_of: Ints) -> None:
+    """The sums of up to `LANES` users, in one pass over all ratings. They have the bits that `_add_item` gives."""
+    enter_lanes(by_user, users, space)
+    for first in range(0, len(lane_of), BATCH):
+        size = min(BATCH, len(lane_of) - first)
+        for step in range(size):
+            accumulate_lanes(PEARSON, by_user, first + step, space, step * LANES)
+        for lane in range(np.uint64(len(users))):
+            for other in range(np.uint64(size)):
+                for row in range(np.uint64(6)):
+                    prepared[lane, np.uint64(first) + other, row] = space.sums[row, other * np.uint64(LANES) + lane]
+    leave_lanes(by_user, users, space)
+    for position, number in enumerate(users):
+        lane_of[number] = position
 
 
 @part(forceinline=True)
@@ -77,7 +115,11 @@ def load_user(ratings: Ratings, number: int, user: User) -> int:
         user.compared[item], user.averaged[item] = by_user.values[at], ratings.averaged[at]
         user.total[0] += ratings.averaged[at]
         user.total[1] += 1
-        _add_item(ratings.raters, item, by_user.values[at], 1.0, user.sums)
+        if not len(user.prepared):
+            _add_item(ratings.raters, item, by_user.values[at], 1.0, user.sums)
+    if len(user.prepared):
+        for place in range(0, user.sums.size, WIDTH):
+            store(user.sums, place, load(user.prepared, user.lane_of[number] * user.sums.size + place, WIDTH))
     user.sums[number, COUNT] = np.inf  # no similarity comes of it, and no cut-off stops the one that is given
     return list_reached(by_user, ratings.raters, number, user.reached)
 
@@ -96,10 +138,10 @@ def find_similarities(number: int, n_reached: int, own_rating: int, user: User) 
 
 @part()
 def unload_user(n_reached: int, user: User) -> None:
-    nothing = like(load(user.sums, 0, WIDTH), 0.0)
     for at in range(len(user.sums) if n_reached == EVERYONE else n_reached):
         other = at if n_reached == EVERYONE else np.int64(user.reached[at])
-        store(user.sums, other * WIDTH, nothing)
+        if not len(user.prepared):
+            store(user.sums, other * WIDTH, zero_vector(WIDTH))
         user.similarities[other] = 0.0
 
 
@@ -129,28 +171,26 @@ def weigh_raters(ratings: Ratings, item: int, user: User) -> tuple[int, float]:
     n = np.uint64(ratings.rater_ends[item] - first)
     for at in range(n):
         other = ratings.raters.others[first + at]
-        user.rater_similarities[at], user.of_raters[COUNT, at] = user.similarities[other], user.sums[other, COUNT]
+        user.rater_similarities[at], user.n_shared[at] = user.similarities[other], user.sums[other, COUNT]
     return np.int64(n), user.total[0] / user.total[1]
 
 
 @part(forceinline=True)
 def weigh_raters_without_own(ratings: Ratings, item: int, user: User) -> tuple[int, float]:
     """The same, as if the user had not rated the item. With no rating left, the mean is NaN."""
-    first, sums, shared = np.uint64(ratings.raters.starts[item]), user.sums, user.of_raters
+    first, sums, similarities = np.uint64(ratings.raters.starts[item]), user.sums, user.rater_similarities
     n, a = np.uint64(ratings.rater_ends[item] - first), user.compared[item]
     for at in range(n):
-        other = ratings.raters.others[first + at]
-        for row in range(6):
-            shared[row, at] = sums[other, row]
-    for at in range(n):
-        b = ratings.raters.values[first + at]
-        shared[COUNT, at] -= 1.0
-        user.rater_similarities[at] = pearson(
-            shared[COUNT, at],
-            shared[AB, at] - a * b,
-            shared[AA, at] - a * a,
-            shared[BB, at] - b * b,
-            shared[A, at] - a,
-            shared[B, at] - b,
+        other, b = ratings.raters.others[first + at], ratings.raters.values[first + at]
+        user.n_shared[at] = n_shared = sums[other, COUNT] - 1.0
+        similarities[at], user.squares[at] = pearson_fraction(
+            n_shared,
+            sums[other, AB] - a * b,
+            sums[other, AA] - a * a,
+            sums[other, BB] - b * b,
+            sums[other, A] - a,
+            sums[other, B] - b,
         )
+    for at in range(n):  # by itself, this loop is vectorised
+        similarities[at] /= np.sqrt(user.squares[at])
     return np.int64(n), (user.total[0] - user.averaged[item]) / (user.total[1] - 1) if user.total[1] > 1 else np.nan

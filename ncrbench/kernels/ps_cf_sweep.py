@@ -42,6 +42,7 @@ class Sweep(NamedTuple):
 
     ordering: Ordering
     chosen: Ints  # places in the ordering
+    bins: Ints  # each rater's, by number of co-rated items and then by similarity
     histogram: Ints  # (n_significances + 1, _BINS) raters, by cut-offs met and by similarity
     lowest_bins: Ints  # (n_significances + 1,)
     estimates: Floats  # (n_combinations,)
@@ -52,7 +53,7 @@ def new_sweep(search: Search, n_users: int) -> Sweep:
     n = len(search.significances)
     histogram, estimates = np.empty((n + 1, _BINS), np.uint32), np.empty(len(search.preference))
     chosen, lowest_bins = np.empty(n_users + 1, np.uint32), np.empty(n + 1, np.uint32)
-    return Sweep(new_ordering(n_users), chosen, histogram, lowest_bins, estimates, np.empty(n))
+    return Sweep(new_ordering(n_users), chosen, chosen.copy(), histogram, lowest_bins, estimates, np.empty(n))
 
 
 @part(forceinline=True)
@@ -75,8 +76,11 @@ def _order_trusted(search: Search, raters: Raters, level: float, most: int, orde
     """Order the best raters under one significance."""
     n_positive = 0
     for at in range(np.uint64(raters.n)):
-        trust = min(raters.n_shared[at], level) / level
-        ordering.candidates[at] = raters.similarities[at] * trust if search.by_weight or trust == 1 else 0.0
+        similarity, n_shared = raters.similarities[at], raters.n_shared[at]
+        if search.by_weight:
+            ordering.candidates[at] = similarity * (min(n_shared, level) / level)
+        else:
+            ordering.candidates[at] = similarity if n_shared >= level else 0.0
         n_positive += ordering.candidates[at] > 0
     return order_best(raters.n, most, ordering) if n_positive else 0
 
@@ -99,9 +103,9 @@ def estimate_one(search: Search, raters: Raters, mean: float, combination: int, 
 
 
 @part(forceinline=True)
-def _bin(search: Search, raters: Raters, at: int) -> tuple[int, int]:
-    n_met = search.cut_offs_met[np.uint32(np.int32(min(raters.n_shared[at], len(search.cut_offs_met) - 1.0)))]
-    return n_met, np.uint32(np.int32(min(max(raters.similarities[at], 0.0) * _BINS, _BINS - 1.0)))
+def _split_bin(search: Search, number: int) -> tuple[int, int]:
+    n_shared, of_similarity = divmod(number, np.uint32(_BINS))
+    return search.cut_offs_met[n_shared], of_similarity
 
 
 @part()
@@ -109,8 +113,12 @@ def _drop_hopeless(search: Search, raters: Raters, most: int, sweep: Sweep) -> N
     """Zero the candidates that `most` others beat under every cut-off they meet. Counting is cheaper than sorting."""
     histogram, lowest_bins = sweep.histogram, sweep.lowest_bins
     histogram[:] = 0
+    bins, most_shared = sweep.bins, len(search.cut_offs_met) - 1.0
+    for at in range(np.uint64(raters.n)):  # by itself, this loop is vectorised
+        of_similarity = np.int32(min(max(raters.similarities[at], 0.0) * _BINS, _BINS - 1.0))
+        bins[at] = np.int32(min(raters.n_shared[at], most_shared)) * _BINS + of_similarity
     for at in range(np.uint64(raters.n)):
-        histogram[_bin(search, raters, at)] += 1
+        histogram[_split_bin(search, bins[at])] += 1
     lowest_bins[0] = _BINS
     for n_met in range(len(histogram) - 1, 0, -1):
         lowest, n_above = _BINS, 0
@@ -121,8 +129,10 @@ def _drop_hopeless(search: Search, raters: Raters, most: int, sweep: Sweep) -> N
         for one in range(_BINS):
             histogram[n_met - 1, one] += histogram[n_met, one]
     for at in range(np.uint64(raters.n)):
-        n_met, own = _bin(search, raters, at)
-        sweep.ordering.candidates[at] = raters.similarities[at] * (own >= lowest_bins[n_met])
+        n_met, own = _split_bin(search, bins[at])
+        sweep.ordering.candidates[at] = raters.similarities[at] * (
+            own >= lowest_bins[n_met]
+        )  # a branch would be a guess
 
 
 @part(forceinline=True)

@@ -32,7 +32,7 @@ from ncrbench.kernels.sparse import EVERYONE, Rows, list_reached
 MSD, COSINE, PEARSON, PEARSON_BASELINE = range(4)
 COUNT, AB, AA, BB, A, B = range(6)  # the rows of `sums`; msd keeps its squared differences in AB
 ZERO_VARIANCE = 1e-12  # relative; anything smaller is rounding noise
-_BATCH = 8  # rows finished together, so that each lane is written a cache line at a time
+BATCH = 8  # rows finished together, so that each lane is written a cache line at a time
 
 
 class Similarity(NamedTuple):
@@ -51,7 +51,7 @@ class Found(NamedTuple):
 
 
 class LaneSpace(NamedTuple):
-    sums: Floats  # (6, _BATCH * LANES)
+    sums: Floats  # (6, BATCH * LANES)
     finished: Floats  # that batch's similarities
     ratings: Floats  # (n_y, LANES) each lane's rating of y, or NaN,
     rated: Ints  # (n_y,) and a bit for each lane that has one
@@ -67,7 +67,7 @@ def new_found(n_x: int) -> Found:
 
 
 def new_lane_space(n_y: int) -> LaneSpace:
-    batch, ratings = _BATCH * LANES, aligned_empty(n_y, LANES)
+    batch, ratings = BATCH * LANES, aligned_empty(n_y, LANES)
     ratings[:] = np.nan
     return LaneSpace(aligned_zeros(6, batch), aligned_zeros(batch), ratings, np.zeros(n_y + LANES, np.uint32))
 
@@ -100,7 +100,22 @@ def _accumulate(kind: int, similarity: Similarity, x: int, sums: Floats) -> None
 
 
 @part(forceinline=True)
-def _accumulate_lanes(kind: int, rows: Rows, other: int, space: LaneSpace, to: int) -> None:
+def enter_lanes(rows: Rows, xs: Ints, space: LaneSpace) -> None:
+    for lane, x in enumerate(xs):
+        for at in range(rows.starts[x], rows.starts[x + 1]):
+            space.ratings[rows.others[at], lane] = rows.values[at]
+            space.rated[rows.others[at]] |= 1 << lane
+
+
+@part(forceinline=True)
+def leave_lanes(rows: Rows, xs: Ints, space: LaneSpace) -> None:
+    for lane, x in enumerate(xs):
+        for y in rows.others[rows.starts[x] : rows.starts[x + 1]]:
+            space.ratings[y, lane], space.rated[y] = np.nan, 0
+
+
+@part(forceinline=True)
+def accumulate_lanes(kind: int, rows: Rows, other: int, space: LaneSpace, to: int) -> None:
     """Store every lane's sums with one other row in `space.sums`, from column `to`."""
     ab = aa = bb = sum_a = sum_b = zero_vector(LANES)
     n = like(load(space.rated, 0, LANES), 0)
@@ -117,7 +132,7 @@ def _accumulate_lanes(kind: int, rows: Rows, other: int, space: LaneSpace, to: i
             sum_a, sum_b = where(shared, sum_a + a, sum_a), where(shared, sum_b + b, sum_b)
     for row, sums in enumerate((as_floats(n), ab, aa, bb, sum_a, sum_b)):
         if row < _n_sums(kind):
-            store(space.sums, row * _BATCH * LANES + to, sums)
+            store(space.sums, row * BATCH * LANES + to, sums)
 
 
 @part(forceinline=True)
@@ -126,10 +141,17 @@ def _n_sums(kind: int) -> int:
 
 
 @part(forceinline=True)
-def pearson(n: float, ab: float, aa: float, bb: float, a: float, b: float) -> float:
+def pearson_fraction(n: float, ab: float, aa: float, bb: float, a: float, b: float) -> tuple[float, float]:
+    """The numerator, and the square of the denominator."""
     spread_a, spread_b = n * aa - a * a, n * bb - b * b
     defined = (spread_a > ZERO_VARIANCE * n * aa) & (spread_b > ZERO_VARIANCE * n * bb) & (n > 1)
-    return (n * ab - a * b) / np.sqrt(spread_a * spread_b) if defined else 0.0
+    return n * ab - a * b if defined else 0.0, spread_a * spread_b if defined else 1.0
+
+
+@part(forceinline=True)
+def pearson(n: float, ab: float, aa: float, bb: float, a: float, b: float) -> float:
+    numerator, squared = pearson_fraction(n, ab, aa, bb, a, b)
+    return numerator / np.sqrt(squared)
 
 
 @part(forceinline=True)
@@ -188,14 +210,11 @@ def lane_kernel(kind: int) -> Callable[..., None]:
         """Fill a row of `found` for each x, with as many of its last columns as fit."""
         n_columns, skipped = found.shape[1], len(similarity.rows.starts) - 1 - found.shape[1]
         min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
-        for lane, x in enumerate(xs):
-            for at in range(rows.starts[x], rows.starts[x + 1]):
-                space.ratings[rows.others[at], lane] = rows.values[at]
-                space.rated[rows.others[at]] |= 1 << lane
-        for first in range(0, n_columns, _BATCH):
-            size = min(_BATCH, n_columns - first)
+        enter_lanes(rows, xs, space)
+        for first in range(0, n_columns, BATCH):
+            size = min(BATCH, n_columns - first)
             for step in range(size):
-                _accumulate_lanes(kind, rows, skipped + first + step, space, step * LANES)
+                accumulate_lanes(kind, rows, skipped + first + step, space, step * LANES)
             for place in range(np.uint64(size * LANES)):
                 space.finished[place] = _from_sums(kind, min_support, shrinkage, space.sums, place)
             for row in range(np.uint64(len(xs))):
@@ -203,8 +222,7 @@ def lane_kernel(kind: int) -> Callable[..., None]:
                     found[row, np.uint64(first) + column] = space.finished[column * np.uint64(LANES) + row]
         for lane, x in enumerate(xs):
             found[lane, x - skipped] = 1.0
-            for y in rows.others[rows.starts[x] : rows.starts[x + 1]]:
-                space.ratings[y, lane], space.rated[y] = np.nan, 0
+        leave_lanes(rows, xs, space)
 
     return find_in_lanes
 
@@ -212,9 +230,9 @@ def lane_kernel(kind: int) -> Callable[..., None]:
 @kernel()
 def from_upper_half(half: Floats, origins: Ints, xs: Ints, rows: Floats) -> None:
     """Whole rows of a symmetric matrix, whose entry (x, other) is `half[origins[x] + other]` from the diagonal on."""
-    for first in range(0, rows.shape[1], _BATCH):
+    for first in range(0, rows.shape[1], BATCH):
         for lane, x in enumerate(xs):
-            for other in range(np.uint64(first), np.uint64(min(first + _BATCH, x))):
+            for other in range(np.uint64(first), np.uint64(min(first + BATCH, x))):
                 rows[lane, other] = half[np.uint64(origins[other] + x)]
     for lane, x in enumerate(xs):
         for other in range(np.uint64(x), np.uint64(rows.shape[1])):

@@ -62,7 +62,7 @@ def ials(params: parameters.IALS, shape: Shape) -> Need:
 
 
 def ps_cf(params: Any, shape: Shape) -> Need:
-    return Need((60 + 16 * len(params.values("timing"))) * shape.ratings + 400 * (shape.users + shape.items))
+    return Need((60 + 16 * len(params.values("timing"))) * shape.ratings + 2800 * shape.users + 1000 * shape.items)
 
 
 def bayesian_fm(params: parameters.BayesianFM, shape: Shape) -> Need:
