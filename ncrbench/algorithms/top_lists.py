@@ -65,9 +65,7 @@ def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListReques
     def finished(found: shortlists.Shortlists) -> TopLists:
         if not is_short:
             shortlists.settle_all(found)
-        items = item_of_turn.take(found.turns[:, : request.length], mode="clip")
-        for row in np.flatnonzero(found.standing.counts < request.length):
-            items[row, found.standing.counts[row] :] = -1
+        shortlists.name_items(found, item_of_turn, items := np.empty((len(users), request.length), np.int32))
         return TopLists(items, found.scores[:, : request.length])
 
     return [finished(one) if is_finite else None for one, is_finite in zip(lists, are_finite, strict=True)]

@@ -4,7 +4,9 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 PARTIAL = ".partial-"
 
@@ -28,10 +30,11 @@ def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
         partial.write_text(text, encoding=encoding, newline="")
 
 
-def write_checked(path: Path, body: bytes) -> None:
-    """Write the bytes after their CRC-32."""
-    with replacing(path) as partial:
-        partial.write_bytes(b"%08x" % zlib.crc32(body) + body)
+def write_checked(path: Path, *parts: Any) -> None:
+    """Write bytes, or contiguous arrays, after their CRC-32."""
+    checksum = reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines((b"%08x" % checksum, *parts))
 
 
 def read_checked(path: Path) -> bytes | None:

@@ -9,7 +9,7 @@ from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
 from ncrbench.kernels.simd import LANES, aligned_zeros, bits_of, count_bits, load, store
 
-_SMALL = 12  # runs this short are left to insertion sort
+_KEYS_A_BUCKET = 12
 _LONG = 100  # times the number wanted
 ONE = np.uint64(1)
 
@@ -89,35 +89,6 @@ def _floor_for(values: Floats, n: int, wanted: int) -> float:
 
 
 @part(forceinline=True)
-def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
-    """Deal a run into as many buckets as it has values, and queue the buckets that are still crowded."""
-    _, keys, places, spare_keys, spare_places, counts, pending = space
-    low, high = extremes(keys, start, stop)
-    size = np.uint64(stop - start)
-    scale = (size - 0.5) / (high - low)
-    if not scale < 1e300:  # all equal
-        return n_pending
-    for bucket in range(size):
-        counts[bucket] = 0
-    for at in range(np.uint64(start), np.uint64(stop)):
-        spare_keys[at], spare_places[at] = keys[at], places[at]
-        counts[np.uint32(np.int32((high - keys[at]) * scale))] += 1
-    free = start
-    for bucket in range(size):
-        count, counts[bucket] = np.int64(counts[bucket]), free
-        if count > _SMALL:
-            pending[n_pending], pending[n_pending + 1] = free, free + count
-            n_pending += 2
-        free += count
-    for at in range(np.uint64(start), np.uint64(stop)):
-        bucket = np.uint32(np.int32((high - spare_keys[at]) * scale))
-        to = counts[bucket]
-        keys[to], places[to] = spare_keys[at], spare_places[at]
-        counts[bucket] = to + 1
-    return n_pending
-
-
-@part(forceinline=True)
 def _keep_above(floor: float, n: int, space: Ordering) -> int:
     kept = np.uint64(0)
     for first in range(0, n, LANES):
@@ -164,17 +135,49 @@ def _sort_kept(kept: int, wanted: int, space: Ordering) -> int:
 
 
 @part(forceinline=True)
-def _sort_few(n: int, space: Ordering) -> None:
+def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
+    """Deal a run into buckets by value, and queue those that have more than one key."""
+    _, keys, places, spare_keys, spare_places, counts, pending = space
+    low, high = extremes(keys, start, stop)
+    if low == high:
+        return n_pending
+    n_buckets = (stop - start) // _KEYS_A_BUCKET
+    gain = 1.0 if high - low > 1e-200 else 1e200  # or the scale would overflow
+    scale = (n_buckets - 0.5) / ((high - low) * gain)
+    for bucket in range(np.uint64(n_buckets)):
+        counts[bucket] = 0
+    for at in range(np.uint64(start), np.uint64(stop)):
+        spare_keys[at], spare_places[at] = keys[at], places[at]
+        counts[np.uint32(np.int32((high - keys[at]) * gain * scale))] += 1
+    free = start
+    for bucket in range(np.uint64(n_buckets)):
+        count, counts[bucket] = np.int64(counts[bucket]), free
+        pending[n_pending], pending[n_pending + 1] = free, free + count
+        n_pending += 2 if count > 1 else 0
+        free += count
+    for at in range(np.uint64(start), np.uint64(stop)):
+        own = np.uint32(np.int32((high - spare_keys[at]) * gain * scale))
+        to = counts[own]
+        keys[to], places[to] = spare_keys[at], spare_places[at]
+        counts[own] = to + 1
+    return n_pending
+
+
+@part(forceinline=True)
+def _sort_few(space: Ordering, start: int, n: int) -> None:
     """A key's position is the number of those above it, and of its equals before it. No branch depends on the keys."""
-    low, high, present = load(space.keys, 0, LANES), load(space.keys, LANES, LANES), ~np.uint64(0) >> np.uint64(64 - n)
-    store(space.spare_keys, 0, low)
-    store(space.spare_keys, LANES, high)
+    first, second = load(space.keys, start, LANES), load(space.keys, start + LANES, LANES)
+    present, offset = ~np.uint64(0) >> np.uint64(2 * LANES - n), np.uint64(start)
+    store(space.spare_keys, 0, first)
+    store(space.spare_keys, LANES, second)
     for at in range(np.uint64(n)):
         key = space.spare_keys[at]
-        above = np.uint64(bits_of(low > key)) | np.uint64(bits_of(high > key)) << np.uint64(LANES)
-        equal = np.uint64(bits_of(low == key)) | np.uint64(bits_of(high == key)) << np.uint64(LANES)
-        space.counts[at] = count_bits(above & present | equal & (ONE << at) - ONE)
-        space.spare_places[at] = space.places[at]
+        above, equal = np.uint64(bits_of(first > key)), np.uint64(bits_of(first == key))
+        if n > LANES:
+            above |= np.uint64(bits_of(second > key)) << np.uint64(LANES)
+            equal |= np.uint64(bits_of(second == key)) << np.uint64(LANES)
+        space.counts[at] = offset + count_bits(above & present | equal & (ONE << at) - ONE)
+        space.spare_places[at] = space.places[offset + at]
     for at in range(np.uint64(n)):
         space.keys[space.counts[at]], space.places[space.counts[at]] = space.spare_keys[at], space.spare_places[at]
 
@@ -182,17 +185,12 @@ def _sort_few(n: int, space: Ordering) -> None:
 @part()
 def sort_run(n: int, space: Ordering) -> None:
     """A stable sort of the first `n` keys, from the largest, with their places."""
-    if 3 < n <= 2 * LANES:
-        _sort_few(n, space)
-        return
-    keys, places, pending = space.keys, space.places, space.pending
-    pending[0], pending[1] = 0, n
-    n_pending = 2 if n > _SMALL else 0
+    space.pending[0], space.pending[1] = 0, n
+    n_pending = 2 if n > 1 else 0
     while n_pending:
-        n_pending = _spread(space, np.int64(pending[n_pending - 2]), np.int64(pending[n_pending - 1]), n_pending - 2)
-    for at in range(ONE, np.uint64(n)):
-        key, place, to = keys[at], places[at], at
-        while to and keys[to - ONE] < key:
-            keys[to], places[to] = keys[to - ONE], places[to - ONE]
-            to -= ONE
-        keys[to], places[to] = key, place
+        n_pending -= 2
+        start, stop = np.int64(space.pending[n_pending]), np.int64(space.pending[n_pending + 1])
+        if stop - start <= 2 * LANES:
+            _sort_few(space, start, stop - start)
+        else:
+            n_pending = _spread(space, start, stop, n_pending)

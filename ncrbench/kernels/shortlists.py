@@ -141,8 +141,8 @@ def offer(lists: Shortlists, row: int, score: float, turn: int) -> None:
         return
     at = np.uint64(standing.counts[row])
     lists.scores[row, at], lists.turns[row, at] = score, turn
-    standing.counts[row] += 1
-    if standing.counts[row] == 2 * standing.lengths[row] + _SPARE:
+    standing.counts[row] = at + ONE
+    if np.int64(at) + 1 == 2 * standing.lengths[row] + _SPARE:
         _make_room(lists, np.int64(row))
 
 
@@ -177,3 +177,11 @@ def insert(lists: Shortlists, row: int, score: float, turn: int) -> None:
 def settle_all(lists: Shortlists) -> None:
     for row in range(len(lists.scores)):
         settle(lists, row)
+
+
+@kernel()
+def name_items(lists: Shortlists, item_of_turn: Ints, items: Ints) -> None:
+    """Fill `items` (n_lists, length) from settled lists, with -1 past the end."""
+    for row in range(np.uint64(len(items))):
+        for at in range(np.uint64(items.shape[1])):
+            items[row, at] = item_of_turn[lists.turns[row, at]] if np.int64(at) < lists.standing.counts[row] else -1

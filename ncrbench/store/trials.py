@@ -19,7 +19,7 @@ from ncrbench.metrics.lists import JudgedLists
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.trials import Details, Outcome
 
-_LISTS = "lists."
+_LISTS, _HITS = "lists.", "lists.hits"
 
 
 @cache
@@ -42,6 +42,7 @@ class TrialStore:
         arrays = {"user": outcome.users} | outcome.tallies
         if outcome.lists:
             arrays |= {_LISTS + name: array for name, array in vars(outcome.lists).items()}
+            arrays[_HITS] = np.packbits(arrays[_HITS], axis=1)
         head = {
             "values": outcome.values,
             "reasons": outcome.reasons,
@@ -49,8 +50,8 @@ class TrialStore:
             "predictions_crc": outcome.predictions_crc,
             "arrays": [(name, array.dtype.str, *array.shape) for name, array in arrays.items()],
         }
-        body = b"".join((json.dumps(head).encode(), b"\n", *(array.tobytes() for array in arrays.values())))
-        write_checked(self.path / f"{key}.trial", body)
+        line = json.dumps(head).encode() + b"\n"
+        write_checked(self.path / f"{key}.trial", line, *map(np.ascontiguousarray, arrays.values()))
 
     def read(self, key: str) -> tuple[dict[str, Any], Tallies] | None:
         """The JSON and the arrays, of any format. None if the trial is missing or damaged."""
@@ -73,7 +74,8 @@ class TrialStore:
             return None
         head, arrays = found
         lists = None
-        if _LISTS + "items" in arrays:
+        if _HITS in arrays:
+            arrays[_HITS] = np.unpackbits(arrays[_HITS], axis=1, count=arrays[_LISTS + "items"].shape[1]).view(bool)
             lists = JudgedLists(*(arrays.pop(_LISTS + one.name) for one in fields(JudgedLists)))
         users, details = arrays.pop("user"), _details().validate_python(head["details"])
         return Outcome(users, details, head["values"], head["reasons"], arrays, lists, None, head["predictions_crc"])
