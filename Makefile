@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-OFFLINE := quickstart ps-cf-demo compare-algorithms ncr-factors
+OFFLINE := quickstart ps-cf-demo compare-algorithms compare-rankers ncr-factors
 
 .PHONY: demo test lint reproduce bench
 

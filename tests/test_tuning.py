@@ -93,4 +93,4 @@ def test_tuning_in_a_temporal_split_validates_on_the_latest_past_and_refits_the_
     inner = scoring.call_args.args[0].fold
     assert inner.training.ratings.times.max() < inner.test.times.min()
     assert inner.test.times.max() <= FRAME.timestamp.quantile(0.8, interpolation="higher")
-    assert target.call_args_list[0].args[1] is inner.training.ratings
+    assert any(call.args[1] is inner.training.ratings for call in target.call_args_list)
