@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ncrbench.common.errors import InputError
-from ncrbench.common.progress import notice
+from ncrbench.common.progress import Progress, notice, silent, stage
 from ncrbench.common.wording import file_name
 from ncrbench.config.declarations.splits import split_from
 from ncrbench.config.loading import Origin
@@ -158,6 +158,7 @@ def write_report(
     out: str | Path | None = None,
     per_user: bool = False,
     split: str | Mapping[str, Any] | None = None,
+    progress: Progress = silent,
 ) -> Run:
     """Write the full report of a run (by default the latest), of a table of results, or of several of both joined.
 
@@ -192,8 +193,9 @@ def write_report(
     if folder.holds_run and [path.resolve() for path in paths] != [folder.path.resolve()]:
         raise InputError(f"{folder.path} holds another run, whose report this would replace. Give another `--out`.")
     folder.refuse_if_foreign()
-    evidence = _evidence_of(results, bool(user_ids))
-    with folder.locked():
+    with stage(progress, "Testing the differences"):
+        evidence = _evidence_of(results, bool(user_ids))
+    with folder.locked(), stage(progress, "Drawing figures and tables"):
         sections = write_files(folder.path, evidence, user_ids, for_paper=True, per_user=per_user)
     return Run(folder.path, sections, evidence, user_ids)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ncrbench.store.folder import RunFolder
     from ncrbench.study.running import Machine, Plan
 
+_REPORTING = "Testing the differences"
 _SHIPPED, _IN_MEMORY = "a shipped config", "Python code or a built-in dataset"
 
 
@@ -164,6 +165,7 @@ def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier
 
     started = time.perf_counter()
     found = carry_out(planned, folder.trials, machine, progress)
+    progress(_REPORTING, 0, 0)
     record = build_record(planned, found, time.perf_counter() - started)
     results = open_run(folder, record)
     comparisons = (
@@ -172,6 +174,7 @@ def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier
     evidence, record = Evidence(results, comparisons), record.model_copy(update={"comparisons": comparisons})
     user_ids = {name: list(one.ratings.user_ids) for name, one in planned.prepared.datasets.items()}
     sections = write_files(folder.path, evidence, user_ids, record.as_json())
+    progress(_REPORTING, 1, 1)
     in_full = {one.shareable: one.text for one in reversed(found.values()) if isinstance(one, Failure)}
     return Run(folder.path, sections, evidence, user_ids, in_full)
 

@@ -115,7 +115,9 @@ def report(
     """Print the findings and the main table, and write report.html, tables/ and figures/."""
     from ncrbench.api import reports
 
-    done = reports.write_report(*sources or [], out=out, per_user=per_user, split=split and parsed(split))
+    with progress_shown() as progress:
+        options: dict[str, Any] = {"out": out, "per_user": per_user, "split": split and parsed(split)}
+        done = reports.write_report(*sources or [], progress=progress, **options)
     if not quiet:
         show([section for section in done.sections if everything or not section.is_detail])
     tell(f"Wrote {done.folder / 'report.html'}, with tables/ and figures/ beside it.")

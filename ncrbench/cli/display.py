@@ -5,6 +5,8 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -14,6 +16,8 @@ from ncrbench.common.wording import printable
 
 if TYPE_CHECKING:
     from ncrbench.report.document import Section
+
+_PATIENCE = 3.0  # seconds
 
 
 class _Notices(logging.Handler):
@@ -44,21 +48,33 @@ def show(sections: "list[Section]") -> None:
     print_report(Console(highlight=False), sections)
 
 
+class _Log:
+    """A line for each quarter, and for each minute; for work of unknown length, one if it lasts."""
+
+    def __init__(self) -> None:
+        self.quarters, self.timers = dict[str, int](), dict[str, threading.Timer]()
+        self.last_line = time.monotonic()
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        if total and task in self.timers:
+            self.timers.pop(task).cancel()
+        elif total and (4 * done // total > self.quarters.get(task, -1) or time.monotonic() - self.last_line > 60):
+            self.quarters[task], self.last_line = 4 * done // total, time.monotonic()
+            tell(f"{task}: {done:,} of {total:,}")
+        elif not total and task not in self.timers:
+            self.timers[task] = timer = threading.Timer(_PATIENCE, tell, [f"{task}..."])
+            timer.daemon = True
+            timer.start()
+
+
 @contextmanager
 def progress_shown() -> Iterator[Progress]:
-    """A bar on a terminal; in a log, a line for each quarter."""
+    """Bars on a terminal, and lines in a log."""
     if not sys.stderr.isatty():
-        quarters: dict[str, int] = {}
-
-        def log(task: str, done: int, total: int) -> None:
-            if total and 4 * done // total > quarters.get(task, -1):
-                quarters[task] = 4 * done // total
-                tell(f"{task}: {done:,} of {total:,}")
-
-        yield log
+        yield _Log()
         return
 
-    from rich import console, progress
+    from rich import console, markup, progress
 
     bars: dict[str, progress.TaskID] = {}
     columns = *progress.Progress.get_default_columns(), progress.TimeElapsedColumn()
@@ -68,7 +84,7 @@ def progress_shown() -> Iterator[Progress]:
 
         def update(task: str, done: int, total: int) -> None:
             if task not in bars:
-                bars[task] = display.add_task(task)
-            display.update(bars[task], completed=done, total=total or None)
+                bars[task] = display.add_task(markup.escape(printable(task)), total=total or None)
+            display.update(bars[task], completed=done, total=total or None, visible=not 0 < total == done)
 
         yield update

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ncrbench.common.errors import InputError
-from ncrbench.common.progress import Progress, notice, silent
+from ncrbench.common.progress import Progress, notice, silent, stage
 from ncrbench.config.datasets import DatasetSpec, Frames
 from ncrbench.data.builtin import cache
 from ncrbench.data.builtin.lock import Source, source_named
@@ -41,7 +41,8 @@ def load_datasets(
     With `as_written`, the times are kept as the file has them too.
     """
     if spec.paths or frames:
-        datasets = _sampled(own_dataset(spec, folder, frames, time_needed_for, to_run, as_written), spec, seed)
+        with stage(progress, f"Reading {spec.name}"):
+            datasets = _sampled(own_dataset(spec, folder, frames, time_needed_for, to_run, as_written), spec, seed)
     else:
         source = source_named(spec.name)
         spec = _with_pinned_defaults(spec, source)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Ints
 from ncrbench.common.errors import InputError, TrialError
-from ncrbench.common.progress import Progress, notice
+from ncrbench.common.progress import Progress, notice, stage
 from ncrbench.common.wording import counted
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.cells import tidy_id
@@ -59,11 +59,12 @@ class Recommender:
         length = min(top, len(own_items))
         step = max(_ROWS_A_BATCH // length, 1)
         with running(self.pairing):
-            recipe, search = tune(self.setup, training, self.pairing, self.threads)
+            with stage(progress, "Training"):
+                recipe, search = tune(self.setup, training, self.pairing, self.threads)
+                model, (variant,) = training.fit([recipe], self.threads)
             if search:
                 chosen = ", ".join(f"{key} = {value}" for key, value in search.chosen.items())
                 notice(f"Tuning by {search.metric} chose {chosen}.")
-            model, (variant,) = training.fit([recipe], self.threads)
             for first in range(0, len(users), step):
                 some = users[first : first + step]
                 (found,) = model.top_lists(training.list_request(training.pattern.user_numbers[some], length, recipe))

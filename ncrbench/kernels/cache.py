@@ -19,6 +19,7 @@ from numba.core import caching, compiler, serialize
 
 from ncrbench.common.atomic import read_checked, write_checked
 from ncrbench.common.installation import source_digest
+from ncrbench.common.progress import notice
 
 
 @cache
@@ -27,6 +28,11 @@ def cache_folder() -> Path:
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("ncrbench") / "kernels")
     build = source_digest(Path(__file__).parent), numba.__version__, sys.version, numba.config.BOUNDSCHECK
     return root / hashlib.sha256(repr(build).encode()).hexdigest()[:16]
+
+
+@cache
+def _say_so_once() -> None:
+    notice("Compiling what has not been used before. That takes a few seconds, once.")
 
 
 class KernelCache(caching.NullCache):
@@ -41,6 +47,7 @@ class KernelCache(caching.NullCache):
         with suppress(OSError):
             if (body := read_checked(self._path(signature, context))) is not None:
                 return compiler.CompileResult._rebuild(context, *pickle.loads(body))
+        _say_so_once()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

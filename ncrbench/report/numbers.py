@@ -4,9 +4,9 @@ import math
 
 from ncrbench.config.declarations.metrics import Metric
 from ncrbench.report.document import Entry
+from ncrbench.results.verdicts import LARGEST_RATIO
 
 EMPTY = "–"
-_LARGEST_RATIO = 1e4  # beyond it the baseline is as good as 0, and a percentage says nothing
 
 
 def decimals_for(value: float) -> int:
@@ -18,9 +18,10 @@ def decimals_for(value: float) -> int:
 
 
 def number_text(value: float, signed: bool = False, decimals: int | None = None) -> str:
-    if abs(value) >= 1e12:
-        return f"{value:.3g}"
-    return f"{value:{'+' if signed else ''},.{decimals_for(value) if decimals is None else decimals}f}"
+    if abs(value) >= 1e12 or 0 < abs(value) < 1e-7:
+        return f"{value:{'+' if signed else ''}.3g}"
+    decimals = decimals_for(value) if decimals is None else min(decimals, decimals_for(value) + 3)
+    return f"{value:{'+' if signed else ''},.{decimals}f}"
 
 
 def number_entry(value: float | None, signed: bool = False) -> Entry:
@@ -39,7 +40,7 @@ def p_entry(p: float | None) -> Entry:
 
 
 def percent_change(value: float | None, baseline: float | None) -> float | None:
-    if value is None or baseline is None or abs(baseline) * _LARGEST_RATIO <= max(abs(value), 1e-6):
+    if value is None or baseline is None or abs(baseline) * LARGEST_RATIO <= max(abs(value), 1e-6):
         return None
     return 100 * (value - baseline) / abs(baseline)
 

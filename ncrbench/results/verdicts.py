@@ -17,6 +17,7 @@ from ncrbench.trials import Cell
 
 OVER_FOLDS, OVER_USERS = "corrected-t", "bootstrap"
 BEST = "best"
+LARGEST_RATIO = 1e4  # beyond it the baseline is as good as 0, and a percentage says nothing
 UNEVEN_TUNING = "only one of the two was tuned"
 
 
@@ -74,10 +75,10 @@ class Verdicts:
         if row.p_holm < LEVEL:
             is_better = row.result.estimate * self.results.metric(self.metric).direction > 0
             return replace(row, verdict=Verdict.BETTER if is_better else Verdict.WORSE)
-        baseline = abs(self.results.mean(cells[1], self.metric) or 0)
-        return replace(
-            row, verdict=Verdict.INCONCLUSIVE, equal_within=100 * row.result.largest / baseline if baseline else None
-        )
+        baseline, bound = abs(self.results.mean(cells[1], self.metric) or 0), None
+        if row.result.largest < LARGEST_RATIO * baseline:
+            bound = 100 * row.result.largest / baseline
+        return replace(row, verdict=Verdict.INCONCLUSIVE, equal_within=bound)
 
     def _family(self, rows: list[Comparison]) -> list[Comparison]:
         return list(map(self._decided, rows, significance.holm(np.array([row.result.p for row in rows], dtype=float))))

@@ -12,7 +12,7 @@ from ncrbench.report.document import Entry, Listing, Section, Table
 
 _GAP = 2
 _WIDEST_PROSE = 110
-_NARROWEST_TEXT = 12
+_NARROWEST_TEXT, _LONGEST_WORD = 12, 24
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -20,36 +20,51 @@ def _wrapped(text: str, width: int) -> list[str]:
     return [line.replace("\0", " ") for line in textwrap.wrap(kept, width, break_on_hyphens=False)] or [""]
 
 
-def _figure(entry: Entry, has_marks: bool, is_plain: bool) -> str:
-    text = f"[{entry.text}]" if entry.bold and is_plain else entry.text
-    if has_marks:
-        text += entry.mark or " "
+def _figure(entry: Entry, has_marks: bool, has_brackets: bool) -> str:
+    """The digits of a column stay in line, whatever stands after them."""
+    text = (f"[{entry.text}]" if entry.bold and has_brackets else entry.text) + entry.mark
+    text += " " * (int(has_marks and not entry.mark) + int(has_brackets and not entry.bold))
     return printable(f"{text} ({entry.aside})" if entry.aside else text)
+
+
+def _longest_word(text: str) -> int:
+    words = printable(text).replace(" ↑", "\0↑").replace(" ↓", "\0↓").split()
+    return min(max(map(cell_len, words), default=1), _LONGEST_WORD)
 
 
 class _Layout:
     def __init__(self, table: Table, console: Console) -> None:
         self.table, self.is_plain, self.rows = table, not console.is_terminal, table.shown_rows()
-        self.numeric = [table.is_numeric(at) for at in range(len(table.columns))]
-        self.has_marks = [any(row[at].mark for row in self.rows) for at in range(len(table.columns))]
-        self.widths = [self._least_width(at) for at in range(len(table.columns))]
-        texts = [at for at, is_numeric in enumerate(self.numeric) if not is_numeric]
-        # Text gives way first, as long as that lets one line hold the row, or leaves the figures half of it.
-        figures = sum(width + _GAP for at, width in enumerate(self.widths) if at not in texts)
-        room = console.width - figures - _GAP * len(texts)
-        if room < sum(min(self.widths[at], _NARROWEST_TEXT) for at in texts):
-            room = max(console.width // 2 - _GAP * len(texts), _NARROWEST_TEXT * len(texts))
-        while sum(self.widths[at] for at in texts) > room:
-            self.widths[max(texts, key=self.widths.__getitem__)] -= 1
+        columns = range(len(table.columns))
+        self.numeric = [table.is_numeric(at) for at in columns]
+        self.has_marks = [any(row[at].mark for row in self.rows) for at in columns]
+        self.has_brackets = [self.is_plain and any(row[at].bold for row in self.rows) for at in columns]
+        self.widths = [self._least_width(at) for at in columns]
+        self._narrow_texts(console.width)
+        for at in columns:  # a title takes one line, if there is room
+            more = cell_len(printable(table.columns[at])) - self.widths[at]
+            if 0 < more <= console.width - sum(self.widths) - _GAP * len(columns):
+                self.widths[at] += more
+
+    def _narrow_texts(self, width: int) -> None:
+        """Text wraps as far as lets one line hold the row, or else leaves the figures half of it. Words stay whole."""
+        least = {
+            at: min(self.widths[at], max(_NARROWEST_TEXT, *(_longest_word(row[at].text) for row in self.rows)))
+            for at, is_numeric in enumerate(self.numeric)
+            if not is_numeric and self.rows
+        }
+        figures = sum(one + _GAP for at, one in enumerate(self.widths) if at not in least)
+        room = width - figures - _GAP * len(least)
+        if room < sum(least.values()):
+            room = max(width // 2 - _GAP * len(least), sum(least.values()))
+        while sum(self.widths[at] for at in least) > room:
+            self.widths[max((at for at in least if self.widths[at] > least[at]), key=self.widths.__getitem__)] -= 1
 
     def _text(self, at: int, entry: Entry) -> str:
-        return _figure(entry, self.has_marks[at], self.is_plain) if self.numeric[at] else printable(entry.text)
+        return _figure(entry, self.has_marks[at], self.has_brackets[at]) if self.numeric[at] else printable(entry.text)
 
     def _least_width(self, at: int) -> int:
-        words = printable(self.table.columns[at]).replace(" ↑", "\0↑").replace(" ↓", "\0↓").split() or [""]
-        return max(
-            *(cell_len(self._text(at, row[at])) for row in self.rows), *(min(len(word), 24) for word in words), 1
-        )
+        return max([_longest_word(self.table.columns[at]), *(cell_len(self._text(at, row[at])) for row in self.rows)])
 
     def _lines(self, cells: list[list[str]], styles: list[str]) -> Text:
         lines = Text()
@@ -96,8 +111,7 @@ def _print_table(console: Console, table: Table) -> None:
     whole = _Layout(table, console)
     for position, part in enumerate(table.side_by_side([width + _GAP for width in whole.widths], console.width)):
         console.print(Text("\n" if position else "") + _Layout(part, console).text(), soft_wrap=True, end="")
-    has_brackets = whole.is_plain and any(entry.bold for row in whole.rows for entry in row)
-    for note in [*table.notes, *table.remarks, *(["Bold is shown as [brackets]."] if has_brackets else [])]:
+    for note in [*table.notes, *table.remarks, *(["Bold is shown as [brackets]."] if any(whole.has_brackets) else [])]:
         _print_prose(console, note, "dim")
 
 
