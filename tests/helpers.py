@@ -9,6 +9,7 @@ import yaml
 from hypothesis import strategies as st
 
 from ncrbench.algorithms.model import Fitting, Pairs, Variant
+from ncrbench.algorithms.top_lists import ListRequest
 from ncrbench.algorithms.trainset import Pattern, Trainset
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.datasets import DatasetSpec
@@ -79,6 +80,17 @@ def every_pair(frame):
     users, items = [*frame.user.unique(), "nobody"], [*frame["item"].unique(), "nothing"]
     numbers = np.meshgrid([*range(len(users) - 1), -1], [*range(len(items) - 1), -1], indexing="ij")
     return Pairs(*(one.ravel() for one in numbers)), [(user, item) for user in users for item in items]
+
+
+def all_scores(model, frame):
+    """Each variant's users × items, pair by pair."""
+    return [one.scores.reshape(frame.user.nunique() + 1, -1)[:-1, :-1] for one in model.predict(every_pair(frame)[0])]
+
+
+def lists_of(model, frame, length, n_users=None):
+    pattern = Pattern(as_ratings(frame))
+    users, turns = np.arange(pattern.size("user"))[:n_users], np.arange(pattern.size("item"))
+    return [one.items for one in model.top_lists(ListRequest(users, length, pattern.by("user", ascending=True), turns))]
 
 
 def surprise_data(frame):

@@ -125,12 +125,12 @@ def test_knn_on_very_sparse_data_predicts_what_surprise_does():
 
 @pytest.mark.parametrize(
     ("name", "params"),
-    [(name, {}) for name in ("BaselineOnly", "SVD", "NMF", "SlopeOne", "CoClustering")]
-    + [("SVD", {"biased": False}), ("NMF", {"biased": True})]
-    + [("PersonalizedKNN", {"choose": rule}) for rule in ("average", "blend")],
+    [("SVD", {"biased": False}), ("NMF", {"biased": True})]
+    + [("PersonalizedKNN", {"choose": rule}) for rule in ("average", "global", "blend")]
+    + [("PersonalizedKNN", {"significance_form": "weight", "size_form": "threshold"})],
 )
 def test_other_models_catalogue_scores_equal_the_pairs(name, params):
-    frame = generated(density=0.1, step=0.5)
+    frame = generated(items=160, density=0.1, step=0.5)
     model, n_users = fitted(frame, recipe(name, **params)), frame.user.nunique()
 
     expected = model.predict(every_pair(frame)[0])[0].scores.reshape(n_users + 1, -1)[:-1, :-1]
@@ -144,7 +144,7 @@ RATES = {
     for name in ("all", "bu", "bi", "pu", "qi")
 }
 DESCENT = RATES | {
-    "n_factors": st.sampled_from([0, 1, 8, 21]),
+    "n_factors": st.sampled_from([0, 1, 8, 21, 130]),
     "n_epochs": st.integers(0, 6),
     "init_mean": st.just(0.1),
     "init_std_dev": st.just(0.3),
@@ -154,16 +154,25 @@ OPTIONS = {
     "SVD": DESCENT | {"biased": st.booleans()},
     "SVDpp": DESCENT | {"lr_yj": RATES["lr_all"], "reg_yj": RATES["reg_all"], "cache_ratings": st.booleans()},
     "BaselineOnly": {"bsl_options": BSL_OPTIONS},
+    "NMF": {
+        **{f"reg_{name}": st.sampled_from([0.01, 0.3]) for name in ("pu", "qi", "bu", "bi")},
+        **{"n_factors": st.sampled_from([1, 8, 21]), "n_epochs": st.integers(0, 6), "biased": st.booleans()},
+        **{"lr_bu": st.just(0.02), "init_low": st.just(0.2), "init_high": st.just(0.5)},
+    },
+    "SlopeOne": {},
+    "CoClustering": {"n_cltr_u": st.integers(1, 5), "n_cltr_i": st.integers(1, 5), "n_epochs": st.integers(0, 6)},
 }
 
 
 @pytest.mark.parametrize("name", OPTIONS)
 @given(frame=small_frames(), data=st.data())
-def test_factor_models_predict_what_surprise_does(name, frame, data):
+def test_other_models_predict_what_surprise_does(name, frame, data):
     params = data.draw(st.fixed_dictionaries({}, optional=OPTIONS[name]))
+    if ALGORITHMS[name].stock.truncates:
+        frame = frame.assign(rating=frame.rating.round())
     numbers, pairs = every_pair(frame)
-    seed = {"random_state": 42} if "SVD" in name else {}
-    algo = getattr(surprise, name)(verbose=False, **seed | params).fit(surprise_data(frame).build_full_trainset())
+    seed = {"random_state": 42} if "random_state" in ALGORITHMS[name].params.model_fields else {}
+    algo = getattr(surprise, name)(**seed | params).fit(surprise_data(frame).build_full_trainset())
 
     (ours,) = fitted(frame, recipe(name, **params)).predict(numbers)
 

@@ -1,8 +1,9 @@
 """Nothing that was finished is lost. These tests use real processes and signals."""
 
+import json
 import os
 import random
-import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -16,6 +17,8 @@ import pytest
 import ncrbench
 from tests.helpers import NCRBENCH, write_config
 from tests.test_runs import computed, results_bytes
+
+resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
 
 # While the file `hold` exists, the second and later fits of a process wait, so a test can act in mid-run.
 GATED = """
@@ -161,9 +164,8 @@ def test_a_write_that_fails_gives_a_message_and_spoils_nothing(ratings_csv, star
     assert results_bytes() == results_bytes("unbroken")
 
 
-def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(unbroken, start, tmp_path):
-    import json
-
+def start_cluster(start, n_workers, *worker_options):
+    """Its address. The workers run in a folder of their own."""
     Path("elsewhere").mkdir()
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     start(
@@ -174,12 +176,12 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(unbroken, sta
         "--port",
         0,
         "--scheduler-file",
-        tmp_path / "scheduler.json",
+        Path("scheduler.json").resolve(),
         cwd="elsewhere",
     )
     wait_for(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().rstrip().endswith("}"))
     address = json.loads(Path("scheduler.json").read_text())["address"]
-    for _ in range(2):
+    for _ in range(n_workers):
         start(
             sys.executable,
             "-m",
@@ -191,9 +193,61 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(unbroken, sta
             "--no-nanny",
             "--local-directory",
             ".",
+            *worker_options,
             cwd="elsewhere",
         )
+    return address
 
+
+def test_a_cluster_whose_workers_are_all_paused_for_memory_ends_with_a_message(
+    ratings_csv, start, command, monkeypatch
+):
+    from ncrbench.study import cluster
+
+    monkeypatch.setattr(cluster, "PAUSED_SECONDS", 2)
+    address = start_cluster(start, 1, "--memory-limit", "20MB")
+    done = command("run", write_config(), "--scheduler", address)
+    assert (done.status, "paused for lack of memory" in done.err) == (2, True)
+
+
+STUBBORN = """
+import os, pathlib, threading, time
+from surprise import BaselineOnly
+
+class Lingers(BaselineOnly):
+    def fit(self, trainset):
+        threading.Thread(target=time.sleep, args=[600]).start()
+        return super().fit(trainset)
+
+class Busy(BaselineOnly):
+    def fit(self, trainset):
+        pathlib.Path(f"waiting-{os.getpid()}").touch()
+        sum(range(10**12))  # it holds the GIL, and heeds no signal
+"""
+
+
+def test_a_thread_that_a_plug_in_leaves_running_does_not_hold_the_run_up(ratings_csv, start):
+    Path("stubborn.py").write_text(STUBBORN)
+    assert start(*NCRBENCH, "run", write_config(algorithms=["stubborn.py:Lingers"], metrics=["rmse"])).wait(120) == 0
+
+
+def test_a_busy_plug_in_does_not_outlive_a_killed_run(ratings_csv, start):
+    Path("stubborn.py").write_text(STUBBORN)
+    run = start(*NCRBENCH, "run", write_config(algorithms=["stubborn.py:Busy"]), "--jobs", 1)
+    worker = psutil.Process(waiting_worker())
+    run.kill()
+    assert wait_for(lambda: is_gone(worker), 20)
+
+
+@pytest.mark.parametrize("ending", [">&-", "| true", "2>&-"])
+def test_a_run_that_nobody_listens_to_still_finishes(ratings_csv, ending):
+    line = shlex.join([*NCRBENCH, "run", write_config(algorithms=["BaselineOnly"], metrics=["rmse"])])
+    done = subprocess.run(["bash", "-o", "pipefail", "-c", f"{line} {ending}"], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr, computed()) == (0, False, 30)
+
+
+def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(unbroken, start):
+    address = start_cluster(start, 2)
     run = start(*NCRBENCH, "run", "study.yaml", "--scheduler", address)
     victim = waiting_worker()
     for name in ("ratings.csv", "gated.py"):  # the workers must not need the client's files

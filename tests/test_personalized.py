@@ -1,4 +1,6 @@
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ncrbench
+from ncrbench.algorithms import personalized
 from ncrbench.algorithms.model import Pairs
 from ncrbench.algorithms.personalized import Personalized
 from ncrbench.algorithms.trainset import Pattern
@@ -22,6 +25,7 @@ from tests.helpers import (
     small_frames,
     surprise_data,
     surprise_scores,
+    write_config,
 )
 from tests.ps_cf_oracle import Oracle, least, pearson, without
 
@@ -88,7 +92,9 @@ def test_with_one_candidate_it_is_surprises_knn_with_means(frame, k, cut_off, ch
 
 @pytest.mark.parametrize("choose", ["average", "global", "blend"])
 @pytest.mark.parametrize("form", FORMS)
-def test_held_out_estimates_equal_the_oracles(form, choose):
+@pytest.mark.parametrize("speedup", [0, 10**9], ids=["sparse", "in-lanes"])
+def test_held_out_estimates_equal_the_oracles(form, choose, speedup, monkeypatch):
+    monkeypatch.setattr(personalized, "_LANE_SPEEDUP", speedup)
     params, oracle = setting_up(form, choose)
     found = predictions({"kind": "holdout", "share": 0.25}, params).loc["ps"]
     rows = training_rows(found)
@@ -238,3 +244,25 @@ def test_it_combines_with_every_rating_method_and_metric():
 def test_timing_without_timestamps_is_refused(frame):
     with pytest.raises(ncrbench.InputError, match=r"timestamps.*timing setting of ps"):
         predictions({"folds": 2}, {"personalize": ["timing"]}, frame)
+
+
+@pytest.mark.parametrize("density", [0.02, 0.9])
+def test_on_many_raters_one_searched_combination_is_surprises(density):
+    frame = generated(users=500, items=12 if density > 0.5 else 400, density=density)
+    algo = surprise.KNNWithMeans(k=2, sim_options={"name": "pearson", "min_support": 3}, verbose=False)
+    algo.fit(surprise_data(frame).build_full_trainset())
+    model = fitted(frame, recipe("PersonalizedKNN", candidates={"size": [2], "significance": [3, 10**6]}))
+    numbers, pairs = every_pair(frame)
+    some = np.flatnonzero(numbers.known)[::37]
+    expected = surprise_scores(algo, [pairs[at] for at in some])
+
+    found = model.closest_to(Pairs(numbers.users[some], numbers.items[some]), expected.clip(1, 5))
+
+    np.testing.assert_allclose(found.scores.clip(1, 5), expected.clip(1, 5), atol=1e-9)
+
+
+def test_all_but_one_says_that_our_kernel_ran_whatever_the_engine(command, ratings_csv):
+    entry = {"name": "KNNWithMeans", "params": {"sim_options": {"name": "pearson"}}}
+    config = write_config(split="all-but-one", ratings=["original"], algorithms=[entry], metrics=["rmse"])
+    assert "ncrbench's own code does" in command("run", config, "--engine", "surprise").err
+    assert json.loads(Path("results/study/run.json").read_text())["engine"] == "fast"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -151,3 +152,53 @@ def test_a_temporal_split_of_each_users_last_rating_tests_every_user(real_datase
     for ties, expected in (("test", 943), ("train", 528)):
         run = ncrbench.run("ml-100k", split={"kind": "temporal", "per_user": 1, "ties": ties}, **study)
         assert run.per_user.user.nunique() == expected
+
+
+def means(run, metric):
+    return run.results[run.results.metric == metric].groupby("algorithm").value.mean()
+
+
+def test_the_rankers_give_the_published_recall_on_the_split_of_ferrari_dacrema_et_al(real_data):
+    files = {
+        key: real_data / f"published/spectralcf-ml1m/{part}_users.dat"
+        for key, part in (("path", "train"), ("test_path", "test"))
+    }
+    algorithms = [
+        {"name": "EASE", "params": {"reg": 292}},
+        {"name": "RP3beta", "params": {"k": 537, "alpha": 0.7551, "beta": 0.5412, "normalize": False}},
+        {"name": "RP3beta", "label": "P3alpha", "params": {"k": 332, "alpha": 1.0075, "beta": 0}},
+    ]
+    run = ncrbench.run(
+        {"datasets": [files | {"layout": "lists"}]}, algorithms=algorithms, metrics=["recall@20"], top_n="all"
+    )
+    published = {"most-popular": 0.0382, "EASE": 0.0956, "RP3beta": 0.0916, "P3alpha": 0.1218}
+    assert means(run, "recall@20").drop("random").to_dict() == pytest.approx(published, abs=0.0005)
+
+
+def test_the_rankers_give_the_published_ndcg_on_the_splits_of_anelli_et_al(real_data):
+    folders = sorted((real_data / "published/anelli-ml1m").iterdir())
+    folds = [{"path": folder / "train.tsv.gz", "test_path": folder / "test.tsv.gz"} for folder in folders]
+    algorithms = [
+        {"name": "EASE", "params": {"reg": 238.56}},
+        {"name": "RP3beta", "params": {"k": 158, "alpha": 1.435, "beta": 0.3266}},
+        {"name": "ItemKNN", "params": {"k": 95}},
+        "iALS",
+    ]
+    run = ncrbench.run(
+        {"datasets": [{"name": "anelli", "folds": folds}]}, algorithms=algorithms, metrics=["ndcg"], top_n="all"
+    )
+    found = means(run, "ndcg")
+    assert found[["EASE", "RP3beta", "ItemKNN"]].tolist() == pytest.approx([0.336, 0.315, 0.292], abs=0.003)
+    assert found["iALS"] >= 0.335
+
+
+def test_calibrated_errors_on_100k_equal_those_of_a_separate_script(real_datasets):
+    algorithms = ["KNNBasic", "KNNWithMeans", "SVD"]
+    run = ncrbench.run("ml-100k", protocols=["calibrated"], algorithms=algorithms, metrics=["rmse"])
+    table = run.results.query("fold < 5").pivot_table("value", "algorithm", "rating", sort=False).loc[algorithms]
+    expected = [
+        [0.967, 0.989, 0.992, 0.991, 0.989],
+        [0.942, 0.990, 0.980, 0.978, 0.970],
+        [0.927, 0.968, 0.980, 0.977, 0.986],
+    ]
+    np.testing.assert_allclose(table, expected, rtol=0, atol=0.005)

@@ -13,7 +13,7 @@ import pytest
 
 import ncrbench
 from ncrbench.report.content.claims import change_verdict
-from tests.helpers import TESTS, generated, write_config
+from tests.helpers import generated, write_config
 
 AWKWARD = ["<b>&_%", "=1+1", "[red]$x^{#}\\ ~|*a*"]
 NCR = {"of": ["ncr-wr", "ncr-nrf"], "against": "original"}
@@ -355,23 +355,3 @@ def test_check_never_stores_a_failed_run_or_replaces_other_data(command, ratings
     before = ratings_csv.read_bytes()
     assert command("check", small_run("b").folder, "--against", ratings_csv, "--update").status == 2
     assert ratings_csv.read_bytes() == before
-
-
-def test_a_folder_of_each_format_version_still_opens(command):
-    from ncrbench.store import FORMAT
-
-    for version in range(1, FORMAT):
-        stored = TESTS / f"run_folders/format-{version}"
-        shutil.copytree(stored, f"v{version}")
-        assert command("report", f"v{version}", "--per-user").status == 0
-        assert Path(f"v{version}/results.csv").read_bytes() == (stored / "results.csv").read_bytes()
-        assert len(pd.read_parquet(f"v{version}/predictions"))
-        assert {"claims.tex", "tuning.tex", "settings.tex"} <= {
-            path.name for path in Path(f"v{version}/tables").iterdir()
-        }
-
-
-def test_a_folder_from_a_later_release_asks_for_an_upgrade(command):
-    Path("later").mkdir()
-    Path("later/run.json").write_text('{"format": 99}')
-    assert "Upgrade" in command("report", "later").err

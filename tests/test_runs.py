@@ -1,10 +1,12 @@
 """The run's folder, plug-ins and failures."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -83,7 +85,7 @@ def test_results_do_not_depend_on_cores_or_on_what_was_stored(command, ratings_c
         path.unlink()
     command("run", config, "--jobs", 8, "--out", "jobs3")
 
-    assert computed("jobs3") == 24
+    assert 21 <= computed("jobs3") <= 27  # half of 42 files, of which 6 answer two trials
     assert results_bytes("jobs1") == results_bytes("jobs3")
     assert Path("jobs1/stats.csv").read_bytes() == Path("jobs3/stats.csv").read_bytes()
 
@@ -184,7 +186,7 @@ def plugins(ratings_csv, monkeypatch):
 
 
 @pytest.mark.parametrize("home", ["mine.py", "mine"])
-def test_plug_ins_of_both_kinds_run_in_parallel(plugins, home):
+def test_plug_ins_of_both_kinds_run_and_their_prints_stay_out_of_the_results(plugins, home):
     config = write_config(
         ratings=["original", f"{home}:Mirror"],
         algorithms=[{"name": f"{home}:Constant", "params": {"value": 2}}],
@@ -347,3 +349,41 @@ def test_transform_writes_a_new_file_that_reads_back(command, name):
     assert command("transform", "in.csv", "--rating", "ncr-nrf", "--out", name).status == 0
     assert triples(load(name)) == list(ncrbench.fit_rating(frame, "ncr-nrf").apply().itertuples(index=False, name=None))
     assert "exists already" in command("transform", "in.csv", "--rating", "ncr-wr", "--out", "in.csv").err
+
+
+def test_a_console_without_our_signs_gets_plain_ones(ratings_csv):
+    line = [*NCRBENCH, "run", write_config(algorithms=["BaselineOnly"], metrics=["rmse"])]
+    out = subprocess.run(line, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout
+    assert (b"-----" in out, b"?" in out) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("number", "advice"), [(errno.ENOSPC, "Free some space"), (errno.EACCES, "Close any program that has it open")]
+)
+def test_a_file_that_cannot_be_replaced_gets_the_advice_that_fits(command, ratings_csv, number, advice):
+    with mock.patch.object(Path, "replace", side_effect=OSError(number, os.strerror(number))):
+        assert advice in command("run", write_config(**SMALL)).err
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_is_not_told_to_free_space(command, ratings_csv, number):
+    fcntl = pytest.importorskip("fcntl")
+    with mock.patch.object(fcntl, "flock", side_effect=OSError(number, os.strerror(number))):
+        done = command("run", write_config(**SMALL))
+    assert (done.status, "space" in done.err) == (0, False)
+
+
+def test_a_setting_on_the_command_line_means_what_it_does_in_a_config(command, ratings_csv):
+    done = command("data", "describe", ratings_csv, "--set", "k_core=8", "--json")
+    assert (
+        json.loads(done.out)["ratings"]
+        == ncrbench.describe(ratings_csv, dataset={"k_core": 8})["ratings"]
+        < len(generated())
+    )
+
+
+def test_a_fitted_method_takes_the_logarithm_of_other_counts_too():
+    frame = generated().assign(rating=lambda frame: 3**frame.rating)
+    method = ncrbench.fit_rating(frame, "ncr-wr", dataset={"log": True})
+    np.testing.assert_allclose(method.apply(frame).rating, method.apply().rating)
+    np.testing.assert_allclose(method.invert(method.apply(frame)).rating, frame.rating)

@@ -2,11 +2,13 @@ import json
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ncrbench
 from ncrbench.algorithms import knn
 from ncrbench.common.surprise_import import surprise
+from ncrbench.config.entries import AlgorithmEntry
 from ncrbench.evaluate import training, tuning
 from tests.helpers import generated, surprise_data
 
@@ -17,7 +19,7 @@ def tuned(name, tune, frame=FRAME, **study):
     study = {"split": {"folds": 2}, "ratings": ["original"], "metrics": ["rmse"]} | study
     run = ncrbench.run(frame, algorithms=[{"name": name, "tune": tune}], **study)
     trials = json.loads((run.folder / "run.json").read_text())["trials"]
-    return run, [trial["chosen"] for trial in trials if "chosen" in trial]
+    return run, [trial["chosen"] for trial in trials if trial.get("chosen")]
 
 
 def stock_predictions(train, test, **params):
@@ -94,3 +96,24 @@ def test_tuning_in_a_temporal_split_validates_on_the_latest_past_and_refits_the_
     assert inner.training.ratings.times.max() < inner.test.times.min()
     assert inner.test.times.max() <= FRAME.timestamp.quantile(0.8, interpolation="higher")
     assert any(call.args[1] is inner.training.ratings for call in target.call_args_list)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ranges_are_sampled_evenly_and_whole_where_the_parameter_is(seed):
+    grid = {"reg_all": {"log": [0.001, 10]}, "init_mean": {"range": [-1, 1]}, "n_factors": {"log": [2, 500]}}
+    entry = AlgorithmEntry.model_validate({"name": "SVD", "tune": {"grid": grid, "sample": 8}})
+
+    points = pd.DataFrame([choice for choice, _ in entry.candidates(seed)])
+
+    assert np.diff(np.sort(np.log10(points.reg_all))) == pytest.approx([0.5] * 7, abs=0.01)
+    assert np.diff(np.sort(points.init_mean)) == pytest.approx([0.25] * 7, abs=0.011)
+    assert (points.n_factors.dtype, points.n_factors.between(2, 500).all()) == (int, True)
+
+
+def test_a_rating_methods_parameters_are_tuned_with_the_algorithms():
+    rating = {"name": "ncr-wr", "tune": {"exponents.rating": [1, 50]}}
+    run, chosen = tuned("SVD", {"n_epochs": [0, 20]}, ratings=[rating])
+    assert chosen[:2] == [{"rating.exponents.rating": 50, "n_epochs": 20}] * 2
+    assert len(run.tuning.query("algorithm == 'SVD'")) == 2 * 4
+    fixed = {"name": "ncr-wr", "params": {"exponents": {"rating": 50}}}
+    assert tuned("SVD", None, ratings=[fixed])[0].results.value[:2].tolist() == run.results.value[:2].tolist()
