@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OFFLINE := quickstart ps-cf-demo compare-algorithms compare-rankers ncr-factors
 
-.PHONY: demo test lint reproduce bench
+.PHONY: demo test test-kernels lint reproduce bench
 
 demo: $(VENV)/.installed
 	$(BIN)/ncrbench run ps-cf-demo
@@ -13,6 +13,12 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# The kernels again, with every index checked, and compiled for a processor without wide vectors.
+test-kernels: $(VENV)/.installed-test
+	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
+		tests/test_kernels.py tests/test_engine.py tests/test_rankers.py tests/test_personalized.py \
+		tests/test_contracts.py -k "not memory_estimate and not within_its_estimate"
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

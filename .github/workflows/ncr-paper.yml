@@ -12,16 +12,16 @@ permissions:
 jobs:
   study:
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: 120
     env:
       NCRBENCH_DATA: ${{ github.workspace }}/.datasets
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: .datasets
           key: datasets-${{ hashFiles('datasets.lock') }}
@@ -29,7 +29,7 @@ jobs:
       - run: ncrbench run ncr-paper
       - run: ncrbench report --quiet results/ncr-paper
       # Only the report is kept: most of these datasets may not be passed on.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ncr-paper
           path: |

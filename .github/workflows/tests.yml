@@ -11,27 +11,45 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 40
     strategy:
+      fail-fast: false
       matrix:
-        python: ["3.11", "3.13"]
+        # Surprise has no wheels for Python 3.15, or for Intel Macs.
+        system: [ubuntu-latest, macos-latest, windows-latest]
+        python: ["3.11", "3.14"]
+    env:
+      PYTHONUTF8: "1" # for the tests' own files; ncrbench names the encoding of each of its own
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: make test
-      - run: make lint
-        if: matrix.python == '3.11'
+      - name: Let Chromium start its sandbox
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: python -m pip install --editable ".[test]"
+      - run: python -m pytest --numprocesses auto
+
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: make lint test-kernels
 
   reproduce:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
