@@ -4,9 +4,11 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from ncrbench.api.sources import resolve_study
 from tests.helpers import ROOT, generated
@@ -23,7 +25,7 @@ def blocks(page):
     ]
 
 
-@pytest.mark.parametrize(("page", "n_commands"), [("tutorial.md", 7), ("plug-ins.md", 1)])
+@pytest.mark.parametrize(("page", "n_commands"), [("tutorial.md", 8), ("plug-ins.md", 1), ("other-tools.md", 3)])
 def test_the_commands_work(page, n_commands, command):
     generated(users=200).assign(user=lambda frame: frame.user.str[1:]).to_csv("ratings.csv", index=False)
     done = []
@@ -31,7 +33,11 @@ def test_the_commands_work(page, n_commands, command):
         if name:
             Path(name).write_text(code, encoding="utf-8")
         elif language == "sh":
-            done += [command(*shlex.split(line)[1:]) for line in code.splitlines()]
+            for program, *arguments in map(shlex.split, code.splitlines()):
+                if program == "python":
+                    subprocess.run([sys.executable, *arguments], check=True)
+                else:
+                    done.append(command(*arguments))
         elif shutil.which("pdflatex"):
             Path("paper.tex").write_text(code)
             subprocess.run(
@@ -50,9 +56,20 @@ def test_the_python_examples_work(ratings_csv):
     assert len(names["run"].results) == 5 * 5 * 2
 
 
-def test_the_example_config_is_valid():
-    Path("example.yaml").write_text(blocks("config.md")[0][1])
-    assert resolve_study("example.yaml", {}, {}).study.name == "my-study"
+def test_the_examples_with_surprise_work(ratings_csv):
+    names = {"__name__": "__main__"}
+    for _, code, _ in blocks("surprise.md"):
+        exec(code, names)
+    assert names["search"].best_params["rmse"]["n_factors"] in (10, 50)
+    assert not names["run"].failures
+    assert {"SVD", "Pessimist", "EASE"} <= set(names["run"].results.algorithm)
+
+
+@pytest.mark.parametrize("code", [code for _, code, _ in blocks("config.md")])
+def test_the_example_configs_are_valid(code):
+    given = yaml.safe_load(code)
+    study = resolve_study({"datasets": ["demo"]} | given, {}, {}).study
+    assert set(given) <= study.model_fields_set
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -110,6 +110,30 @@ def test_the_main_table_marks_the_best_the_second_and_the_significant(run):
     ]
 
 
+def test_a_wide_main_table_stays_one_float_whose_caption_has_the_limits_of_the_data():
+    frame = generated(users=200)
+    for name in "abcd":
+        frame.to_csv(f"{name}.csv", index=False)
+    datasets = ["a.csv", "b.csv", {"path": "c.csv", "log": True}, {"path": "d.csv", "sample": {"users": 150}}]
+    algorithms = ["SVD", {"name": "RP3beta", "latex": r"RP$^3_\beta$", "tune": {"k": [5, 20]}}]
+    study = {"datasets": datasets, "algorithms": algorithms, "ratings": "original", "top_n": {"users": 40}}
+    folder = ncrbench.write_report(
+        ncrbench.run(study, split={"folds": 2}, metrics=["rmse", "ndcg", "recall"]).folder
+    ).folder
+
+    table = (folder / "tables/main.tex").read_text("utf-8")
+    assert (table.count(r"\begin{table*}"), table.count(r"\toprule")) == (1, 2)
+    assert "Sampled: 150 users of d. Errors on c are of ln(1 + value). Lists are judged for at most 40 users" in table
+    assert r"validation data: RP$^3_\beta$." in table
+    assert "Change in nDCG@10 against SVD" in (folder / "report.html").read_text("utf-8")
+
+
+def test_the_best_and_the_second_do_not_read_alike():
+    Path("theirs.csv").write_text("algorithm,rmse\nA,0.93031\nB,0.93044\nC,0.95\n")
+    table = (ncrbench.write_report("theirs.csv").folder / "tables/main.tex").read_text("utf-8")
+    assert re.findall(r"0\.9\d+", table) == ["0.9303", "0.9304", "0.9500"]
+
+
 def test_the_main_table_fits_a_two_column_article(run):
     needs("pdflatex")
     Path("paper.tex").write_text(

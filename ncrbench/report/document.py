@@ -54,6 +54,10 @@ class Table:
             )
         return shown
 
+    def lengths(self) -> list[int]:
+        """Of each column's longest entry."""
+        return [max(len(one.text) for one in column) for column in zip(*self.shown_rows(), strict=True)]
+
     def with_columns(self, columns: list[int]) -> "Table":
         return replace(
             self,

@@ -19,6 +19,7 @@ def _dataset(about: Json, split: Json) -> Json:
         "n_user_ids": about["profile"]["users"],
         "split": "a given split" if about["given_split"] else split_from(split).in_words,
         "notes": [re.sub(r"^(.*?)(\w+) ['\"].* (look alike,)", r"\1some \2 \3", note) for note in about["notes"]],
+        "is_logarithm": any("ln(1 + value)" in note for note in about["notes"]),
         "credit": {key: about[key] for key in ("title", "licence", "citation")} if "citation" in about else None,
         "sample_of": {"name": about["sample_of"], "profile": about["full"]} if "full" in about else None,
     }

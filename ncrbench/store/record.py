@@ -45,6 +45,7 @@ class DatasetFacts:
     quantiles: dict[str, Box]  # by rating method
     notes: list[str]
     are_interactions: bool = False
+    is_logarithm: bool = False
     credit: Credit | None = None
     sample_of: Population | None = None
 

@@ -68,6 +68,7 @@ def _dataset_facts(prepared: Prepared, dataset: Dataset) -> DatasetFacts:
         quantiles=boxes,
         notes=[note.text for note in dataset.notes],
         are_interactions=dataset.are_interactions,
+        is_logarithm=dataset.is_logarithm,
         credit=dataset.credit,
         sample_of=dataset.sample_of,
     )

@@ -1,15 +1,18 @@
 """The table for a paper: methods as rows, and a column for each dataset and metric."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
 from ncrbench.common.wording import listed
 from ncrbench.config.declarations.algorithms import Role
+from ncrbench.config.declarations.metrics import LIST
 from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.content.metric_tables import OWN_TARGETS, places, value_entry
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY
+from ncrbench.results.results import Results
 from ncrbench.results.verdicts import OVER_FOLDS, OVER_USERS
 from ncrbench.trials import Cell
 
@@ -28,6 +31,22 @@ def _entry(evidence: Evidence, cell: Cell, metric: str) -> Entry:
     )
 
 
+def _limits(results: Results, metrics: list[str]) -> Iterator[str]:
+    """What a reader would otherwise take for granted about the data."""
+    kinds, samples = [results.metric(name).kind for name in metrics], dict[str, int]()
+    for name, facts in results.datasets.items():
+        if facts.sample_of:
+            samples.setdefault(results.origin(name), facts.profile.users)
+    if samples:
+        yield f"Sampled: {listed(f'{n:,} users of {name}' for name, n in samples.items())}"
+    logs = dict.fromkeys(results.origin(name) for name, facts in results.datasets.items() if facts.is_logarithm)
+    if logs and any(kind.has_units for kind in kinds):
+        yield f"Errors on {listed(logs)} are of ln(1 + value)"
+    n_ranked = {details.n_ranked or 0 for name in results.datasets for details in results.fold_details(name)}
+    if LIST in kinds and (reached := n_ranked & {record.config.top_n["users"] for record in results.records}):
+        yield f"Lists are judged for at most {max(reached):,} users a fold"
+
+
 def _caption(evidence: Evidence, metrics: list[str]) -> str:
     results = evidence.results
     splits = dict.fromkeys(facts.split for facts in results.datasets.values())
@@ -36,7 +55,10 @@ def _caption(evidence: Evidence, metrics: list[str]) -> str:
     sentences = [("Means over " if is_mean else "Results on ") + (" or ".join(splits) or "the folds")]
     if calibrated := [results.metric(name).title for name, one in protocols.items() if PROTOCOLS[one].needs_validation]:
         sentences.append(f"{listed(calibrated)}: of estimates calibrated on a part of the training data")
+    sentences += _limits(results, metrics)
     sentences.append("The best model in each column is bold, and the second underlined")
+    if results.with_role(Role.REFERENCE):
+        sentences[-1] += "; the last rows are references, and are not ranked"
     tested = [
         row
         for name, one in protocols.items()

@@ -47,11 +47,14 @@ def places(results: Results, cell: Cell, metric: str) -> tuple[float | None, flo
 
 def _decimals(results: Results, cell: Cell, metric: str, mean: float) -> int:
     """The same for all that share a dataset and protocol, so that a column lines up."""
-    best = results.ranking(cell.dataset, cell.protocol, metric)[:1]
-    typical = abs(results.mean(best[0], metric) or 0) if best else abs(mean)
+    leaders = [results.mean(one, metric) or 0 for one in results.ranking(cell.dataset, cell.protocol, metric)[:2]]
+    typical = abs(leaders[0] if leaders else mean)
+    decimals = decimals_for(typical or mean)
     if results.metric(metric).in_points:
-        return 4 if 0 < typical < 0.1 else 3
-    return decimals_for(typical or mean)
+        decimals = 4 if 0 < typical < 0.1 else 3
+    if len({round(one, decimals) for one in leaders}) < len(set(leaders)):  # the best should not read like the second
+        return decimals + 1
+    return decimals
 
 
 def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = True) -> Entry:

@@ -55,14 +55,12 @@ def _best_row(evidence: Evidence, dataset: str, metric: str) -> Row | None:
         evidence.test_of(metric, best, best._replace(algorithm=one))
         for one in results.with_role(Role.REFERENCE, metric)
     )
-    # One pair has one verdict: where the runner-up is the baseline, that against the baseline stands.
-    tests = (
-        evidence.test_of(metric, best, baseline),
-        None if ranking[1:2] == [baseline] else to_second,
-        next(references, None),
-    )
+    tests = evidence.test_of(metric, best, baseline), to_second, next(references, None)
+    changes = [_difference(evidence, test) for test in tests]
+    if ranking[1:2] == [baseline]:  # one pair has one verdict
+        changes[1] = Entry("baseline")
     mean = replace(value_entry(results, best, metric, with_spread=False), bold=False)
-    return [evidence.title(metric), results.model_name(best), mean, *(_difference(evidence, test) for test in tests)]
+    return [evidence.title(metric), results.model_name(best), mean, *changes]
 
 
 def best_table(evidence: Evidence) -> list[Block]:

@@ -83,7 +83,7 @@ def baseline_differences(evidence: Evidence, name: str) -> Iterator[Drawn]:
     baseline, title = results.baseline_level(factor, name), evidence.title(name)
     unit, side = "points" if metric.in_points else "%", "higher" if metric.direction > 0 else "lower"
     all_axes[-1].set_xlabel(
-        printable(f"{title[0].upper()}{title[1:]} against {baseline}") + f"\n({unit}; {side} is better)"
+        printable(f"Change in {title}") + f" ({unit})\n" + printable(f"against {baseline}; {side} is better")
     )
     if has_legend:
         add_legend(

@@ -18,8 +18,12 @@ from ncrbench.trials import Cell, Search
 _MOST_DATASETS, _MOST_PARAMETERS, _MOST_FIGURES = 4, 6, 12
 
 
+def _is_even_in_logarithm(xs: np.ndarray) -> bool:
+    low, middle, high = np.percentile(np.unique(xs), [0, 50, 100])
+    return bool(0 < 8 * low <= high and middle <= low + (high - low) / 3)
+
+
 def _draw_panel(axes: Any, tried: list[Any], values: np.ndarray, direction: int) -> None:
-    """A point for each candidate, and a line through the best at each value where values repeat or stand alone."""
     are_numbers = all(type(one) in (int, float) for one in tried)
     names = list(dict.fromkeys(map(str, tried)))
     xs = np.array(tried if are_numbers else [names.index(str(one)) for one in tried], dtype=float)
@@ -29,7 +33,7 @@ def _draw_panel(axes: Any, tried: list[Any], values: np.ndarray, direction: int)
     if not are_numbers:
         axes.set_xticks(range(len(names)), list(map(printable, names)), rotation=20 if len(names) > 2 else 0)
         axes.set_xlim(-0.5, len(names) - 0.5)
-    elif xs.min() > 0 and xs.max() >= 8 * xs.min():
+    elif _is_even_in_logarithm(xs):
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if xs.max() < 100 * xs.min() else (1,), numticks=5))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -41,18 +45,19 @@ def _figure(results: Results, cells: dict[Cell, list[Search]]) -> Drawn:
     choices, metric = choices_of(results, first), results.metric(cells[first][0].metric)
     keys = list(dict.fromkeys(key for choice in choices for key in choice))[:_MOST_PARAMETERS]
     figure, panels = canvas(
-        0.5 + 1.35 * len(cells), len(keys), len(cells), NARROW if len(keys) == 1 else WIDE, sharey="row", sharex="col"
+        0.85 + 0.95 * len(cells), len(keys), len(cells), NARROW if len(keys) == 1 else WIDE, sharey="row", sharex="col"
     )
     for row, (cell, found) in zip(panels.reshape(len(cells), -1), cells.items(), strict=True):
         means = np.array([search.values for search in found], dtype=float).mean(axis=0)
         for axes, key in zip(row, keys, strict=True):
             if shown := [at for at, choice in enumerate(choices) if key in choice and np.isfinite(means[at])]:
                 _draw_panel(axes, [choices[at][key] for at in shown], means[shown], metric.direction)
-        row[0].set_ylabel(f"{printable(cell.dataset)}\nvalidation {metric.title}")
+        row[0].set_ylabel(printable(cell.dataset))
     for axes, key in zip(panels[-len(keys) :], keys, strict=True):
         axes.set_xlabel(printable(key))
     name = results.model_name(first)
-    figure.suptitle(printable(name), fontsize="medium")
+    figure.suptitle(printable(f"{name}: validation {metric.title}"), fontsize="medium")
+    figure.align_ylabels()
     caption = f"Validation {metric.title} of each candidate for {name}, as a mean over folds. The star is the best."
     return Drawn(f"tuning-{slug(name)}", caption, figure)
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from ncrbench.common.wording import printable
 from ncrbench.report.document import Entry, Table
 
-_MOST_ROWS, _MOST_TALL_ROWS = 44, 20
+_MOST_ROWS, _MOST_TALL_ROWS, _HEAD_ROWS = 44, 20, 4
 _LONG_TEXT = 30
 # In points, at \footnotesize, in the standard two-column article.
 _CHARACTER, _PADDING, _PARAGRAPH, _COLUMN, _PAGE = 4.3, 9, 115, 229, 469
@@ -60,13 +60,9 @@ def _cell(entry: Entry, is_figure: bool, labels: Mapping[str, str]) -> str:
     )
 
 
-def _lengths(table: Table) -> list[int]:
-    return [max(len(one.text) for one in column) for column in zip(*table.shown_rows(), strict=True)]
-
-
 def _widths(table: Table) -> list[float]:
     widths = []
-    for at, length in enumerate(_lengths(table)):
+    for at, length in enumerate(table.lengths()):
         is_paragraph = length > _LONG_TEXT and not table.is_numeric(at)
         widths.append(_PADDING + (_PARAGRAPH if is_paragraph else _CHARACTER * max(length, len(table.columns[at]))))
     return widths
@@ -85,36 +81,44 @@ def _head(table: Table, labels: Mapping[str, str]) -> list[str]:
     return [*lines, " & ".join(labels.get(title) or escape(title) for title in table.columns) + r" \\"]
 
 
-def _float(table: Table, kind: str, caption: str, labels: Mapping[str, str]) -> list[str]:
+def _tabular(table: Table, labels: Mapping[str, str]) -> list[str]:
     numeric = [table.is_numeric(at) for at in range(len(table.columns))]
     paragraph = rf"p{{{_PARAGRAPH}pt}}"
     columns = (
-        "r" if numeric[at] else paragraph if length > _LONG_TEXT else "l" for at, length in enumerate(_lengths(table))
+        "r" if numeric[at] else paragraph if length > _LONG_TEXT else "l" for at, length in enumerate(table.lengths())
     )
     body = []
     for position, row in enumerate(table.shown_rows()):
         body += [r"\midrule"] if not position or position in table.rules_before else []
         body.append(" & ".join(_cell(entry, numeric[at], labels) for at, entry in enumerate(row)) + r" \\")
     return [
-        rf"\begin{{{kind}}}[tp]",
-        r"\centering",
-        caption,
-        r"\smallskip\footnotesize\setlength{\tabcolsep}{4.5pt}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",  # shrinks, and never enlarges
+        r"\par\medskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",  # shrinks, and never enlarges
         rf"\begin{{tabular}}{{{''.join(columns)}}}",
         r"\toprule",
         *_head(table, labels),
         *body,
         r"\bottomrule",
         r"\end{tabular}}",
-        *(rf"\par\smallskip\parbox{{\linewidth}}{{{escape(note)}}}" for note in table.notes),
-        rf"\end{{{kind}}}",
     ]
 
 
-def _one_below_another(table: Table) -> list[Table]:
+def _prose(text: str, labels: Mapping[str, str]) -> str:
+    """A label that could be an ordinary word of the text stays as it is."""
+    names = [label for label in labels if not (label.isalpha() and label[1:].islower())]
+    if not names:
+        return escape(text)
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    parts = re.split(rf"(?<![^\s(])({pattern})(?![^\s,.:;)])", text)
+    return "".join(labels[part] if position % 2 else escape(part) for position, part in enumerate(parts))
+
+
+def _most_rows(table: Table) -> int:
     is_tall = any(one.aside or len(one.text) > _LONG_TEXT for row in table.shown_rows() for one in row)
-    n_parts = -(-len(table.rows) // (_MOST_TALL_ROWS if is_tall else _MOST_ROWS))
+    return _MOST_TALL_ROWS if is_tall else _MOST_ROWS
+
+
+def _one_below_another(table: Table) -> list[Table]:
+    n_parts = -(-len(table.rows) // _most_rows(table))
     size = -(-len(table.rows) // n_parts)
     return [
         replace(
@@ -127,14 +131,23 @@ def _one_below_another(table: Table) -> list[Table]:
 
 
 def to_latex(table: Table, labels: Mapping[str, str]) -> str:
-    """A table too large for a page goes on in further floats, under the same number. `labels` are already LaTeX."""
+    """A wide table is cut into parts, one below another. What a page cannot hold goes on under the same number.
+
+    `labels` are already LaTeX.
+    """
     widths = _widths(table)
     kind = "table" if sum(widths) <= _COLUMN else "table*"
     parts = [part for beside in table.side_by_side(widths, _PAGE) for part in _one_below_another(beside)]
+    n_a_page = max(_most_rows(table) // (len(parts[0].rows) + _HEAD_ROWS), 1)
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for position, part in enumerate(parts):
-        caption = rf"\caption{{{escape(table.caption)}.}}\label{{tab:{table.name}}}"
-        if position:
+    for first in range(0, len(parts), n_a_page):
+        caption = rf"\caption{{{_prose(table.caption, labels)}.}}\label{{tab:{table.name}}}"
+        if first:
             caption = r"\addtocounter{table}{-1}\caption[]{Continued.}"
-        lines += _float(part if part is parts[-1] else replace(part, notes=[]), kind, caption, labels)
+        lines += [rf"\begin{{{kind}}}[tp]", r"\centering", caption, r"\footnotesize\setlength{\tabcolsep}{4.5pt}"]
+        for part in parts[first : first + n_a_page]:
+            lines += _tabular(part, labels)
+        if first + n_a_page >= len(parts):
+            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{_prose(note, labels)}}}" for note in table.notes]
+        lines.append(rf"\end{{{kind}}}")
     return "\n".join(lines) + "\n"
