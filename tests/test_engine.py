@@ -14,6 +14,7 @@ from ncrbench.algorithms import similarities
 from ncrbench.algorithms.model import Pairs
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.declarations.algorithms import ALGORITHMS
+from ncrbench.kernels import neighbour_lanes
 from ncrbench.kernels.ordering import new_ordering, order_best_among
 from tests.helpers import every_pair, fitted, generated, recipe, small_frames, surprise_data, surprise_scores
 
@@ -93,6 +94,24 @@ def test_knn_catalogue_scores_equal_the_pairs(frame, sizes, sim_options, speedup
     for variant, pairs in enumerate(model.predict(every_pair(frame)[0])):
         expected = pairs.scores.reshape(n_users + 1, -1)[:-1, :-1]
         np.testing.assert_allclose(catalogue_scores(model, n_users, n_items, variant), expected, rtol=0, atol=1e-11)
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(0, 99),
+    st.sets(st.integers(1, 70), min_size=7, max_size=12),
+    st.sampled_from(["KNNBasic", "KNNWithZScore", "KNNBaseline"]),
+    SIM_OPTIONS,
+    st.integers(1, 4),
+)
+def test_knn_catalogue_scores_of_many_sizes_equal_the_pairs(seed, sizes, name, sim_options, min_k):
+    frame = generated(seed, users=150, items=20 + seed, density=0.1 + seed / 150)
+    model = fitted(frame, *(recipe(name, k=k, min_k=min_k, sim_options=sim_options) for k in sizes))
+    n_users, n_items = frame.user.nunique(), frame["item"].nunique()
+
+    with mock.patch.object(neighbour_lanes, "score_lanes", side_effect=AssertionError("it should sort")):
+        for variant, expected in enumerate(model.score_users(np.arange(n_users))):
+            np.testing.assert_allclose(catalogue_scores(model, n_users, n_items, variant), expected, rtol=0, atol=1e-11)
 
 
 @pytest.mark.parametrize(

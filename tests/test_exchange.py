@@ -54,6 +54,17 @@ def test_stock_surprise_on_the_exported_folds_gives_every_metric_of_our_own(comm
     assert "outside" not in set(times.Algorithm)
 
 
+def test_empty_rows_in_predictions_are_passed_over(ratings_csv):
+    for fold in range(3):
+        ncrbench.recommend(study("EASE"), all_users=True, fold=fold, out=f"{fold}.csv")
+        lines = Path(f"{fold}.csv").read_text().splitlines()
+        Path(f"{fold}.csv").write_text("\n".join([*lines[:11], ",,,", "  ", *lines[11:]]))
+
+    run = ncrbench.run(study("EASE", {"label": "outside", "from": "{fold}.csv"}))
+
+    assert values(run, "outside").tolist() == values(run, "EASE").tolist()
+
+
 def test_folds_keep_ids_ratings_and_times_as_written_and_never_replace_other_files(command):
     frame = generated(step=0.5).replace({"user": {"u1": "007"}, "item": {"i1": 'Up, "3D"'}})
     frame["timestamp"] = pd.to_datetime(frame.timestamp, unit="s").dt.strftime("%Y-%m-%d %H:%M")

@@ -31,12 +31,12 @@ class Imported(Model):
         self.dataset, self.fold, self.rules, self.train = fitting.dataset, fitting.fold, rules, fitting.train
         self.path, self._counts = path_of(self.dataset.name, self.fold), dict[str, int]()
         try:
-            self.file = file = PredictionsFile(self.path).read()
+            self.file = PredictionsFile(self.path).read()
         except InputError as error:
             raise TrialError(f"{self.path.name} cannot be read", str(error)) from None
-        ratings = self.dataset.ratings
-        self.users = self._numbers("user", file.users, file.user_ids, ratings.user_ids, ratings.item_ids)
-        self.items = self._numbers("item", file.items, file.item_ids, ratings.item_ids, ratings.user_ids)
+        ratings, pairs = self.dataset.ratings, self.file.pairs
+        self.users = self._numbers("user", pairs.users, pairs.user_ids, ratings.user_ids, ratings.item_ids)
+        self.items = self._numbers("item", pairs.items, pairs.item_ids, ratings.item_ids, ratings.user_ids)
         self.keys = self.users * ratings.n_items + self.items
         self.order = np.argsort(self.keys, kind="stable")
         self.sorted_keys = self.keys[self.order]

@@ -14,7 +14,7 @@ from ncrbench.algorithms.trainset import OTHER, Side, Trainset
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.threads import in_threads, per_thread
 from ncrbench.config import parameters
-from ncrbench.kernels import neighbour_lanes, similarity
+from ncrbench.kernels import neighbour_lanes, neighbour_sizes, similarity
 from ncrbench.kernels.neighbours import Queries, Raters, Variants, centre_ratings, score_pairs
 from ncrbench.kernels.ordering import new_ordering
 from ncrbench.kernels.simd import LANES, aligned_empty
@@ -22,6 +22,7 @@ from ncrbench.kernels.sparse import group_rows
 
 _BLOCK_SCORES = 1 << 17  # few enough to stay in the processor's cache
 _FEWEST_YS = 1024
+_FEWEST_SORTED_SIZES = 7  # with fewer, a search for each size is quicker than one sort
 
 
 class Centring(NamedTuple):
@@ -141,7 +142,10 @@ class _Lanes:
 
     def __init__(self, model: KNN) -> None:
         self.model, self.find, self.ordering = model, model.similarities.finder(), new_ordering(model.n_x)
-        self.lanes, self.space = neighbour_lanes.new_lanes(model.raters, model.variants)
+        is_narrow, n_sizes = model.n_x < neighbour_sizes.TURNS - 1, len(set(model.variants.sizes))
+        self.sorts = is_narrow and len(model.centrings) == 1 and n_sizes >= _FEWEST_SORTED_SIZES
+        rank = np.uint16 if is_narrow and not self.sorts else np.uint32
+        self.lanes, self.space = neighbour_lanes.new_lanes(model.raters, model.variants, rank)
         self.keys, self.xs, self.top_bit = np.empty((LANES, model.n_x + 1), np.int64), b"", 1
 
     def _fill(self, xs: Ints) -> None:
@@ -155,5 +159,9 @@ class _Lanes:
         if xs.tobytes() != self.xs:
             self._fill(xs)
         model, scores = self.model, aligned_empty(self.model.n_variants, len(ys), LANES)
-        neighbour_lanes.score_lanes(self.lanes, self.top_bit, model.raters, model.variants, xs, ys, self.space, scores)
+        work = model.raters, model.variants, xs, ys, self.space, scores
+        if self.sorts:
+            neighbour_sizes.score_sizes(self.lanes, *work)
+        else:
+            neighbour_lanes.score_lanes(self.lanes, self.top_bit, *work)
         return scores

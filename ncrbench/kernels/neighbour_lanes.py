@@ -32,9 +32,8 @@ class LaneSpace(NamedTuple):
     totals: Floats  # (n_centrings and some, LANES)
 
 
-def new_lanes(raters: Raters, variants: Variants) -> tuple[Lanes, LaneSpace]:
+def new_lanes(raters: Raters, variants: Variants, rank: type) -> tuple[Lanes, LaneSpace]:
     (n_centrings, n_x), most = variants.of_x.shape, int(np.diff(raters.starts).max()) + _UNROLLED
-    rank = np.uint16 if n_x < 65535 else np.uint32
     lanes = Lanes(aligned_zeros(n_x, LANES), aligned_zeros(n_x, LANES, dtype=rank), np.zeros(n_x, np.uint8))
     own, totals = aligned_zeros(n_centrings, 3, LANES), aligned_zeros(n_centrings + _AT_ONCE, LANES)
     return lanes, LaneSpace(own, np.empty(most, np.uint32), aligned_zeros(most, LANES, dtype=rank), totals)
@@ -136,6 +135,38 @@ def _sum_nearest(
     return found, weight
 
 
+@part(forceinline=True)
+def centre_lanes(variants: Variants, xs: Ints, space: LaneSpace) -> None:
+    for centring in range(len(variants.of_x)):
+        for lane, x in enumerate(xs):
+            space.own[centring, 0, lane] = variants.of_x[centring, x]
+            space.own[centring, 1, lane] = variants.spread[centring, x]
+            space.own[centring, 2, lane] = variants.alone[centring, x]
+
+
+@part(forceinline=True)
+def gather_raters(lanes: Lanes, raters: Raters, y: int, space: LaneSpace) -> int:
+    """Fill the `entries` and `ranks` of the space. Returns their number."""
+    n = 0
+    for entry in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
+        space.entries[np.uint64(n)] = entry
+        store(space.ranks, n * LANES, load(lanes.ranks, raters.others[entry] * LANES, LANES))
+        n += lanes.in_use[raters.others[entry]]
+    return n
+
+
+@part(forceinline=True)
+def store_scores(
+    variants: Variants, variant: int, y: int, space: LaneSpace, mean: Any, found: Any, n: int, scores: Floats, at: int
+) -> None:
+    """From the weighted `mean` of the neighbours that each lane `found` among `n` raters."""
+    centring = variants.centrings[variant]
+    own = centring * 3 * LANES
+    score = load(space.own, own, LANES) + load(space.own, own + LANES, LANES) * mean
+    enough = found >= min(variants.fewest[variant], n + 1)
+    store(scores, at, where(enough, score, load(space.own, own + 2 * LANES, LANES)) + variants.of_y[centring, y])
+
+
 @kernel()
 def score_lanes(
     lanes: Lanes, top_bit: int, raters: Raters, variants: Variants, xs: Ints, ys: Ints, space: LaneSpace, scores: Floats
@@ -144,18 +175,10 @@ def score_lanes(
 
     `top_bit` is that of the highest rank.
     """
-    for centring in range(len(variants.of_x)):
-        for lane, x in enumerate(xs):
-            space.own[centring, 0, lane] = variants.of_x[centring, x]
-            space.own[centring, 1, lane] = variants.spread[centring, x]
-            space.own[centring, 2, lane] = variants.alone[centring, x]
+    centre_lanes(variants, xs, space)
     no_rank = like(load(lanes.ranks, 0, LANES), 0)
     for position, y in enumerate(ys):
-        n = 0
-        for entry in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
-            space.entries[np.uint64(n)] = entry
-            store(space.ranks, n * LANES, load(lanes.ranks, raters.others[entry] * LANES, LANES))
-            n += lanes.in_use[raters.others[entry]]
+        n = gather_raters(lanes, raters, y, space)
         for padding in range(n, n + _UNROLLED - 1):
             store(space.ranks, padding * LANES, no_rank)
         size, found, share = -1, no_rank, zero_vector(LANES)
@@ -166,9 +189,5 @@ def score_lanes(
                 for first in range(0, len(variants.of_x), _AT_ONCE):
                     found, weight = _sum_nearest(lanes, raters, space, n, last, n_ties, first)
                     share = like(weight, 1.0) / weight
-            kind = variants.centrings[variant]
-            own, mean = kind * 3 * LANES, load(space.totals, kind * LANES, LANES) * share
-            score = load(space.own, own, LANES) + load(space.own, own + LANES, LANES) * mean
-            enough = found >= min(variants.fewest[variant], n + 1)
-            score = where(enough, score, load(space.own, own + 2 * LANES, LANES)) + variants.of_y[kind, y]
-            store(scores, (variant * len(ys) + position) * LANES, score)
+            mean = load(space.totals, variants.centrings[variant] * LANES, LANES) * share
+            store_scores(variants, variant, y, space, mean, found, n, scores, (variant * len(ys) + position) * LANES)

@@ -1,4 +1,4 @@
-"""Turn a column's cells into ids or numbers. Python sees each distinct value once, never each row."""
+"""Turn a column's cells into ids or numbers. Python sees each distinct value at most once."""
 
 import re
 import unicodedata
@@ -12,6 +12,7 @@ from ncrbench.common.arrays import Floats, Ints, Texts, texts
 from ncrbench.common.errors import InputError
 from ncrbench.data.files.sheet import MISSING, Sheet, cell_text
 
+_LARGEST = 1e100
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}({re.escape(mark)}\d{{3}})+") for mark in "., "}
 
 
@@ -75,6 +76,17 @@ def _as_number(text: str, mark: str) -> float:
     return float(f"{whole}.{fraction}" if point else whole)
 
 
+def _plain_numbers(values: pa.Array) -> Floats | None:
+    """None unless each is empty, or a usable number as programs write it. A model's scores are too many for Python."""
+    values = values.fill_null("") if values.null_count else values
+    lengths, numbers = pc.binary_length(values), np.full(len(values), np.nan)
+    try:
+        numbers[to_numpy(lengths) > 0] = to_numpy(values.filter(lengths.cast(pa.bool_())).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return None if (np.abs(numbers) >= _LARGEST).any() else numbers
+
+
 def read_numbers(sheet: Sheet, column: int, decimal: str, noun: str = "rating") -> Floats:
     """A column of ratings, with NaN where there is none."""
     cells = sheet.columns[column]
@@ -83,6 +95,9 @@ def read_numbers(sheet: Sheet, column: int, decimal: str, noun: str = "rating") 
         if not np.isinf(numbers).any():
             return numbers
     codes, values = distinct(cells)
+    has_points = decimal == "." or (decimal == "auto" and sheet.separator != ";")
+    if has_points and (plain := _plain_numbers(values)) is not None:
+        return plain[codes]
 
     def fault(code: int, problem: str) -> InputError:
         row = int(np.argmax(codes == code))
@@ -102,6 +117,6 @@ def read_numbers(sheet: Sheet, column: int, decimal: str, noun: str = "rating") 
                 numbers[code] = _as_number(text, mark)
             except ValueError:
                 raise fault(code, "is not a number. Correct it, or leave the cell empty to skip the row.") from None
-            if not abs(numbers[code]) < 1e100:
+            if not abs(numbers[code]) < _LARGEST:
                 raise fault(code, "is not a usable number. Correct it, or leave the cell empty to skip the row.")
     return numbers[codes]

@@ -17,7 +17,7 @@ _BETWEEN = re.compile(r"[\s,\[\]]*")
 
 
 def holds_json(raw: bytes) -> bool:
-    return bool(re.match(r'[\s\[]*\{\s*["\'][^"\'\n]*["\']\s*:', as_text(raw[:400])))
+    return bool(re.match(r'(\s*(#|//|```).*\n)*[\s\[]*\{\s*["\'][^"\'\n]*["\']\s*:', as_text(raw[:400])))
 
 
 def _records(name: str, text: str) -> Iterator[tuple[int, dict[str, Any]]]:

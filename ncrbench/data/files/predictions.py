@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ncrbench.common.arrays import Flags, Floats, Ints, Texts
+from ncrbench.common.arrays import Flags, Floats
 from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.config.declarations.metrics import Output
@@ -14,6 +14,7 @@ from ncrbench.data.files.cells import read_ids, read_numbers
 from ncrbench.data.files.columns import find_columns
 from ncrbench.data.files.formats import open_sheet
 from ncrbench.data.files.sheet import Sheet, plain
+from ncrbench.data.ratings import Ratings
 
 _USUAL_NAMES = {
     "estimate": "estimates?|est|predictions?|pred|predicted|(estimated|predicted|pred)rating|ratingpred",
@@ -22,6 +23,7 @@ _USUAL_NAMES = {
     "fallback": "fallback|wasimpossible",
 }
 _TREC_RUN = {"user": 0, "item": 2, "rank": 3, "score": 4}
+_SIDES = "user", "item"
 _SPEC = DatasetSpec(name="predictions", rating="ignore")
 
 
@@ -29,10 +31,7 @@ _SPEC = DatasetSpec(name="predictions", rating="ignore")
 class Predictions:
     """An entry for each row, with NaN where it has no such figure."""
 
-    users: Ints
-    user_ids: Texts
-    items: Ints
-    item_ids: Texts
+    pairs: Ratings
     estimates: Floats | None
     fallback: Flags | None
     order: list[Floats]  # what sorts a list, from the first key to the last; lower comes first
@@ -63,14 +62,22 @@ class PredictionsFile:
         return np.array([text.lower() in ("1", "true", "yes") for text in spelt])[codes]
 
     def read(self) -> Predictions:
-        ids = (part for role in ("user", "item") for part in read_ids(self.sheet.columns[self.columns[role]]))
         keys = {"rank": self._numbers("rank")} if "rank" in self.columns else {}
         if "score" in self.columns:
             keys["score"] = -self._numbers("score")
         order = list(keys.values())[:: -1 if self.is_trec else 1]  # trec_eval goes by the score
         estimates = self._numbers("estimate") if Output.RATINGS in self.gives else None
         fallback = self._fallback() if Output.FALLBACKS in self.gives else None
-        return Predictions(*ids, estimates, fallback, order, "rank" in keys)  # type: ignore[arg-type,call-arg]
+        (users, user_ids), (items, item_ids) = (read_ids(self.sheet.columns[self.columns[role]]) for role in _SIDES)
+        kept = np.flatnonzero(~np.isnan(order if estimates is None else [*order, estimates]).all(axis=0))
+        pairs = Ratings(users, items, np.zeros(len(users)), user_ids, item_ids)
+        if not len(kept):
+            raise InputError(f"{self.sheet.name}: there are no predictions in it: every figure is empty.")
+        if len(kept) < len(pairs):
+            pairs, order = pairs.take(kept).renumbered(), [key[kept] for key in order]
+            estimates = None if estimates is None else estimates[kept]
+            fallback = None if fallback is None else fallback[kept]
+        return Predictions(pairs, estimates, fallback, order, "rank" in keys)
 
 
 def _by_header(sheet: Sheet) -> dict[str, int]:
