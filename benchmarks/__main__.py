@@ -12,6 +12,7 @@ PARTS = (
     "drop_in",
     "release",
     "lists",
+    "exchange",
     "personal",
     "tuning",
     "reading",

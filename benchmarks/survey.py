@@ -7,7 +7,7 @@ import ncrbench
 from benchmarks import inputs, measuring
 from ncrbench.config.declarations.algorithms import ALGORITHMS
 
-_RANKING = ["hit_rate", "precision", "recall", "ndcg", "mrr", "catalogue_coverage", "popularity"]
+_RANKING = ["hit_rate", "precision", "recall", "ndcg", "mrr", "catalogue_coverage", "popularity", "novelty", "gini"]
 _OTHERS = ["mse", "mae", "fcp", "fcp_surprise", "coverage", "hit_rate_test"]
 
 
@@ -34,13 +34,18 @@ def _studies(datasets: dict[str, Any]) -> None:
     }
     measuring.heading("One fold: seconds for RMSE / with all ranking metrics", *datasets)
     for name, case in cases.items():
+        only_ranks = name in ALGORITHMS and not ALGORITHMS[name].gives_ratings
+        all_metrics = [_RANKING] if only_ranks else [["rmse"], ["rmse", *_RANKING]]
         pairs = (
-            [_seconds(dataset, **case, metrics=metrics) for metrics in (["rmse"], ["rmse", *_RANKING])]
-            for dataset in datasets.values()
+            [_seconds(dataset, **case, metrics=metrics) for metrics in all_metrics] for dataset in datasets.values()
         )
-        measuring.row(name, *(one if isinstance(one, str) else f"{one:.2f} / {other:.2f}" for one, other in pairs))
+        measuring.row(
+            name, *(" / ".join(one if isinstance(one, str) else f"{one:.2f}" for one in pair) for pair in pairs)
+        )
     cases = {
         "The other six metrics": {"metrics": _OTHERS},
+        "`calibrated`": {"protocols": ["calibrated"]},
+        "`tune: true`": {"algorithms": [{"name": "BaselineOnly", "tune": True}]},
         "The four NCR ratings": {"ratings": ["ncr-wr", "ncr-median", "ncr-mean", "ncr-nrf"]},
         "5 folds, twice": {"split": {"folds": 5, "repeats": 2}},
         "Holdout, 1 a user": {"split": {"kind": "holdout", "per_user": 1}},
@@ -81,11 +86,11 @@ def main() -> None:
         "100K": {"path": inputs.real("100K")},
         "Jester, 10,000 users": {"name": "jester", "sample": {"users": 10_000}},
         "Last.fm": {"path": inputs.real("Last.fm"), "log": True, "relevant": "any"},
-        "Book-Crossing": {"path": inputs.real("Book-Crossing")},
+        "Book-Crossing": {"path": inputs.real("Book-Crossing"), "scale": [0, 10]},
         "Generated, 1M": {"path": generated},
     }
-    _seconds(
-        datasets["100K"], algorithms=["KNNBaseline", "SVD", "SVDpp"], metrics=_RANKING + _OTHERS
-    )  # loads the kernels
+    everything = [name for name in ALGORITHMS if name != "BayesianFM"]
+    for dataset in (datasets["100K"], datasets["Last.fm"]):  # compiles the kernels for dense and for sparse data
+        _seconds(dataset, algorithms=everything, metrics=_RANKING + _OTHERS)
     _studies(datasets)
     _commands({"100K": inputs.real("100K"), "Generated": generated})

@@ -202,3 +202,13 @@ def test_calibrated_errors_on_100k_equal_those_of_a_separate_script(real_dataset
         [0.927, 0.968, 0.980, 0.977, 0.986],
     ]
     np.testing.assert_allclose(table, expected, rtol=0, atol=0.005)
+
+
+def test_book_crossing_with_its_few_rounded_ids_is_read_and_slope_one_runs_on_it(real_data):
+    path, options = real_data / "own-files/bx-semicolon-latin1.csv", {"scale": [0, 10]}
+    found = ncrbench.describe(path, dataset=options)
+    assert (found["users"], found["items"], found["ratings"]) == (9424, 63_773, 99_978)
+    assert any("in 152 rows the item was rounded" in note for note in found["notes"])
+
+    study = {"algorithms": "SlopeOne", "ratings": "original", "split": "holdout", "metrics": "rmse"}
+    assert ncrbench.run(path, dataset=options, memory_gb=1, **study).results.value.between(3, 5).all()

@@ -14,7 +14,7 @@ from ncrbench.data.dataset import Note
 from ncrbench.data.files.cells import distinct, read_ids, read_numbers
 from ncrbench.data.files.columns import counts_rows, find_columns
 from ncrbench.data.files.dates import read_times
-from ncrbench.data.files.ids import lookalikes, refuse_bad_ids
+from ncrbench.data.files.ids import check_ids, lookalikes
 from ncrbench.data.files.matrices import has_items_in_rows, read_matrix
 from ncrbench.data.files.scales import check_scale
 from ncrbench.data.files.sheet import Sheet
@@ -45,8 +45,8 @@ def read_ratings(
         ratings, rows, notes = _from_rows(sheet, spec, columns)
     if not len(ratings):
         raise InputError(f"{sheet.name}: there are no ratings in it: every rating is empty.")
-    refuse_bad_ids("user", ratings.users, ratings.user_ids, lambda at: sheet.place(int(rows[at])))
-    refuse_bad_ids("item", ratings.items, ratings.item_ids, lambda at: sheet.place(int(rows[at])))
+    notes += check_ids("user", ratings.users, ratings.user_ids, lambda at: sheet.place(int(rows[at])))
+    notes += check_ids("item", ratings.items, ratings.item_ids, lambda at: sheet.place(int(rows[at])))
     if time_needed_for and time_column is not None:
         ratings = replace(ratings, times=read_times(sheet, time_column, spec.date_format, rows, time_needed_for))
     if as_written and time_column is not None:
@@ -70,7 +70,8 @@ def read_ratings(
 
 def _from_rows(sheet: Sheet, spec: DatasetSpec, columns: dict[str, int]) -> tuple[Ratings, Ints, list[Note]]:
     roles = ", ".join(f"{role} = {sheet.title(column)}" for role, column in columns.items())
-    notes = [Note(f"read as {sheet.form}{'' if sheet.header else ', with no header'}: {roles}")]
+    layout = "" if spec.layout == "lists" else f"{'' if sheet.header else ', with no header'}: {roles}"
+    notes = [Note(f"read as {sheet.form}{layout}")]
     with ThreadPoolExecutor(2) as pool:
         ids = pool.map(read_ids, [sheet.columns[columns[role]] for role in ("user", "item")])
         values = read_numbers(sheet, columns["rating"], spec.decimal) if "rating" in columns else None
