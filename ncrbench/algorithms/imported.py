@@ -59,14 +59,19 @@ class Imported(Model):
             raise self._fault(cause, why_unmatched(role, ids[numbers < 0], known, other_side))
         return numbers[codes]
 
-    def _rows_of(self, pairs: Ratings) -> Ints:
-        """Each pair's row in the file, or -1."""
-        keys = pairs.pair_keys()
+    def _rows_with(self, keys: Ints) -> Ints:
+        """Each key's row in the file, or -1. Keys that ascend are found many times as fast."""
         at = np.minimum(np.searchsorted(self.sorted_keys, keys), len(self.keys) - 1)
         return np.where(self.sorted_keys[at] == keys, self.order[at], -1)
 
+    def _rows_of(self, pairs: Ratings) -> Ints:
+        keys, rows = pairs.pair_keys(), np.empty(len(pairs), np.int64)
+        order = np.argsort(keys)
+        rows[order] = self._rows_with(keys[order])
+        return rows
+
     def _rows_among(self, pairs: Ratings) -> Ints:
-        rows = self._rows_of(pairs)
+        rows = self._rows_with(np.sort(pairs.pair_keys()))
         return rows[rows >= 0]
 
     def _refuse_another_fold(self) -> None:
@@ -122,8 +127,10 @@ class Imported(Model):
         removed = {RATED: is_offered & self.is_trained_on, UNTRAINED: is_offered & (items < 0)}
         self._counts = {what: count for what, flags in removed.items() if (count := int(flags.sum()))}
         rows = np.flatnonzero(is_offered & ~self.is_trained_on & (items >= 0))
+        rows = rows[np.argsort(owners[rows], kind="stable")]
         keys = [key[rows] if file.is_ranked else all_rounded(key[rows]) for key in file.order]
-        rows = rows[np.lexsort((request.turns[items[rows]], *reversed(keys), owners[rows]))]
+        if not ((np.diff(keys[0]) > 0) | (np.diff(owners[rows]) > 0)).all():  # most files have each list in order
+            rows = rows[np.lexsort((request.turns[items[rows]], *reversed(keys), owners[rows]))]
         wanted = np.minimum(pattern.size("item") - request.rated.counts[request.users], request.length)
         if n_short := int(np.count_nonzero((lengths := np.bincount(owners[rows], minlength=n)) < wanted)):
             raise self._fault(

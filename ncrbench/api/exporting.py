@@ -13,20 +13,23 @@ import numpy as np
 
 from ncrbench.api.sources import Data, resolve_study
 from ncrbench.common.arrays import Ints
+from ncrbench.common.arrow import as_arrow, taken
 from ncrbench.common.atomic import PARTIAL
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, silent
+from ncrbench.common.threads import in_threads
 from ncrbench.common.wording import file_name
 from ncrbench.config.study import Study
 from ncrbench.config.tuning import DEFAULT_VALIDATION
 from ncrbench.data.dataset import Dataset
-from ncrbench.data.files.writing import as_arrow, id_column, table_writer, text_array
+from ncrbench.data.files.writing import table_writer
 from ncrbench.splitting import count_folds, dataset_rows, model_seed, validation_rows
 from ncrbench.study.preparing import check_split, load_data
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_ROWS_A_BATCH = 1 << 20
 _FILES = {"train": "train.csv", "test": "test.csv", "tuning_train": "tuning-train.csv", "validation": "validation.csv"}
 
 
@@ -40,13 +43,13 @@ class _Columns:
     def _all(self) -> dict[str, Any]:
         dataset, ratings = self.dataset, self.dataset.ratings
         columns = {
-            "user": id_column(ratings.user_ids, ratings.users),
-            "item": id_column(ratings.item_ids, ratings.items),
+            "user": taken(ratings.user_ids, ratings.users),
+            "item": taken(ratings.item_ids, ratings.items),
         }
         if not dataset.are_interactions:
             columns["rating"] = as_arrow(dataset.as_given(ratings.values))
         if ratings.stamps is not None:
-            columns["timestamp"] = text_array(stamp or "" for stamp in ratings.stamps)
+            columns["timestamp"] = ratings.stamps
         elif ratings.times is not None:
             columns["timestamp"] = as_arrow(ratings.times.astype(np.int64))
         if dataset.is_logarithm:
@@ -56,10 +59,10 @@ class _Columns:
     @cached_property
     def texts(self) -> tuple[Any, ...]:
         ratings = self.dataset.ratings
-        return ratings.user_ids, ratings.item_ids, set(filter(None, () if ratings.stamps is None else ratings.stamps))
+        return tuple(as_arrow(one) for one in (ratings.user_ids, ratings.item_ids, ratings.stamps) if one is not None)
 
     def of(self, rows: Ints) -> dict[str, Any]:
-        return {name: column.take(as_arrow(rows)) for name, column in self._all.items()}
+        return {name: taken(column, rows) for name, column in self._all.items()}
 
 
 @dataclass(frozen=True)
@@ -105,9 +108,13 @@ class FoldFrames:
 
 
 def _write_fold(fold: FoldFrames, folder: Path) -> None:
-    for part, rows in fold._rows().items():
-        with table_writer(folder / _FILES[part], *fold._columns.texts) as write:
-            write(fold._columns.of(rows))
+    def write_part(part: tuple[str, Ints]) -> None:
+        name, rows = part
+        with table_writer(folder / _FILES[name], *fold._columns.texts) as write:
+            for first in range(0, len(rows), _ROWS_A_BATCH):
+                write(fold._columns.of(rows[first : first + _ROWS_A_BATCH]))
+
+    list(in_threads(write_part, fold._rows().items(), 2))
     dataset = fold._columns.dataset
     relevant = dataset.relevant if np.isfinite(dataset.relevant) else "any"
     (folder / "fold.json").write_text(

@@ -9,6 +9,7 @@ import numpy as np
 
 from ncrbench.api.objects import with_entries
 from ncrbench.api.sources import Data, dataset_entry
+from ncrbench.common.arrow import taken
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, silent
 from ncrbench.config.datasets import DatasetSpec
@@ -19,7 +20,7 @@ from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.cells import read_ids
 from ncrbench.data.files.formats import frame_sheet
 from ncrbench.data.files.scales import check_scale
-from ncrbench.data.files.writing import id_column, refuse_to_replace, table_writer
+from ncrbench.data.files.writing import refuse_to_replace, table_writer
 from ncrbench.data.loading import load_datasets, open_netflix
 from ncrbench.data.ratings import Ratings
 from ncrbench.ratings.target import Target, Treatment
@@ -66,8 +67,8 @@ class FittedRating:
         with self._treatment.rating.surroundings():
             target, rows = self._with(None)
             return {
-                "user": id_column(rows.user_ids, rows.users),
-                "item": id_column(rows.item_ids, rows.items),
+                "user": taken(rows.user_ids, rows.users),
+                "item": taken(rows.item_ids, rows.items),
                 "rating": target.values(rows),
             }
 

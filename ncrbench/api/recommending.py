@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ncrbench.api.sources import Data, is_config, resolve_study
 from ncrbench.api.studies import cores
+from ncrbench.common.arrow import as_arrow, text_array
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.common.wording import listed, unknown
@@ -16,7 +17,7 @@ from ncrbench.config.declarations.algorithms import DEFAULT_RANKERS
 from ncrbench.config.declarations.ratings import PLAIN_RATING
 from ncrbench.config.loading import Request
 from ncrbench.data.dataset import Dataset
-from ncrbench.data.files.writing import as_arrow, refuse_to_replace, table_writer
+from ncrbench.data.files.writing import refuse_to_replace, table_writer
 from ncrbench.evaluate.jobs import Job, Setup, Task
 from ncrbench.evaluate.rows import AS_GIVEN, Pairing
 from ncrbench.splitting import count_folds
@@ -109,7 +110,9 @@ def recommend(
     users = recommender.everyone() if user is None else recommender.one_user(str(user))
     batches = recommender.lists(users, top, progress)
     if out:
-        with table_writer(Path(out), found.ratings.user_ids, found.ratings.item_ids, found.titles.values()) as write:
+        with table_writer(
+            Path(out), found.ratings.user_ids, found.ratings.item_ids, text_array(found.titles.values())
+        ) as write:
             n_rows = 0
             for columns in batches:
                 write(columns)

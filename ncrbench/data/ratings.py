@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ncrbench.common.arrays import Flags, Floats, Ints, Texts, by_first_appearance, texts
+from ncrbench.common.arrow import joined, taken
 
 Scale = tuple[float, float]
 SECONDS_A_YEAR = 365.2425 * 86400
@@ -37,7 +38,7 @@ class Ratings:
     user_ids: Texts
     item_ids: Texts
     times: Floats | None = None  # seconds since 1970
-    stamps: Texts | None = None  # the times as the user wrote them, where they are to be written again
+    stamps: Any = None  # Arrow's array of the times as the user wrote them, where they are to be written again
 
     def __post_init__(self) -> None:
         if not len(self.users) == len(self.items) == len(self.values):
@@ -66,7 +67,7 @@ class Ratings:
     def take(self, rows: Ints | Flags | slice) -> "Ratings":
         """Some of the rows. Users and items keep their numbers."""
         times = None if self.times is None else self.times[rows]
-        stamps = None if self.stamps is None else self.stamps[rows]
+        stamps = None if self.stamps is None else taken(self.stamps, np.arange(len(self))[rows])
         return Ratings(
             self.users[rows], self.items[rows], self.values[rows], self.user_ids, self.item_ids, times, stamps
         )
@@ -97,18 +98,14 @@ class Ratings:
             np.concatenate((self.values, other.values)),
             user_ids,
             item_ids,
-            _joined(self.times, other.times),
-            _joined(self.stamps, other.stamps),
+            None if self.times is None or other.times is None else np.concatenate((self.times, other.times)),
+            None if self.stamps is None or other.stamps is None else joined(self.stamps, other.stamps),
         )
 
     def profile(self) -> Profile:
         totals = Totals(self.n_users, self.n_items)
         totals.add(self.users, self.items, self.values)
         return totals.profile()
-
-
-def _joined(first: Any, second: Any) -> Any:
-    return None if first is None or second is None else np.concatenate((first, second))
 
 
 def _united(first: Texts, second: Texts) -> tuple[Ints, Texts]:

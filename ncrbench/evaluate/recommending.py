@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ncrbench.common.arrays import Ints
+from ncrbench.common.arrow import taken, text_array
 from ncrbench.common.errors import InputError, TrialError
 from ncrbench.common.progress import Progress, notice, stage
 from ncrbench.common.wording import counted
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.cells import tidy_id
-from ncrbench.data.files.writing import id_column, text_array
 from ncrbench.data.ratings import Ratings
 from ncrbench.evaluate.answers import DIVERGED
 from ncrbench.evaluate.fold import Fold
@@ -79,13 +79,13 @@ class Recommender:
                     ratings.item_ids,
                 )
                 columns = {
-                    "user": id_column(user_ids, rows.users),
-                    "item": id_column(item_ids, rows.items),
+                    "user": taken(user_ids, rows.users),
+                    "item": taken(item_ids, rows.items),
                     "rank": rank + 1,
                     "score": rows.values,
                 }
                 if recipe.algorithm.gives_ratings and variant.train.target and not dataset.are_interactions:
                     columns["estimate"] = variant.train.target.estimates(rows, rows.values)
-                yield columns | ({"title": id_column(titles, rows.items)} if titles else {})
+                yield columns | ({"title": taken(titles, rows.items)} if titles else {})
                 if len(users) > step:
                     progress("Listing", first + len(some), len(users))

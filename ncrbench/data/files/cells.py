@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ncrbench.common.arrays import Floats, Ints, Texts, texts
+from ncrbench.common.arrow import taken
 from ncrbench.common.errors import InputError
 from ncrbench.data.files.sheet import MISSING, Sheet, cell_text
 
@@ -33,6 +34,14 @@ def distinct(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     if "binary" in str(values.type):
         return codes, pa.array(map(cell_text, values.to_pylist()), pa.string())
     return codes, values.cast(pa.string())
+
+
+def as_texts(column: pa.ChunkedArray) -> pa.Array:
+    if column.type not in (pa.string(), pa.large_string()):
+        codes, values = distinct(column)
+        column = pa.chunked_array([taken(values, codes)])
+    column = column.cast(pa.large_string()).combine_chunks()
+    return column.fill_null("") if column.null_count else column
 
 
 def tidy_id(text: str) -> str:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ncrbench.common.arrays import Ints, texts
+from ncrbench.common.arrays import Ints
+from ncrbench.common.arrow import taken
 from ncrbench.common.errors import InputError
 from ncrbench.common.wording import counted
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.dataset import Note
-from ncrbench.data.files.cells import distinct, read_ids, read_numbers
+from ncrbench.data.files.cells import as_texts, read_ids, read_numbers
 from ncrbench.data.files.columns import counts_rows, find_columns
 from ncrbench.data.files.dates import read_times
 from ncrbench.data.files.ids import check_ids, lookalikes
@@ -50,8 +51,7 @@ def read_ratings(
     if time_needed_for and time_column is not None:
         ratings = replace(ratings, times=read_times(sheet, time_column, spec.date_format, rows, time_needed_for))
     if as_written and time_column is not None:
-        codes, spelt = distinct(sheet.columns[time_column])
-        ratings = replace(ratings, stamps=texts(spelt.to_pylist())[codes[rows]])
+        ratings = replace(ratings, stamps=taken(as_texts(sheet.columns[time_column]), rows))
 
     if counts_rows(sheet, spec):
         spec = spec.model_copy(update={"duplicates": "sum"})
@@ -127,9 +127,9 @@ def _merge_repeats(
         (np.minimum if are_interactions else np.maximum).at(times, pairs, ratings.times)
         merged = replace(merged, times=times[pairs[kept]])
         if ratings.stamps is not None:
-            stamps, has_that_time = ratings.stamps[first], ratings.times == times[pairs]
-            stamps[pairs[has_that_time]] = ratings.stamps[has_that_time]
-            merged = replace(merged, stamps=stamps[pairs[kept]])
+            with_that_time, sources = np.flatnonzero(ratings.times == times[pairs]), first.copy()
+            sources[pairs[with_that_time]] = with_that_time
+            merged = replace(merged, stamps=taken(ratings.stamps, sources[pairs[kept]]))
     if spec.duplicates != "latest":
         sums = np.bincount(pairs, ratings.values).astype(np.float64)
         merged = replace(merged, values=(sums if spec.duplicates == "sum" else sums / sizes)[pairs[kept]])

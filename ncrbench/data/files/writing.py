@@ -1,15 +1,14 @@
 """Write rows of ids and numbers for other tools, as CSV, TSV or Parquet."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from ncrbench.common.arrays import Ints, Texts
+from ncrbench.common.arrays import Texts
+from ncrbench.common.arrow import as_arrow
 from ncrbench.common.atomic import replacing
 from ncrbench.common.errors import InputError
 
@@ -23,28 +22,12 @@ def refuse_to_replace(path: Path) -> None:
         raise InputError(f"{path} exists already, and was left as it is. Remove it, or give another `--out`.")
 
 
-def text_array(texts: Iterable[str]) -> pa.Array:
-    """Built from its buffers, as Arrow's own conversions would load pandas."""
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    return pa.Array.from_buffers(
-        pa.large_string(), len(encoded), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    )
+def _needs_quotes(texts: Texts | pa.Array, separator: str) -> bool:
+    characters = bytes(as_arrow(texts).buffers()[2] or b"")
+    return any(mark.encode() in characters for mark in f'{separator}"\r\n')
 
 
-def as_arrow(column: Any) -> pa.Array:
-    if not isinstance(column, np.ndarray):
-        return column
-    return pa.Array.from_buffers(
-        pa.from_numpy_dtype(column.dtype), len(column), [None, pa.py_buffer(np.ascontiguousarray(column))]
-    )
-
-
-def id_column(ids: Texts | pa.Array, codes: Ints) -> pa.Array:
-    return (ids if isinstance(ids, pa.Array) else text_array(ids)).take(as_arrow(codes))
-
-
-def _open_writer(path: Path, schema: pa.Schema, texts: tuple[Iterable[str], ...]) -> Any:
+def _open_writer(path: Path, schema: pa.Schema, texts: tuple[Texts | pa.Array, ...]) -> Any:
     if path.suffix.lower() == ".parquet":
         import pyarrow.parquet
 
@@ -53,7 +36,7 @@ def _open_writer(path: Path, schema: pa.Schema, texts: tuple[Iterable[str], ...]
 
     separator = _SEPARATORS[path.suffix.lower()]
     # Some tools take no quotes, so they are used only if some text needs them.
-    needs_quotes = any(re.search(f'[{separator}"\r\n]', "".join(some)) for some in texts)
+    needs_quotes = any(_needs_quotes(some, separator) for some in texts)
     options = pyarrow.csv.WriteOptions(
         delimiter=separator, quoting_header="none", quoting_style="needed" if needs_quotes else "none"
     )
@@ -61,7 +44,7 @@ def _open_writer(path: Path, schema: pa.Schema, texts: tuple[Iterable[str], ...]
 
 
 @contextmanager
-def table_writer(path: Path, *texts: Iterable[str]) -> Iterator[Callable[[dict[str, Any]], None]]:
+def table_writer(path: Path, *texts: Texts | pa.Array) -> Iterator[Callable[[dict[str, Any]], None]]:
     """Gives a function that adds rows, which hold no text but `texts`. The file appears once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial, ExitStack() as opened:
