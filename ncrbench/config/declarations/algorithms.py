@@ -116,8 +116,14 @@ def _is_plain_ps_cf(params: parameters.KNN) -> bool:
 
 
 def _descent(params: type[parameters.Parameters], fit: str) -> Algorithm:
-    space = {"n_factors": {"log": [10, 200]}, "lr_all": {"log": [0.003, 0.03]}, "reg_all": {"log": [0.01, 0.3]}}
-    return Algorithm(params, Lazy(fit), memory=memory.factors, stock=Stock(params.__name__), search_space=space)
+    space = {
+        "n_factors": {"log": [20, 200]},
+        "lr_all": {"log": [0.005, 0.06]},
+        "reg_all": {"log": [0.005, 0.2]},
+        "init_std_dev": {"log": [0.005, 0.1]},  # values that vary little, as NCR's do, drown in the usual start
+    }
+    stock = Stock(params.__name__)
+    return Algorithm(params, Lazy(fit), memory=memory.factors, stock=stock, search_space=space, search_budget=30)
 
 
 def _ranker(params: type[parameters.Ranker], fit: str, **more: Any) -> Algorithm:
