@@ -14,7 +14,7 @@ import ncrbench
 from ncrbench.algorithms import ease
 from ncrbench.kernels import links
 from tests import ranker_oracle as oracle
-from tests.helpers import all_scores, fitted, generated, lists_of, recipe, small_frames, write_config
+from tests.helpers import TESTS, all_scores, fitted, generated, lists_of, recipe, small_frames, write_config
 
 FEEDBACK = st.sampled_from(["any", "relevant", "values"])
 SIZE = st.sampled_from([1, 3, 10, 100])
@@ -146,6 +146,12 @@ def test_a_log_without_ratings_is_studied_with_rankers(command, orders):
     ):
         same = ncrbench.run(frame, dataset=options, name=name).results
         np.testing.assert_allclose(same.value, results.value, rtol=1e-14)
+
+
+def test_a_small_log_has_values_in_every_fold():
+    run = ncrbench.run(TESTS / "faults/orders.csv")
+    assert (len(run.results), run.results.value.count()) == (10 * 6 * 3, 10 * 6 * 3)
+    assert "not tested" not in set(run.stats.verdict)
 
 
 @pytest.mark.parametrize("asked", [{"metrics": ["rmse"]}, {"ratings": ["ncr-wr"]}, {"algorithms": ["SVD"]}])

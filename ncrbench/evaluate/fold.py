@@ -67,7 +67,11 @@ class Fold:
                 "all-but-one has no single training set to rank from; use `split: {kind: holdout, per_user: 1}`"
             )
         ranked = self.memo.get("ranked", self._choose_ranked)
-        if len(ranked.users) < FEWEST_RANKED:
+        # Lists are all that a small log can be judged by, and the tests allow for how few there are.
+        if self.training.dataset.are_interactions:
+            if not len(ranked.users):
+                raise Undefined("no test user is known in training; use a split that keeps some of each user's rows")
+        elif len(ranked.users) < FEWEST_RANKED:
             raise Undefined(
                 f"fewer than {FEWEST_RANKED} users could be ranked; use fewer folds, "
                 "lower `relevant`, or raise `top_n: {users: ...}`"
