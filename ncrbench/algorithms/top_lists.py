@@ -10,8 +10,6 @@ from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels import scanning, shortlists
 from ncrbench.kernels.simd import LANES
 
-_SHORT = 32
-
 
 class ListRequest(NamedTuple):
     users: Ints
@@ -53,7 +51,7 @@ def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListReques
     lengths = np.full(len(users), request.length)
     lists = [shortlists.new_shortlists(lengths, request.on_rating_scale) for _ in range(n_variants)]
     rated = [scanning.Rated(starts[users], starts[users + 1], request.rated.others) for _ in lists]
-    are_finite, is_short = [True] * n_variants, request.length <= _SHORT
+    are_finite, is_short = [True] * n_variants, request.length <= scanning.SHORT
     by_user, by_item = scanning.scanners(is_short)
     for block in blocks:
         scan = by_item if block.by_item else by_user

@@ -64,9 +64,11 @@ def all_rounded(scores: Floats, on_rating_scale: bool = False) -> Floats:
 
 
 @part(forceinline=True)
-def _raise_floor(lists: Shortlists, row: int, score: float) -> None:
+def raise_floor(lists: Shortlists, row: int, score: float) -> None:
     """To just below all that would round to this score."""
-    lists.standing.floors[row] = score - (abs(score) * 2.0**-35 + (1e-9 if lists.on_rating_scale else 0.0))
+    floor = score - (abs(score) * 2.0**-35 + (1e-9 if lists.on_rating_scale else 0.0))
+    if floor > lists.standing.floors[row]:
+        lists.standing.floors[row] = floor
 
 
 @part(forceinline=True)
@@ -80,7 +82,7 @@ def _thin(lists: Shortlists, row: int) -> None:
         scores[kept], turns[kept] = score, turns[at]
         kept += np.uint64(score >= floor)
     lists.standing.counts[row] = kept
-    _raise_floor(lists, row, floor)
+    raise_floor(lists, row, floor)
 
 
 @part(forceinline=True)
@@ -116,7 +118,7 @@ def settle(lists: Shortlists, row: int) -> int:
     if n >= length:
         standing.counts[row], standing.last_turns[row] = length, turns[length - 1]
         standing.last_scores[row] = scores[length - 1]
-        _raise_floor(lists, row, scores[length - 1])
+        raise_floor(lists, row, scores[length - 1])
     return standing.counts[row]
 
 
@@ -170,7 +172,7 @@ def insert(lists: Shortlists, row: int, score: float, turn: int) -> None:
     scores[to], turns[to] = score, turn  # perhaps in the spare place past the end
     standing.counts[row] += np.uint64(standing.counts[row]) < length
     if np.uint64(standing.counts[row]) == length:
-        _raise_floor(lists, row, scores[length - ONE])
+        raise_floor(lists, row, scores[length - ONE])
 
 
 @kernel()
