@@ -22,7 +22,7 @@ from ncrbench.kernels.sparse import group_rows
 
 _BLOCK_SCORES = 1 << 17  # few enough to stay in the processor's cache
 _FEWEST_YS = 1024
-_FEWEST_SORTED_SIZES = 7  # with fewer, a search for each size is quicker than one sort
+_FEWEST_SORTED_SIZES = 6  # with fewer, a search for each size is quicker than one sort
 
 
 class Centring(NamedTuple):
@@ -146,6 +146,7 @@ class _Lanes:
         self.sorts = is_narrow and len(model.centrings) == 1 and n_sizes >= _FEWEST_SORTED_SIZES
         rank = np.uint16 if is_narrow and not self.sorts else np.uint32
         self.lanes, self.space = neighbour_lanes.new_lanes(model.raters, model.variants, rank)
+        self.of_ranks = aligned_empty(model.n_x + 1 if self.sorts else 0, LANES)
         self.keys, self.xs, self.top_bit = np.empty((LANES, model.n_x + 1), np.int64), b"", 1
 
     def _fill(self, xs: Ints) -> None:
@@ -153,6 +154,8 @@ class _Lanes:
         most = neighbour_lanes.pack_neighbours(found, low_bits, self.keys, counts)
         self.keys[: len(xs), :most].sort()
         highest = neighbour_lanes.fill_lanes(found.rows, low_bits, self.keys, counts, most, self.ordering, self.lanes)
+        if self.sorts:
+            neighbour_sizes.weigh_ranks(self.lanes, self.of_ranks)
         self.xs, self.top_bit = xs.tobytes(), 1 << highest.bit_length() - 1
 
     def scores(self, xs: Ints, ys: Ints) -> Floats:
@@ -161,7 +164,7 @@ class _Lanes:
         model, scores = self.model, aligned_empty(self.model.n_variants, len(ys), LANES)
         work = model.raters, model.variants, xs, ys, self.space, scores
         if self.sorts:
-            neighbour_sizes.score_sizes(self.lanes, *work)
+            neighbour_sizes.score_sizes(self.lanes, self.of_ranks, *work)
         else:
             neighbour_lanes.score_lanes(self.lanes, self.top_bit, *work)
         return scores

@@ -66,30 +66,48 @@ def _keep_highest(keys: Ints, n: int, n_kept: int) -> None:
 
 
 @kernel()
+def weigh_ranks(lanes: Lanes, of_ranks: Floats) -> None:
+    """Fill `of_ranks` (n_x + 1, LANES) with the weight that each rank has in each lane."""
+    for other in range(np.uint64(len(lanes.in_use))):
+        for lane in range(np.uint64(LANES if lanes.in_use[other] else 0)):
+            of_ranks[lanes.ranks[other, lane], lane] = lanes.weights[other, lane]
+    store(of_ranks, 0, zero_vector(LANES))
+
+
+@kernel()
 def score_sizes(
-    lanes: Lanes, raters: Raters, variants: Variants, xs: Ints, ys: Ints, space: LaneSpace, scores: Floats
+    lanes: Lanes,
+    of_ranks: Floats,
+    raters: Raters,
+    variants: Variants,
+    xs: Ints,
+    ys: Ints,
+    space: LaneSpace,
+    scores: Floats,
 ) -> None:
     """As `score_lanes`, for variants of one centring. Ranks have 32 bits, and there are fewer than `TURNS` xs."""
     centre_lanes(variants, xs, space)
     keys, weights, ratings = space.ranks, on_stack(LANES), on_stack(LANES)
     for position, y in enumerate(ys):
-        n = gather_raters(lanes, raters, y, space)
+        n, start = gather_raters(lanes, raters, y, space), np.uint64(raters.starts[y])
         for row in range(n):
-            store(keys, row * LANES, load(keys, row * LANES, LANES) * TURNS + (TURNS - 1 - row))
+            turn = np.int64(space.entries[np.uint64(row)] - start)
+            store(keys, row * LANES, load(keys, row * LANES, LANES) * TURNS + (TURNS - 1 - turn))
         n_kept = min(n, variants.sizes[-1])
         _keep_highest(keys, n, n_kept)
-        weight = total = nothing = zero_vector(LANES)
+        weight = total = mean = zero_vector(LANES)
         found, used = like(load(keys, 0, LANES), 0), 0
         for variant, size in enumerate(variants.sizes):
-            while used < min(size, n):
-                used += 1
-                row = np.uint64(n_kept - used)
+            for nearer in range(used, min(size, n)):
+                row = np.uint64(n_kept - 1 - nearer)
                 for lane in range(np.uint64(LANES)):
-                    entry = space.entries[np.uint16(~keys[row, lane])]
-                    weights[lane], ratings[lane] = lanes.weights[raters.others[entry], lane], raters.centred[entry, 0]
-                is_neighbour = load(keys, np.int64(row) * LANES, LANES) >= TURNS
-                taken = where(is_neighbour, load(weights, 0, LANES), nothing)
-                weight, found = weight + taken, where(is_neighbour, found + 1, found)
+                    key = keys[row, lane]
+                    weights[lane] = of_ranks[key // np.uint32(TURNS), lane]
+                    ratings[lane] = raters.centred[start + np.uint16(~key), 0]
+                taken = load(weights, 0, LANES)
+                weight, found = weight + taken, where(taken > 0.0, found + 1, found)
                 total = multiply_add(taken, load(ratings, 0, LANES), total)
+            if used < min(size, n):
+                used, mean = min(size, n), total / weight
             at = (variant * len(ys) + position) * LANES
-            store_scores(variants, variant, y, space, total / weight, found, n, scores, at)
+            store_scores(variants, variant, y, space, mean, found, n, scores, at)
