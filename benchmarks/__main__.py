@@ -1,8 +1,8 @@
 import os
 import platform
+import subprocess
 import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
 PARTS = (
@@ -33,13 +33,11 @@ def main() -> None:
     os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     os.environ |= dict.fromkeys(["LK_NUM_THREADS", "LK_NUM_BACKEND_THREADS", "RAYON_NUM_THREADS"], "1")
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    for part in wanted:
+    for part in wanted:  # each in its own process, which the peers of an earlier part have not filled with objects
         with tempfile.TemporaryDirectory(prefix="ncrbench-bench-") as folder:
-            os.chdir(folder)
-            os.environ["NCRBENCH_DATA"] = f"{folder}/cache"
             print(f"\n## {part}\n", flush=True)
-            import_module(f"benchmarks.{part}").main()
-            os.chdir(root)
+            line = [sys.executable, "-c", f"from benchmarks.{part} import main; main()"]
+            subprocess.run(line, cwd=folder, env=os.environ | {"NCRBENCH_DATA": f"{folder}/cache"}, check=True)
 
 
 main()

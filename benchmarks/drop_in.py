@@ -23,13 +23,11 @@ def main():
     folds = surprise.model_selection.KFold(5, random_state=0)
     splitting = measuring.quickest(lambda: sum(1 for _ in folds.split(data)))
     trainset, testset = next(folds.split(data))
-    measuring.heading("Class", "Surprise's, s", "Ours, s", "Times faster", "Without splitting", "Largest difference")
+    measuring.heading("Class", "Surprise's, s", "Ours, s", "Times faster", "Largest difference")
     for name, params in _MODELS.items():
         algos = [getattr(home, name)(**params) for home in (surprise, ncrbench)]
         estimates = np.array([[one.est for one in algo.fit(trainset).test(testset)] for algo in algos])
-        theirs, ours = (
-            measuring.quickest(partial(surprise.model_selection.cross_validate, algo, data, cv=folds)) for algo in algos
-        )
-        gap = f"{np.ptp(estimates, axis=0).max():.0e}"
-        measuring.row(name, theirs, ours, theirs / ours, (theirs - splitting) / (ours - splitting), gap)
+        works = (partial(surprise.model_selection.cross_validate, algo, data, cv=folds) for algo in algos)
+        theirs, ours = measuring.in_turns(*(partial(measuring.quickest, work, 1) for work in works))
+        measuring.row(name, theirs, ours, theirs / ours, f"{np.ptp(estimates, axis=0).max():.0e}")
     print(f"\nSurprise's own splitting takes {splitting:.2f} s of each.")

@@ -4,6 +4,7 @@ NCRBENCH_BASELINE names another script, with the same arguments, to time as well
 """
 
 import os
+from functools import partial
 from pathlib import Path
 
 from benchmarks import inputs, measuring
@@ -20,9 +21,12 @@ def main() -> None:
     )
     for name, (part, scale) in _PARTS.items():
         inputs.table(name).to_csv("ratings.csv", index=False)
-        grid = {"datasets": ["ratings.csv"], "protocols": ["held-out", "paper"], "repeats": 3 if name == "100K" else 1}
-        ours = measuring.study("--jobs", 2, metrics=["rmse", "mse", "mae", "fcp"], **grid).seconds
-        with_hits = measuring.study("--jobs", 2, **grid).seconds
-        for script in scripts:
-            baseline = measuring.python(script, "ratings.csv", *part).seconds * scale
+        grid = partial(measuring.study, "--jobs", 2, datasets=["ratings.csv"], protocols=["held-out", "paper"])
+        works = [partial(grid, metrics=["rmse", "mse", "mae", "fcp"], repeats=2), grid]
+        works += [partial(measuring.python, script, "ratings.csv", *part) for script in scripts]
+        ours, with_hits, *baselines = measuring.in_turns(
+            *(lambda work=work: work().seconds for work in works), rounds=2 if name == "100K" else 1
+        )
+        for script, seconds in zip(scripts, baselines, strict=True):
+            baseline = seconds * scale
             measuring.row(f"{name}, {Path(script).name}", baseline, ours, baseline / ours, with_hits, with_hits / ours)

@@ -67,6 +67,11 @@ def quickest(function: Callable[[], Any], repeats: int = 3) -> float:
     return min(once() for _ in range(repeats))
 
 
+def in_turns(*measures: Callable[[], float], rounds: int = 3) -> list[float]:
+    """Each one's least seconds. They take turns, so that a slow spell of the machine falls on all alike."""
+    return [min(seconds) for seconds in zip(*([one() for one in measures] for _ in range(rounds)), strict=True)]
+
+
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     """The quickest of as many runs as take a few seconds, and the first one's result."""
     results: list[Any] = []

@@ -27,10 +27,10 @@ def install():
     return {"PYTHONPATH": str(Path("release").resolve())}
 
 
-def _run(config, environment, *options, repeats=3):
+def _run(config, environment, *options):
     Path("study.yaml").write_text(yaml.safe_dump(config))
     out = "results/release" if "PYTHONPATH" in environment else "results/now"
-    return measuring.command("run", "study.yaml", "--out", out, *options, repeats=repeats, **environment).seconds
+    return measuring.command("run", "study.yaml", "--out", out, *options, **environment).seconds
 
 
 def _fresh(config, environment):
@@ -38,14 +38,15 @@ def _fresh(config, environment):
 
 
 def _compiling(environment):
-    def first_run():
-        with tempfile.TemporaryDirectory() as empty:
-            return _run({"datasets": ["demo"]}, environment | {"NUMBA_CACHE_DIR": empty}, "--fresh", repeats=1)
-
-    return min(first_run(), first_run()) - _fresh({"datasets": ["demo"]}, environment)
+    """On a few users, so that the study's own time, which is taken off, is small."""
+    config = {"datasets": [{"name": "demo", "sample": {"users": 200}}], "split": {"folds": 2}}
+    with tempfile.TemporaryDirectory() as empty:
+        first, second = (_fresh(config, environment | {"NUMBA_CACHE_DIR": empty}) for _ in range(2))
+    return first - second
 
 
 def _rerun(environment):
+    """The first round stores the trials, and so is never the quickest."""
     if not Path("many-users.csv").exists():
         random, users = np.random.default_rng(0), np.repeat(np.arange(200_000), 6)
         frame = pd.DataFrame({"user": users, "item": (users * 7 + random.integers(1, 300, len(users)).cumsum()) % 5000})
@@ -56,8 +57,7 @@ def _rerun(environment):
         "algorithms": ["BaselineOnly", "SVD"],
         "metrics": ["rmse", "mae"],
     }
-    _run(config, environment, repeats=1)
-    return _run(config, environment, repeats=2)
+    return _run(config, environment)
 
 
 def cases():
@@ -80,5 +80,5 @@ def main():
     measuring.command("data", "fetch", "jester")
     measuring.heading("Work", "0.1.0, s", "Now, s", "Times faster")
     for title, time in cases().items():
-        before, now = time(release), time({})
+        before, now = measuring.in_turns(partial(time, release), partial(time, {}))
         measuring.row(title, before, now, before / now)

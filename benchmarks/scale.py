@@ -16,7 +16,7 @@ def _one_fold(title: str, dataset: Any, algorithm: Any) -> None:
         "algorithms": [algorithm],
     }
     cost = measuring.study(**config)
-    measuring.row(title, *cost, plan(config, fresh=True).budget.peak / 1e9)
+    measuring.row(title, *cost, plan("study.yaml", fresh=True).budget.peak / 1e9)
 
 
 def main() -> None:
