@@ -1,5 +1,6 @@
 """The table for a paper: methods as rows, and a column for each dataset and metric."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
@@ -10,6 +11,7 @@ from ncrbench.config.declarations.metrics import LIST
 from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.content.metric_tables import OWN_TARGETS, places, value_entry
+from ncrbench.report.content.tuning_tables import searches
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY
 from ncrbench.results.results import Results
@@ -47,6 +49,18 @@ def _limits(results: Results, metrics: list[str]) -> Iterator[str]:
         yield f"Lists are judged for at most {max(reached):,} users a fold"
 
 
+def _tuned(results: Results) -> str:
+    """Such as: SVD and NMF by RMSE; EASE by nDCG@10."""
+    by_metric: dict[str, dict[str, None]] = defaultdict(dict)
+    for cell, by_fold in searches(results):
+        labels = by_metric[results.metric(next(iter(by_fold.values())).metric).title]
+        if results.algorithms[cell.algorithm].is_tuned:
+            labels[cell.algorithm] = None
+        if results.algorithms[cell.algorithm].uses_ratings and results.ratings[cell.rating].choices:
+            labels[cell.rating] = None
+    return "; ".join(f"{listed(labels)} by {title}" for title, labels in by_metric.items() if labels)
+
+
 def _caption(evidence: Evidence, metrics: list[str]) -> str:
     results = evidence.results
     splits = dict.fromkeys(facts.split for facts in results.datasets.values())
@@ -79,9 +93,8 @@ def _caption(evidence: Evidence, metrics: list[str]) -> str:
             f"* marks a value significantly better, and † one significantly worse, than {baseline}: "
             f"{' or '.join(tests)}, Holm's p < 0.05"
         )
-    tuned = [label for label in results.contenders("algorithm") if results.algorithms[label].is_tuned]
-    if tuned := tuned + [label for label in results.levels("rating") if results.ratings[label].choices]:
-        sentences.append(f"Tuned on validation data: {listed(tuned)}")
+    if tuned := _tuned(results):
+        sentences.append(f"Tuned on validation data: {tuned}")
     if not all(PROTOCOLS[one].gives_verdicts for one in protocols.values()):
         sentences.append(OWN_TARGETS.removesuffix("."))
     return ". ".join(sentences)
