@@ -20,9 +20,11 @@ def _seconds(dataset: dict[str, Any], **changes: Any) -> float | str:
         "metrics": ["rmse"],
     }
     try:
-        return measuring.quickest(partial(ncrbench.run, config | changes, fresh=True, memory_gb=16), 1)
-    except ncrbench.InputError:
-        return "refused"
+        return measuring.quickest(partial(ncrbench.run, config | changes, out="survey", fresh=True, memory_gb=16), 1)
+    except ncrbench.InputError as error:
+        if "timestamps" not in str(error):
+            raise
+        return "no times"
 
 
 def _studies(datasets: dict[str, Any]) -> None:
