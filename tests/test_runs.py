@@ -137,7 +137,9 @@ def test_predictions_are_added_later_and_cover_the_current_trials_alone(command,
 )
 def test_a_damaged_trial_is_named_by_report_and_redone_by_run(command, ratings_csv, damage):
     command("run", write_config(**SMALL))
-    before, path = results_bytes(), next(Path("results/study/trials").glob("*.trial"))
+    trials = json.loads(Path("results/study/run.json").read_text())["trials"]
+    key = next(trial["key"] for trial in trials if trial["algorithm"] == "SVD")  # a reference row's serves several
+    before, path = results_bytes(), Path(f"results/study/trials/{key}.trial")
     path.write_bytes(damage(path.read_bytes()))
 
     assert f"{path.stem}" in command("report", "--per-user").err
