@@ -62,6 +62,7 @@ def is_gone(process):
 @pytest.fixture
 def start():
     started = []
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job hands on that it ignores it
 
     def popen(*arguments, **options):
         started.append(
@@ -77,6 +78,7 @@ def start():
         return started[-1]
 
     yield popen
+    signal.signal(signal.SIGINT, before)
     for process in started:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -119,6 +121,23 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(unbroken, start, command, st
     assert answered >= stored() > 0
     assert command("run", "study.yaml").status == 0
     assert (computed(), results_bytes()) == (40 - answered, unbroken)
+
+
+def test_a_worker_that_is_still_starting_does_not_hear_ctrl_c(unbroken, start):
+    run, heard = start(*NCRBENCH, "run", "study.yaml", "--jobs", 2), set()
+
+    def interrupt_children():
+        for child in psutil.Process(run.pid).children():
+            with suppress(psutil.Error):
+                child.send_signal(signal.SIGINT)
+                heard.add(child.pid)
+        return any(Path().glob("waiting-*"))
+
+    wait_for(interrupt_children)
+    Path("hold").unlink()
+
+    assert (waiting_worker() in heard, run.wait(60), results_bytes()) == (True, 0, unbroken)
+    assert not {"Traceback", "died."} & set(run.stderr.read().split())
 
 
 def test_kills_at_random_moments_end_in_the_same_bytes(ratings_csv, start, command):

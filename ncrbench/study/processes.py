@@ -1,17 +1,19 @@
 """Run other people's code in processes of its own, so that a crash costs one job."""
 
+import multiprocessing.resource_tracker
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import cloudpickle
 import psutil
-from loky.backend import get_context
+from loky.backend import get_context, resource_tracker
 
 from ncrbench.common.progress import notice
 from ncrbench.data.dataset import Dataset
@@ -21,10 +23,25 @@ from ncrbench.study import guardian
 KILLED = "its worker process died, twice: it crashed or ran out of memory. Try `--jobs 1`, or less data"
 
 
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """The parent handles it. A child inherits the mask, and so prints no traceback even while it is starting."""
+    if sys.platform == "win32":
+        yield
+        return
+    for tracker in (resource_tracker, multiprocessing.resource_tracker):
+        tracker.ensure_running()  # starting one lifts the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _serve(connection: Any, setup: Setup) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no masks
     from ncrbench.evaluate.worker import Worker
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     with suppress(OSError):
         os.dup2(2, 1)  # a model's prints must not mix with the results
     worker, dataset = Worker(setup), None
@@ -46,7 +63,8 @@ class _Child:
         context = get_context("loky")  # unlike `spawn`, it does not run the user's script again
         self.connection, theirs = context.Pipe()
         self.process, self.dataset = context.Process(target=_serve, args=(theirs, setup)), ""
-        self.process.start()
+        with _children_deaf_to_ctrl_c():
+            self.process.start()
         theirs.close()
 
     def run(self, job: Job, dataset: Dataset, threads: int) -> Finished:
@@ -64,7 +82,9 @@ class Processes:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.lock, self.is_closed = setup, threading.Lock(), False
         self.children, self.idle = list[_Child](), list[_Child]()
-        self.guardian = subprocess.Popen([sys.executable, "-P", guardian.__file__], stdin=subprocess.PIPE, text=True)
+        line = [sys.executable, "-P", guardian.__file__]
+        with _children_deaf_to_ctrl_c():
+            self.guardian = subprocess.Popen(line, stdin=subprocess.PIPE, text=True)
 
     def _take(self, may_reuse: bool) -> _Child | None:
         with self.lock:
