@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from ncrbench.api.reports import RESULTS, Run
 from ncrbench.api.sources import Data, resolve_study
 from ncrbench.common.errors import Failure, InputError
-from ncrbench.common.progress import Progress, silent
+from ncrbench.common.progress import Progress, silent, stage
 from ncrbench.common.wording import unknown
 from ncrbench.config.loading import Request, shipped_configs
 from ncrbench.config.study import Engine
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ncrbench.store.folder import RunFolder
     from ncrbench.study.running import Machine, Plan
 
-_REPORTING = "Testing the differences"
 _SHIPPED, _IN_MEMORY = "a shipped config", "Python code or a built-in dataset"
 
 
@@ -165,16 +164,15 @@ def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier
 
     started = time.perf_counter()
     found = carry_out(planned, folder.trials, machine, progress)
-    progress(_REPORTING, 0, 0)
-    record = build_record(planned, found, time.perf_counter() - started)
-    results = open_run(folder, record)
-    comparisons = (
-        earlier.comparisons if not planned.jobs and earlier and earlier.has_tests_of(record) else compare(results)
-    )
-    evidence, record = Evidence(results, comparisons), record.model_copy(update={"comparisons": comparisons})
-    user_ids = {name: list(one.ratings.user_ids) for name, one in planned.prepared.datasets.items()}
-    sections = write_files(folder.path, evidence, user_ids, record.as_json())
-    progress(_REPORTING, 1, 1)
+    with stage(progress, "Testing the differences"):
+        record = build_record(planned, found, time.perf_counter() - started)
+        results = open_run(folder, record)
+        comparisons = (
+            earlier.comparisons if not planned.jobs and earlier and earlier.has_tests_of(record) else compare(results)
+        )
+        evidence, record = Evidence(results, comparisons), record.model_copy(update={"comparisons": comparisons})
+        user_ids = {name: list(one.ratings.user_ids) for name, one in planned.prepared.datasets.items()}
+        sections = write_files(folder.path, evidence, user_ids, record.as_json())
     in_full = {one.shareable: one.text for one in reversed(found.values()) if isinstance(one, Failure)}
     return Run(folder.path, sections, evidence, user_ids, in_full)
 

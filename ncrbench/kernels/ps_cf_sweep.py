@@ -82,12 +82,14 @@ def _order_trusted(search: Search, raters: Raters, level: float, most: int, orde
         else:
             ordering.candidates[at] = similarity if n_shared >= level else 0.0
         n_positive += ordering.candidates[at] > 0
+    if n_positive > 1:
+        return order_best(raters.n, most, ordering)
     if n_positive == 1:  # as for most items of a wide catalogue
         at = np.uint64(0)
         while not ordering.candidates[at] > 0:
             at += np.uint64(1)
         ordering.keys[0], ordering.places[0] = ordering.candidates[at], at
-    return order_best(raters.n, most, ordering) if n_positive > 1 else min(n_positive, most)
+    return min(n_positive, most)
 
 
 @part(forceinline=True)

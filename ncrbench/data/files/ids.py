@@ -21,14 +21,14 @@ def without_zero_fraction(text: str) -> str:
     return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 
-def _fault(role: str, text: str, all_ids: set[str], allows_rounded: bool) -> str | None:
+def _fault(role: str, text: str, all_ids: set[str]) -> str | None:
     if not text:
         return f"the {role} is empty. {_CORRECT_THE_ROW}"
     if "\n" in text:
         return f"the {role} {text!r:.60} runs over two lines. {_CORRECT_THE_ROW}"
     if _CELL_ERROR.fullmatch(text):
         return f"the {role} {text!r} is a spreadsheet's error. Correct the row, or remove it."
-    if _ROUNDED.fullmatch(text) and not allows_rounded:
+    if _ROUNDED.fullmatch(text):
         return f"the {role} {text!r} was rounded as a number, so several may have merged. Export the ids as text."
     if (whole := without_zero_fraction(text)) != text and whole in all_ids:
         return f"the {role} {text!r} is also written {whole!r}, and would count as two. Write ids in one way."
@@ -39,16 +39,16 @@ def check_ids(role: str, codes: Ints, ids: Texts, place: Callable[[int], str]) -
     """Only ids that some row of `codes` uses count."""
     if not (suspects := [(code, text) for code, text in enumerate(ids) if not text.isalnum()]):
         return []
-    n_rounded = np.count_nonzero(np.isin(codes, [code for code, text in suspects if _ROUNDED.fullmatch(text)]))
-    all_ids, allows_rounded = set(ids), bool(n_rounded <= _MOST_ROUNDED * len(codes))
-    faults = {code: fault for code, text in suspects if (fault := _fault(role, text, all_ids, allows_rounded))}
+    rounded = {code for code, text in suspects if _ROUNDED.fullmatch(text)}
+    n_rounded, all_ids = int(np.count_nonzero(np.isin(codes, list(rounded)))), set(ids)
+    if n_rounded <= _MOST_ROUNDED * len(codes):
+        suspects = [(code, text) for code, text in suspects if code not in rounded]
+    faults = {code: fault for code, text in suspects if (fault := _fault(role, text, all_ids))}
     if faults and (in_use := np.isin(codes, list(faults))).any():
         at = int(np.argmax(in_use))
         raise InputError(f"{place(at)}: {faults[codes[at]]}")
     if n_rounded:
-        return [
-            Note(f"in {counted(int(n_rounded), 'row')} the {role} was rounded as a number, so some may have merged")
-        ]
+        return [Note(f"in {counted(n_rounded, 'row')} the {role} was rounded as a number, so some may have merged")]
     return []
 
 
