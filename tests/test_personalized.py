@@ -266,3 +266,18 @@ def test_all_but_one_says_that_our_kernel_ran_whatever_the_engine(command, ratin
     config = write_config(split="all-but-one", ratings=["original"], algorithms=[entry], metrics=["rmse"])
     assert "ncrbench's own code does" in command("run", config, "--engine", "surprise").err
     assert json.loads(Path("results/study/run.json").read_text())["engine"] == "fast"
+
+
+@pytest.mark.parametrize("choose", ["average", "global", "blend"])
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("n_users", "n_items", "density"), [(70, 12, 0.35), (40, 90, 0.12)])
+def test_whole_rows_have_the_scores_of_single_pairs(form, choose, n_users, n_items, density):
+    """So few items are shared that many similarities are 1, and neighbours tie for the last place."""
+    frame = generated(3, users=n_users, items=n_items, density=density)
+    model = fitted(frame, recipe("PersonalizedKNN", **setting_up(form, choose)[0]))
+    users, items = pd.factorize(frame.user)[0], pd.factorize(frame["item"])[0]
+    shape = users.max() + 1, items.max() + 1
+    expected = model.predict(Pairs(*np.indices(shape).reshape(2, -1)))[0].scores.reshape(shape)
+    found = np.concatenate([block.scores[0][:, : shape[1]] for block in model.score_all(np.arange(shape[0]))])
+    found[users, items] = expected[users, items]
+    np.testing.assert_allclose(found, expected, atol=1e-12)

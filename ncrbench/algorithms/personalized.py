@@ -14,6 +14,7 @@ from ncrbench.common.errors import TrialError
 from ncrbench.common.threads import in_threads, per_thread
 from ncrbench.config import parameters
 from ncrbench.data.ratings import SECONDS_A_YEAR
+from ncrbench.kernels import ps_cf_lists
 from ncrbench.kernels import ps_cf_rules as rules
 from ncrbench.kernels.id_draws import id_hashes, pair_draws
 from ncrbench.kernels.ps_cf_sums import KEEP, SUBTRACT, Ratings, new_user, prepare_users
@@ -27,6 +28,7 @@ _SHARES = 32  # not the number of threads, so that errors are summed in one orde
 _LANE_SPEEDUP = 4  # how many ratings a pass in lanes covers in the time that a sparse visit takes for one
 _OLDEST = 200.0  # years; keeps exp() finite on a mistaken date
 Answering = Callable[[rules.Work, Ints, Rows, rules.Found], None]
+Task = Callable[[rules.Work, Ints, Floats], None]
 
 
 def _ages(pattern: Pattern) -> Floats:
@@ -102,6 +104,9 @@ class Personalized(Model):
         self.ratings, self.search = _ratings(train, n_neighbour_rows), _search(train, params)
         self.validation = _validation_items(train.pattern, seed, params.validation_items)
         self.n_combinations = len(self.search.preference)
+        self.blends = params.choose == "blend" and self.n_combinations > 1
+        self.common = rules.Common(np.zeros(1), 1) if self.n_combinations == 1 else None
+        self.own_choices = np.zeros(self.n_users, np.int64)
         visits = np.square(train.pattern.by("item").counts.astype(float)).sum()
         self.in_lanes = bool(self.n_users * len(train.values) < _LANE_SPEEDUP * visits)
 
@@ -120,7 +125,7 @@ class Personalized(Model):
 
         return rules.Work(self.ratings, self.search, self.validation, *spaces), batches
 
-    def _summed(self, users: Ints, task: Callable[[rules.Work, Ints, Floats], None]) -> Floats:
+    def _summed(self, users: Ints, task: Task) -> Floats:
         """Spread a task over the threads. It may add each combination's errors to its last argument."""
         space = per_thread(self._new_work)
 
@@ -132,42 +137,48 @@ class Personalized(Model):
 
         return sum(in_threads(of_share, range(_SHARES), self.threads), np.zeros(self.n_combinations))
 
+    def _validate(self, then: Task | None = None) -> rules.Common:
+        """Find everyone's errors, and each user's choice by the `average` rule. `then` gets each batch in turn."""
+
+        def validate(work: rules.Work, users: Ints, squared: Floats) -> None:
+            rules.validate_users(work, users, self.params.choose == "average", self.own_choices, squared)
+            if then:
+                then(work, users, squared)
+
+        if self.common is None:
+            n_validated = int(np.count_nonzero(self.validation[:, :-1] >= 0))
+            self.common = rules.Common(self._summed(np.arange(self.n_users), validate), n_validated)
+        return self.common
+
+    def _least(self, common: rules.Common) -> Ints:
+        """The combination with the least error, once for each user."""
+        return np.full(self.n_users, rules.first_least(self.search.preference, common.squared / max(common.n, 1)))
+
     @cached_property
-    def _validated(self) -> tuple[rules.Common, Ints]:
-        """Everyone's errors, and each user's choice by the `average` rule."""
-        choices, averages = np.zeros(self.n_users, np.int64), self.params.choose == "average"
-        if self.n_combinations == 1:
-            return rules.Common(np.zeros(1), 1), choices
-        squared = self._summed(
-            np.arange(self.n_users), lambda work, users, to: rules.validate_users(work, users, averages, choices, to)
-        )
-        return rules.Common(squared, int(np.count_nonzero(self.validation[:, :-1] >= 0))), choices
+    def _choices(self) -> Ints:
+        """Each user's combination, unless they are blended."""
+        common = self._validate()
+        return self.own_choices if self.params.choose == "average" else self._least(common)
 
     def _with_choices(self, choices: Ints) -> Answering:
         return lambda work, users, queries, found: rules.estimate_chosen(
             work, users, queries, self.own_rating, choices, found
         )
 
-    def _with_least(self, common: rules.Common) -> Answering:
-        best = rules.first_least(self.search.preference, common.squared / max(common.n, 1))
-        return self._with_choices(np.full(self.n_users, best))
-
     def _answering(self) -> Answering:
         """How this model's rule answers queries."""
-        (common, choices), rule, n = self._validated, self.params.choose, self.n_combinations
-        if n == 1:
-            return self._with_choices(choices)
-        if self.own_rating == SUBTRACT:
-            if rule == "average":
+        common, n = self._validate(), self.n_combinations
+        if self.own_rating == SUBTRACT and n > 1:
+            if self.params.choose == "average":
                 return rules.leave_out_averaging
             return lambda work, users, queries, found: rules.leave_out_with_common(
-                work, users, queries, common, rule == "blend", np.empty((4, n)), found
+                work, users, queries, common, self.blends, np.empty((4, n)), found
             )
-        if rule == "blend":
+        if self.blends:
             return lambda work, users, queries, found: rules.estimate_blended(
                 work, users, queries, common.squared / common.n, np.empty((2, n)), found
             )
-        return self._with_choices(choices) if rule == "average" else self._with_least(common)
+        return self._with_choices(self._choices)
 
     def _queries(self, pairs: Pairs, truth: Floats) -> tuple[Rows, Ints]:
         """The pairs that have a known user and item, grouped by user, and where each came from."""
@@ -191,12 +202,17 @@ class Personalized(Model):
             np.divide(totals, counts, out=scores, where=counts > 0)
         return scores
 
-    def _estimate(self, answer: Answering, pairs: Pairs, truth: Floats) -> Prediction:
+    def _estimate(self, answer: Answering, pairs: Pairs, truth: Floats, validates: bool = False) -> Prediction:
         queries, rows = self._queries(pairs, truth)
-        found = _new_found(len(rows))
-        self._summed(
-            np.flatnonzero(np.diff(queries.starts)), lambda work, users, _: answer(work, users, queries, found)
-        )
+        found, is_asked = _new_found(len(rows)), np.diff(queries.starts) > 0
+
+        def task(work: rules.Work, users: Ints, _: Floats) -> None:
+            answer(work, users[is_asked[users]], queries, found)
+
+        if validates:
+            self._validate(then=task)
+        else:
+            self._summed(np.flatnonzero(is_asked), task)
         scores, fallback = self._fallbacks(pairs), np.ones(len(truth), dtype=bool)
         settings = np.full((len(truth), 3), np.nan)
         scores[rows], fallback[rows], settings[rows] = found.scores, ~found.supported, found.settings
@@ -213,35 +229,43 @@ class Personalized(Model):
         return SizeCurve(self.search.sizes.tolist(), np.sqrt(squared).tolist(), "rmse", measured_on)
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
-        prediction = self._estimate(self._answering(), pairs, np.zeros(len(pairs.users)))
-        return [replace(prediction, size_curve=self._size_curve(self._validated[0], "validation"))]
+        # A choice that rests on the user's own errors can be used at once, while their sums are at hand.
+        at_once = self.common is None and self.params.choose == "average" and self.own_rating == KEEP
+        answer = self._with_choices(self.own_choices) if at_once else self._answering()
+        prediction = self._estimate(answer, pairs, np.zeros(len(pairs.users)), validates=at_once)
+        return [replace(prediction, size_curve=self._size_curve(self._validate(), "validation"))]
 
-    def _least_shared(self, user: int) -> float:
-        """How many items a neighbour of the user's must share with them."""
-        search, is_fixed = self.search, self.params.choose == "average"
-        if search.by_weight:
-            return 0.0
-        level = self._validated[1][user] // (len(search.sizes) * len(search.timings)) if is_fixed else 0
-        return float(search.significances[level])
+    @cached_property
+    def _entries(self) -> Ints:
+        """The place by item of each rating by user."""
+        pattern, places = self.train.pattern, np.empty(len(self.train.values), np.uint32)
+        places[pattern.by("item").rows] = np.arange(len(places))
+        return places[pattern.by("user", ascending=True).rows]
+
+    def _score_blended(self, work: rules.Work, users: Ints, scores: Floats) -> None:
+        """In a wide catalogue most items have no neighbour's rating, and so get the user's mean."""
+        n, answer = self.n_items, self._answering()
+        starts, items, found = np.zeros(self.n_users + 1, np.uint32), np.arange(n + 1, dtype=np.uint32), _new_found(n)
+        for at, (user, row) in enumerate(zip(users.tolist(), scores, strict=True)):
+            n_asked = n
+            if n > self.n_users:
+                n_asked, row[:] = ps_cf_lists.list_supported(work, user, np.zeros(n, bool), items)
+            starts[user], starts[user + 1] = 0, n_asked
+            answer(work, users[at : at + 1], Rows(starts, items, row), found)
+            row[items[:n_asked]] = found.scores[:n_asked]
 
     def score_all(self, users: Ints) -> Iterator[Block]:
-        """In a wide catalogue most items have no neighbour's rating, and so get the user's mean."""
-        answer, n, is_wide = self._answering(), self.n_items, self.n_items > self.n_users
-        space = per_thread(lambda: (*self._new_work(), np.zeros(self.n_users + 1, np.uint32), _new_found(n)))
+        choices, entries = self._choices, self._entries
+        space = per_thread(lambda: (*self._new_work(), ps_cf_lists.new_dealt(self.n_items)))
 
         def score(first: int) -> Block:
-            (work, batches, starts, found), some = space(), users[first : first + LANES]
-            scores, items = np.empty((len(some), in_whole_vectors(n))), np.arange(n + 1, dtype=np.uint32)
-            (ready,) = batches(some)
-            for at, (user, row) in enumerate(zip(ready.tolist(), scores, strict=True)):
-                n_asked = n
-                if is_wide:
-                    n_asked, row[:] = rules.list_supported(
-                        work, user, self._least_shared(user), np.zeros(n, bool), items
-                    )
-                starts[user], starts[user + 1] = 0, n_asked
-                answer(work, ready[at : at + 1], Rows(starts, items, row), found)
-                row[items[:n_asked]] = found.scores[:n_asked]
+            work, batches, dealt = space()
+            (some,) = batches(users[first : first + LANES])
+            scores = np.empty((len(some), in_whole_vectors(self.n_items)))
+            if self.blends:
+                self._score_blended(work, some, scores)
+            else:
+                ps_cf_lists.score_chosen(work, some, choices, entries, dealt, scores)
             return Block([scores], first)
 
         return in_threads(score, range(0, len(users), LANES), self.threads)
@@ -262,7 +286,7 @@ class Personalized(Model):
             lambda work, users, to: rules.sum_errors(work, users, queries, self.own_rating, to),
         )
         common = rules.Common(squared, len(queries.values))
-        prediction = self._estimate(self._with_least(common), pairs, truth)
+        prediction = self._estimate(self._with_choices(self._least(common)), pairs, truth)
         return replace(prediction, size_curve=self._size_curve(common, "test"))
 
 

@@ -20,7 +20,7 @@ _mixed_one = part()(_mixed)
 
 
 def id_hashes(ids: Texts, seed: int) -> Ints:
-    checksums = np.array([zlib.crc32(str(name).encode()) for name in ids], dtype=np.uint64)
+    checksums = np.fromiter(map(zlib.crc32, map(str.encode, map(str, ids))), np.uint64, len(ids))
     return _mixed(checksums | np.uint64(seed << 32))
 
 

@@ -32,7 +32,6 @@ from ncrbench.kernels.ps_cf_sweep import (
     is_supported,
     split_combination,
 )
-from ncrbench.kernels.similarity import COUNT
 from ncrbench.kernels.sparse import Rows
 
 _OWN_ERROR_WEIGHT, _COMMON_ERROR_WEIGHT = 0.5, 20.0
@@ -66,7 +65,7 @@ class Found(NamedTuple):
 
 
 @part(forceinline=True)
-def _load(work: Work, user: int, own_rating: int) -> int:
+def take_user(work: Work, user: int, own_rating: int) -> int:
     n_reached = load_user(work.ratings, user, work.user)
     if own_rating != SUBTRACT:
         find_similarities(user, n_reached, own_rating, work.user)
@@ -74,7 +73,7 @@ def _load(work: Work, user: int, own_rating: int) -> int:
 
 
 @part(forceinline=True)
-def _raters(work: Work, item: int, own_rating: int) -> tuple[Raters, float]:
+def weighed_raters(work: Work, item: int, own_rating: int) -> tuple[Raters, float]:
     ratings, user = work.ratings, work.user
     n, mean = (
         weigh_raters_without_own(ratings, item, user) if own_rating == SUBTRACT else weigh_raters(ratings, item, user)
@@ -85,7 +84,7 @@ def _raters(work: Work, item: int, own_rating: int) -> tuple[Raters, float]:
 
 @part()
 def _sweep(work: Work, item: int, own_rating: int) -> None:
-    raters, mean = _raters(work, item, own_rating)
+    raters, mean = weighed_raters(work, item, own_rating)
     estimate_all(work.search, raters, mean, work.sweep)
 
 
@@ -162,7 +161,7 @@ def _own_errors(work: Work, user: int, left_out: int, squared: Floats) -> int:
 def validate_users(work: Work, users: Ints, averages: bool, choices: Ints, squared: Floats) -> None:
     """Add these users' errors to `squared`. If it `averages`, also fill in each one's choice."""
     for user in users:
-        n_reached = _load(work, user, SUBTRACT)
+        n_reached = take_user(work, user, SUBTRACT)
         choices[user] = _validate(work, user, np.int64(-1), averages, squared)[1]
         unload_user(n_reached, work.user)
 
@@ -171,7 +170,7 @@ def validate_users(work: Work, users: Ints, averages: bool, choices: Ints, squar
 def sum_errors(work: Work, users: Ints, queries: Rows, own_rating: int, squared: Floats) -> None:
     """Add each combination's squared error on the queries, whose values are the truth, to `squared`."""
     for user in users:
-        n_reached = _load(work, user, own_rating)
+        n_reached = take_user(work, user, own_rating)
         for query in range(queries.starts[user], queries.starts[user + 1]):
             _sweep(work, np.int64(queries.others[query]), own_rating)
             _find_errors(work, queries.values[query])
@@ -181,7 +180,7 @@ def sum_errors(work: Work, users: Ints, queries: Rows, own_rating: int, squared:
 
 @part(forceinline=True)
 def _answer_with(work: Work, item: int, own_rating: int, choice: int, found: Found, query: int) -> None:
-    raters, mean = _raters(work, item, own_rating)
+    raters, mean = weighed_raters(work, item, own_rating)
     found.scores[query], found.supported[query] = estimate_one(work.search, raters, mean, choice, work.sweep)
     found.settings[query, 0], found.settings[query, 1], found.settings[query, 2] = _settings(work.search, choice)
 
@@ -190,32 +189,17 @@ def _answer_with(work: Work, item: int, own_rating: int, choice: int, found: Fou
 def estimate_chosen(work: Work, users: Ints, queries: Rows, own_rating: int, choices: Ints, found: Found) -> None:
     """With each user's own combination."""
     for user in users:
-        n_reached = _load(work, user, own_rating)
+        n_reached = take_user(work, user, own_rating)
         for query in range(queries.starts[user], queries.starts[user + 1]):
             _answer_with(work, np.int64(queries.others[query]), own_rating, choices[user], found, query)
         unload_user(n_reached, work.user)
 
 
 @kernel()
-def list_supported(work: Work, user: int, least_shared: float, is_listed: Flags, items: Ints) -> tuple[int, float]:
-    """Fill in the `items` of those who might be the user's neighbours. Returns their number, and the user's mean."""
-    n_reached, by_user, n = _load(work, user, KEEP), work.ratings.by_user, 0
-    for other in range(len(work.user.sums)):
-        if work.user.similarities[other] > 0 and work.user.sums[other, COUNT] >= least_shared:
-            for item in by_user.others[by_user.starts[other] : by_user.starts[other + 1]]:
-                is_listed[item] = True
-    for each in range(np.uint64(len(is_listed))):
-        items[np.uint64(n)] = each
-        n, is_listed[each] = n + is_listed[each], False
-    unload_user(n_reached, work.user)
-    return n, work.user.total[0] / work.user.total[1]
-
-
-@kernel()
 def estimate_closest(work: Work, users: Ints, queries: Rows, own_rating: int, found: Found) -> None:
     """With the combination that comes closest to each query's value."""
     for user in users:
-        n_reached = _load(work, user, own_rating)
+        n_reached = take_user(work, user, own_rating)
         for query in range(queries.starts[user], queries.starts[user + 1]):
             _sweep(work, np.int64(queries.others[query]), own_rating)
             _find_errors(work, queries.values[query])
@@ -279,7 +263,7 @@ def estimate_blended(work: Work, users: Ints, queries: Rows, mean_errors: Floats
     """With all combinations, weighted by the user's own errors and by everyone's. `space` is (2, n_combinations)."""
     own, weights = space[0], space[1]
     for user in users:
-        n_reached = _load(work, user, KEEP)
+        n_reached = take_user(work, user, KEEP)
         _own_errors(work, user, np.int64(-1), own)
         settings = _blend_weights(work.search, own, mean_errors, weights)
         for query in range(queries.starts[user], queries.starts[user + 1]):
@@ -291,7 +275,7 @@ def estimate_blended(work: Work, users: Ints, queries: Rows, mean_errors: Floats
 def leave_out_averaging(work: Work, users: Ints, queries: Rows, found: Found) -> None:
     """All-but-one: each query's own rating is absent from the search too, which is run again for each."""
     for user in users:
-        n_reached = _load(work, user, SUBTRACT)
+        n_reached = take_user(work, user, SUBTRACT)
         for query in range(queries.starts[user], queries.starts[user + 1]):
             item = np.int64(queries.others[query])
             remove_rating(work.ratings.raters, item, work.user)
@@ -308,7 +292,7 @@ def leave_out_with_common(
     """The same for the rules that use everyone's errors. `space` is (4, n_combinations)."""
     whole, own, mean_errors, weights = space[0], space[1], space[2], space[3]
     for user in users:
-        n_reached = _load(work, user, SUBTRACT)
+        n_reached = take_user(work, user, SUBTRACT)
         n_whole = _own_errors(work, user, np.int64(-1), whole)
         for query in range(queries.starts[user], queries.starts[user + 1]):
             item = np.int64(queries.others[query])

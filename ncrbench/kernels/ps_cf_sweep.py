@@ -72,15 +72,19 @@ def is_supported(search: Search, combination: int, sweep: Sweep) -> bool:
 
 
 @part(forceinline=True)
+def trusted(search: Search, similarity: float, n_shared: float, level: float) -> float:
+    """What a significance leaves of a similarity that rests on `n_shared` items."""
+    if search.by_weight:
+        return similarity * (min(n_shared, level) / level)
+    return similarity if n_shared >= level else 0.0
+
+
+@part(forceinline=True)
 def _order_trusted(search: Search, raters: Raters, level: float, most: int, ordering: Ordering) -> int:
     """Order the best raters under one significance."""
     n_positive = 0
     for at in range(np.uint64(raters.n)):
-        similarity, n_shared = raters.similarities[at], raters.n_shared[at]
-        if search.by_weight:
-            ordering.candidates[at] = similarity * (min(n_shared, level) / level)
-        else:
-            ordering.candidates[at] = similarity if n_shared >= level else 0.0
+        ordering.candidates[at] = trusted(search, raters.similarities[at], raters.n_shared[at], level)
         n_positive += ordering.candidates[at] > 0
     if n_positive > 1:
         return order_best(raters.n, most, ordering)

@@ -34,14 +34,13 @@ STATS_COLUMNS = (
 )
 PER_USER_COLUMNS = (*Cell._fields, "user", "metric", "value")
 SETTINGS_COLUMNS = (*Cell._fields, "user", "setting", "value")
+_FORMULA, _SIGNED_NUMBER = re.compile(r"\s*[=+\-@]|[\t\r]"), re.compile(r"[-+][\d.]+%?")
 _VERDICT_OF_MARK = {mark: str(verdict) for verdict, mark in MARKS.items()}
 
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run text such as `=1+1` as a formula; a leading apostrophe keeps it text."""
-    is_formula = (
-        isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) and not re.fullmatch(r"[-+][\d.]+%?", cell)
-    )
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 
 
