@@ -8,7 +8,7 @@ from ncrbench.algorithms.model import Fitting
 from ncrbench.common.arrays import Floats
 from ncrbench.common.linear_algebra import one_blas_thread
 from ncrbench.common.threads import in_threads
-from ncrbench.kernels.least_squares import refit_rows
+from ncrbench.kernels.least_squares import refit_kernel
 from ncrbench.kernels.simd import aligned_zeros
 from ncrbench.kernels.sparse import Rows
 
@@ -28,6 +28,7 @@ def _refit(fitting: Fitting, rows: Rows, own: Floats, other: Floats) -> None:
     spectrum[real], rotation[real, real] = np.linalg.eigh((other.T @ other)[real, real])
     _rotate(own, rotation)
     _rotate(other, rotation)
+    refit_rows = refit_kernel(width)
 
     def refit(first: int) -> None:
         chosen = np.arange(first, len(own), threads)
