@@ -15,7 +15,7 @@ from ncrbench.algorithms.model import Pairs
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.kernels import neighbour_lanes
-from ncrbench.kernels.ordering import new_ordering, order_best_among
+from ncrbench.kernels.ordering import keep_best_among, new_ordering, sort_run
 from tests.helpers import every_pair, fitted, generated, recipe, small_frames, surprise_data, surprise_scores
 
 KNNS = ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"]
@@ -274,7 +274,13 @@ def test_an_undefined_similarity_counts_as_none():
 def compiled_order_best():
     import numba
 
-    return numba.njit(lambda values, among, wanted, space: order_best_among(values, among, wanted, space))
+    @numba.njit
+    def order(values, among, wanted, space):
+        kept = keep_best_among(values, among, wanted, space)
+        sort_run(kept, space)
+        return min(kept, wanted)
+
+    return order
 
 
 @given(

@@ -6,7 +6,8 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel
-from ncrbench.kernels.ordering import Ordering, order_best_among
+from ncrbench.kernels.ordering import Ordering, keep_best_among, sort_run
+from ncrbench.kernels.simd import prefetch
 
 
 class Raters(NamedTuple):
@@ -64,7 +65,10 @@ def score_pairs(
         for query in range(queries.starts[x], queries.starts[x + 1]):
             y = queries.ys[query]
             first = np.uint64(starts[y])
-            found = order_best_among(rows[position], others[starts[y] : starts[y + 1]], largest, ordering)
+            found = keep_best_among(rows[position], others[starts[y] : starts[y + 1]], largest, ordering)
+            for place in ordering.places[:found]:  # their ratings arrive during the sort
+                prefetch(centred, (first + place) * np.uint64(centred.shape[1]))
+            sort_run(found, ordering)
             total = weight = 0.0
             used = np.uint64(0)
             for variant, centring in enumerate(variants.centrings):

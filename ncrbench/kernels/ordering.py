@@ -7,9 +7,20 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import part
-from ncrbench.kernels.simd import LANES, aligned_zeros, bits_of, count_bits, load, store
+from ncrbench.kernels.simd import (
+    LANES,
+    aligned_zeros,
+    bits_of,
+    count_bits,
+    like,
+    load,
+    on_stack,
+    store,
+    where,
+    zero_vector,
+)
 
-_KEYS_A_BUCKET = 12
+_FEW, _KEYS_A_BUCKET = 2 * LANES, 12
 _LONG = 100  # times the number wanted
 ONE = np.uint64(1)
 
@@ -103,12 +114,17 @@ def _keep_above(floor: float, n: int, space: Ordering) -> int:
 @part()
 def order_best(n: int, wanted: int, space: Ordering) -> int:
     """Put the `wanted` largest positive values among the first `n` candidates in order. Returns how many there are."""
-    return _sort_kept(_keep_above(_floor_for(space.candidates, n, wanted), n, space), wanted, space)
+    kept = np.int64(_keep_above(_floor_for(space.candidates, n, wanted), n, space))
+    sort_run(kept, space)
+    return min(kept, wanted)
 
 
 @part()
-def order_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) -> int:
-    """`order_best` for the candidates `values[among]`. In a long list, the first few show how good one must be."""
+def keep_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) -> int:
+    """`order_best` for the candidates `values[among]`, but it leaves a few too many, for `sort_run` to order.
+
+    In a long list, the first few show how good one must be.
+    """
     keys, places, n = space.keys, space.places, len(among)
     n_first = n if n < _LONG * wanted else int(2 * np.sqrt(n * wanted))
     for at in range(np.uint64(n_first)):
@@ -116,7 +132,7 @@ def order_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) 
     floor = _floor_for(space.candidates, n_first, wanted)
     kept = _keep_above(floor, n_first, space)
     if n_first == n:
-        return _sort_kept(kept, wanted, space)
+        return np.int64(kept)
     for at in range(np.uint64(n_first), np.uint64(n)):
         if values[among[at]] > floor:
             keys[kept], places[kept] = values[among[at]], at
@@ -125,13 +141,7 @@ def order_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) 
     for at in range(kept):
         keys[still_kept], places[still_kept] = keys[at], places[at]
         still_kept += np.uint64(keys[at] > floor)
-    return _sort_kept(still_kept, wanted, space)
-
-
-@part(forceinline=True)
-def _sort_kept(kept: int, wanted: int, space: Ordering) -> int:
-    sort_run(np.int64(kept), space)
-    return min(np.int64(kept), wanted)
+    return np.int64(still_kept)
 
 
 @part(forceinline=True)
@@ -167,19 +177,23 @@ def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
 def _sort_few(space: Ordering, start: int, n: int) -> None:
     """A key's position is the number of those above it, and of its equals before it. No branch depends on the keys."""
     first, second = load(space.keys, start, LANES), load(space.keys, start + LANES, LANES)
-    present, offset = ~np.uint64(0) >> np.uint64(2 * LANES - n), np.uint64(start)
+    offset, n_above, seen = np.uint64(start), on_stack(_FEW), space.counts
     store(space.spare_keys, 0, first)
     store(space.spare_keys, LANES, second)
+    above_first = above_second = zero_vector(LANES)
     for at in range(np.uint64(n)):
-        key = space.spare_keys[at]
-        above, equal = np.uint64(bits_of(first > key)), np.uint64(bits_of(first == key))
+        key = like(first, space.spare_keys[at])
+        above_first = where(key > first, above_first + 1.0, above_first)
         if n > LANES:
-            above |= np.uint64(bits_of(second > key)) << np.uint64(LANES)
-            equal |= np.uint64(bits_of(second == key)) << np.uint64(LANES)
-        space.counts[at] = offset + count_bits(above & present | equal & (ONE << at) - ONE)
-        space.spare_places[at] = space.places[offset + at]
+            above_second = where(key > second, above_second + 1.0, above_second)
+        space.spare_places[at], seen[at] = space.places[offset + at], 0
+    store(n_above, 0, above_first)
+    store(n_above, LANES, above_second)
     for at in range(np.uint64(n)):
-        space.keys[space.counts[at]], space.places[space.counts[at]] = space.spare_keys[at], space.spare_places[at]
+        rank = np.uint32(np.int32(n_above[at]))
+        to = offset + rank + seen[rank]
+        space.keys[to], space.places[to] = space.spare_keys[at], space.spare_places[at]
+        seen[rank] += 1
 
 
 @part()
@@ -190,7 +204,7 @@ def sort_run(n: int, space: Ordering) -> None:
     while n_pending:
         n_pending -= 2
         start, stop = np.int64(space.pending[n_pending]), np.int64(space.pending[n_pending + 1])
-        if stop - start <= 2 * LANES:
+        if stop - start <= _FEW:
             _sort_few(space, start, stop - start)
         else:
             n_pending = _spread(space, start, stop, n_pending)
