@@ -20,7 +20,7 @@ from ncrbench.kernels.ordering import new_ordering
 from ncrbench.kernels.simd import LANES, aligned_empty
 from ncrbench.kernels.sparse import group_rows
 
-_BLOCK_SCORES = 1 << 17  # few enough to stay in the processor's cache
+_BLOCK_SCORES = 3 << 16  # few enough to stay in the processor's cache
 _FEWEST_YS = 1024
 _FEWEST_SORTED_SIZES = 6  # with fewer, a search for each size is quicker than one sort
 

@@ -10,9 +10,15 @@ from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.evaluate.worker import Worker
 
 
+def _keep_freed_memory() -> None:
+    """glibc maps each large array afresh, page by page, until it has seen a larger one freed (see mallopt(3))."""
+    bytes(31 << 20)
+
+
 def run_locally(
     setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], workers: int, cores: int
 ) -> Generator[Finished, None, None]:
+    _keep_freed_memory()
     last_models = [position for position, job in enumerate(jobs) if not job.lead.row.algorithm.is_reference][-workers:]
     with ExitStack() as cleanup:
         runners: dict[bool, Any] = {False: Worker(setup)}
