@@ -11,11 +11,12 @@ import numpy as np
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel, part
 from ncrbench.kernels.ordering import ONE, Ordering, extremes, floor_between, new_ordering, sort_run
-from ncrbench.kernels.simd import LANES, aligned_empty, bits_of, like, load
+from ncrbench.kernels.simd import LANES, aligned_empty, bits_of, like, load, prefetch
 
 _SPARE = 12  # with the length, the room for candidates between two thinnings
 HIGHEST = 1e290  # still finite when it is scaled for rounding
 _DROPPED_BITS = 16
+_AHEAD = np.uint64(24)  # candidates
 
 
 class Standing(NamedTuple):
@@ -144,6 +145,9 @@ def offer(lists: Shortlists, row: int, score: float, turn: int) -> None:
     at = np.uint64(standing.counts[row])
     lists.scores[row, at], lists.turns[row, at] = score, turn
     standing.counts[row] = at + ONE
+    ahead = min(at + _AHEAD, np.uint64(lists.turns.shape[1] - 1))  # too many lists grow at once for the processor to follow
+    prefetch(lists.scores[row], ahead)
+    prefetch(lists.turns[row], ahead)
     if np.int64(at) + 1 == 2 * standing.lengths[row] + _SPARE:
         _make_room(lists, np.int64(row))
 
