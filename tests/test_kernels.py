@@ -10,6 +10,7 @@ from numba.core.errors import TypingError
 from ncrbench.algorithms.top_lists import Block, ListRequest, best_of_blocks
 from ncrbench.algorithms.trainset import Grouping
 from ncrbench.kernels import simd
+from ncrbench.kernels.networks import keep_highest
 from ncrbench.kernels.simd import LANES
 
 
@@ -105,3 +106,14 @@ def test_a_score_that_is_not_finite_spoils_the_lists(bad, by_item):
     scores = np.random.default_rng(0).random((5, 100))
     scores[3, 99] = bad
     assert best(scores, np.zeros(scores.shape, bool), np.arange(100), 3, by_item) is None
+
+
+def test_the_sorting_network_keeps_each_lanes_highest_keys_in_order():
+    keep = numba.njit(lambda keys, n, n_kept: keep_highest(keys, n, n_kept))
+    random = np.random.default_rng(0)
+    for n in [*range(140), 255, 256, 257, 513, 1100, 4200]:
+        for n_kept in {min(n, most) for most in (1, 7, 8, 9, 40, 100, 600, n)}:
+            keys = random.integers(random.choice([3, 2**32]), size=(n + 1, LANES), dtype=np.uint32)
+            expected = np.sort(keys[:n], axis=0)[n - n_kept :]
+            keep(keys, n, n_kept)
+            np.testing.assert_array_equal(keys[:n_kept], expected)

@@ -4,65 +4,17 @@ A sorting network orders each y's raters in all the lanes at once, and every siz
 A key is a rater's rank above its turn in training, so that of equal neighbours the earlier wins.
 """
 
+
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.kernels.compiling import kernel, part
+from ncrbench.kernels.compiling import kernel
 from ncrbench.kernels.neighbour_lanes import Lanes, LaneSpace, centre_lanes, gather_raters, store_scores
 from ncrbench.kernels.neighbours import Raters, Variants
+from ncrbench.kernels.networks import keep_highest
 from ncrbench.kernels.simd import LANES, like, load, multiply_add, on_stack, store, where, zero_vector
 
 TURNS = 1 << 16  # half of a key
-
-
-@part(forceinline=True)
-def _exchange(keys: Ints, first: int, n: int, bit: int, start: int, distance: int) -> None:
-    """Order each pair of rows `distance` apart, whose lower row has `bit` as `start` has it."""
-    row = start
-    while row + distance < n:
-        low, high = (first + row) * LANES, (first + row + distance) * LANES
-        a, b = load(keys, low, LANES), load(keys, high, LANES)
-        store(keys, low, where(a > b, b, a))
-        store(keys, high, where(a > b, a, b))
-        row = ((row | bit) + 1) & ~bit | start
-
-
-@part(forceinline=True)
-def _half_of(n: int) -> int:
-    """The highest power of two below n, or 0."""
-    half = 1
-    while half < n:
-        half <<= 1
-    return half >> 1
-
-
-@part()
-def _sort(keys: Ints, first: int, n: int) -> None:
-    """Batcher's merge exchange, ascending."""
-    half = bit = _half_of(n)
-    while bit:
-        _exchange(keys, first, n, bit, 0, bit)
-        reach = half
-        while reach > bit:
-            _exchange(keys, first, n, bit, bit, reach - bit)
-            reach >>= 1
-        bit >>= 1
-
-
-@part(forceinline=True)
-def _keep_highest(keys: Ints, n: int, n_kept: int) -> None:
-    """Put the highest of `n` rows into the first `n_kept`, ascending."""
-    _sort(keys, 0, n_kept)
-    for first in range(n_kept, n, max(n_kept, 1)):
-        size = min(n_kept, n - first)
-        _sort(keys, first, size)
-        for row in range(size):  # the result falls and then rises, which one bitonic merge puts in order
-            a, b = load(keys, row * LANES, LANES), load(keys, (first + size - 1 - row) * LANES, LANES)
-            store(keys, row * LANES, where(a > b, a, b))
-        bit = _half_of(n_kept)
-        while bit:
-            _exchange(keys, 0, n_kept, bit, 0, bit)
-            bit >>= 1
 
 
 @kernel()
@@ -94,7 +46,7 @@ def score_sizes(
             turn = np.int64(space.entries[np.uint64(row)] - start)
             store(keys, row * LANES, load(keys, row * LANES, LANES) * TURNS + (TURNS - 1 - turn))
         n_kept = min(n, variants.sizes[-1])
-        _keep_highest(keys, n, n_kept)
+        keep_highest(keys, n, n_kept)
         weight = total = mean = zero_vector(LANES)
         found, used = like(load(keys, 0, LANES), 0), 0
         for variant, size in enumerate(variants.sizes):
