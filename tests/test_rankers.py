@@ -41,6 +41,17 @@ def test_scores_equal_the_formula_alone_and_among_candidates(name, frame, feedba
         np.testing.assert_allclose(scores, formula(x, **params), rtol=1e-8, atol=1e-11)
 
 
+@pytest.mark.parametrize("sides", [["user", "item"], ["item", "user"]])
+@pytest.mark.parametrize("n_shared", [0, 1, 25])
+def test_ease_equals_the_formula_where_some_rows_share_nothing(sides, n_shared):
+    random = np.random.default_rng(n_shared)
+    pairs = [(number // 3, number) for number in range(120)]
+    pairs += [(owner, 1000 + number) for number in range(n_shared) for owner in random.choice(40, 2, replace=False)]
+    frame = pd.DataFrame(pairs, columns=sides).astype(str).assign(rating=random.integers(1, 6, len(pairs)))
+    (scores,) = all_scores(fitted(frame, recipe("EASE", reg=2, feedback="values")), frame)
+    np.testing.assert_allclose(scores, oracle.ease(oracle.matrix_of(frame, "values"), reg=2), rtol=1e-8, atol=1e-11)
+
+
 @pytest.mark.parametrize("name", ["ItemKNN", "RP3beta"])
 @pytest.mark.parametrize("density", [0.004, 0.2])
 def test_links_equal_the_formula_in_a_wide_catalogue(name, density):

@@ -28,9 +28,13 @@ def _times(rows: Rows, chosen: Ints, dense: Floats, first: int = 0, width: int |
     return found
 
 
+def _smaller_side(x: Positives) -> tuple[Rows, Rows]:
+    return (x.by_item, x.by_user) if x.n_items <= x.n_users else (x.by_user, x.by_item)
+
+
 def _gram(x: Positives) -> Floats:
     """The lower triangle of XᵀX or XXᵀ, whichever is smaller."""
-    rows, columns = (x.by_item, x.by_user) if x.n_items <= x.n_users else (x.by_user, x.by_item)
+    rows, columns = _smaller_side(x)
     gram = aligned_zeros(len(rows.starts) - 1, in_whole_vectors(len(rows.starts) - 1))
     products.add_lower_gram(rows, columns, columns.starts.copy(), gram)
     return gram
@@ -85,11 +89,30 @@ class _OverUsers(RowModel):
         return in_threads(score, range(0, len(users), LANES), self.threads)
 
 
+def _invert(x: Positives, gram: Floats) -> None:
+    """In place. In sparse data many rows share nothing with any other, and the cubic work can do without them."""
+    columns, diagonal = _smaller_side(x)[1], gram.diagonal().copy()
+    counts = np.diff(columns.starts)
+    is_linked = np.bincount(columns.others, np.repeat(counts > 1, counts), len(gram)) > 0
+    if is_linked.all():
+        invert_lower(gram)
+        return
+    linked = np.flatnonzero(is_linked)
+    for at, row in enumerate(linked):
+        gram[at, : at + 1] = gram[row, linked[: at + 1]]
+    invert_lower(gram[: len(linked)])
+    for at, row in reversed(list(enumerate(linked))):
+        inverse, gram[row, :row] = gram[at, : at + 1].copy(), 0.0
+        gram[row, linked[: at + 1]] = inverse
+    for row in np.flatnonzero(~is_linked):
+        gram[row, :row], gram[row, row] = 0.0, 1 / diagonal[row]
+
+
 def _solved(x: Positives, gram: Floats, reg: float, threads: int) -> RowModel:
     """It uses `gram` up."""
     np.fill_diagonal(gram, gram.diagonal() + reg)
     try:
-        invert_lower(gram)
+        _invert(x, gram)
     except np.linalg.LinAlgError:
         raise TrialError(f"`reg: {reg:g}` is too small for the inverse to be computed. Raise it") from None
     products.mirror_lower(gram)

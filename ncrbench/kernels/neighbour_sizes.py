@@ -4,7 +4,6 @@ A sorting network orders each y's raters in all the lanes at once, and every siz
 A key is a rater's rank above its turn in training, so that of equal neighbours the earlier wins.
 """
 
-
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
