@@ -52,7 +52,7 @@ def main() -> None:
     # We spread the work over the cores ourselves. BLAS's own threads would only compete.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    gc.set_threshold(500_000)  # imports make many objects and no garbage
     prepare_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
