@@ -8,8 +8,9 @@ from ncrbench.algorithms.model import Fitting
 from ncrbench.common.arrays import Floats
 from ncrbench.common.linear_algebra import one_blas_thread
 from ncrbench.common.threads import in_threads
+from ncrbench.kernels.factors import lane_dots
 from ncrbench.kernels.least_squares import refit_kernel
-from ncrbench.kernels.simd import aligned_zeros
+from ncrbench.kernels.simd import LANES, aligned_empty, aligned_zeros
 from ncrbench.kernels.sparse import Rows
 
 _START = 0.1  # the length of a starting vector
@@ -17,8 +18,18 @@ _ROWS_A_BLOCK = 512
 
 
 def _rotate(factors: Floats, rotation: Floats) -> None:
+    """In place, by the kernel that scores items: it uses the widest vectors, which a BLAS may not."""
+    width = len(rotation)
+    strips = aligned_zeros(-(-width // LANES), width, LANES)
+    for at, strip in enumerate(strips):
+        strip[:, : width - at * LANES] = rotation[:, at * LANES : (at + 1) * LANES]
+    turned, zeros = aligned_empty(len(strips), _ROWS_A_BLOCK, LANES), np.zeros(_ROWS_A_BLOCK)
     for first in range(0, len(factors), _ROWS_A_BLOCK):
-        factors[first : first + _ROWS_A_BLOCK] = factors[first : first + _ROWS_A_BLOCK] @ rotation
+        block = factors[first : first + _ROWS_A_BLOCK]
+        for strip, to in zip(strips, turned, strict=True):
+            lane_dots(strip, zeros, block, zeros, to)
+        for at, columns in enumerate(turned):
+            block[:, at * LANES : (at + 1) * LANES] = columns[: len(block), : width - at * LANES]
 
 
 def _refit(fitting: Fitting, rows: Rows, own: Floats, other: Floats) -> None:
