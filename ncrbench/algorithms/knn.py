@@ -144,8 +144,9 @@ class _Lanes:
         self.model, self.find, self.ordering = model, model.similarities.finder(), new_ordering(model.n_x)
         is_narrow, n_sizes = model.n_x < neighbour_sizes.TURNS - 1, len(set(model.variants.sizes))
         self.sorts = is_narrow and len(model.centrings) == 1 and n_sizes >= _FEWEST_SORTED_SIZES
-        rank = np.uint16 if is_narrow and not self.sorts else np.uint32
-        self.lanes, self.space = neighbour_lanes.new_lanes(model.raters, model.variants, rank)
+        rank = np.uint16 if is_narrow else np.uint32
+        self.lanes = neighbour_lanes.new_lanes(model.n_x, rank)
+        self.space = neighbour_lanes.new_space(model.raters, model.variants, np.uint32 if self.sorts else rank)
         self.of_ranks = aligned_empty(model.n_x + 1 if self.sorts else 0, LANES)
         self.keys, self.xs, self.top_bit = np.empty((LANES, model.n_x + 1), np.int64), b"", 1
 

@@ -32,11 +32,14 @@ class LaneSpace(NamedTuple):
     totals: Floats  # (n_centrings and some, LANES)
 
 
-def new_lanes(raters: Raters, variants: Variants, rank: type) -> tuple[Lanes, LaneSpace]:
-    (n_centrings, n_x), most = variants.of_x.shape, int(np.diff(raters.starts).max()) + _UNROLLED
-    lanes = Lanes(aligned_zeros(n_x, LANES), aligned_zeros(n_x, LANES, dtype=rank), np.zeros(n_x, np.uint8))
+def new_lanes(n_x: int, rank: type) -> Lanes:
+    return Lanes(aligned_zeros(n_x, LANES), aligned_zeros(n_x, LANES, dtype=rank), np.zeros(n_x, np.uint8))
+
+
+def new_space(raters: Raters, variants: Variants, rank: type) -> LaneSpace:
+    n_centrings, most = len(variants.of_x), int(np.diff(raters.starts).max()) + _UNROLLED
     own, totals = aligned_zeros(n_centrings, 3, LANES), aligned_zeros(n_centrings + _AT_ONCE, LANES)
-    return lanes, LaneSpace(own, np.empty(most, np.uint32), aligned_zeros(most, LANES, dtype=rank), totals)
+    return LaneSpace(own, np.empty(most, np.uint32), aligned_zeros(most, LANES, dtype=rank), totals)
 
 
 @kernel()
@@ -145,7 +148,7 @@ def centre_lanes(variants: Variants, xs: Ints, space: LaneSpace) -> None:
 
 
 @part(forceinline=True)
-def gather_raters(lanes: Lanes, raters: Raters, y: int, space: LaneSpace) -> int:
+def _gather_raters(lanes: Lanes, raters: Raters, y: int, space: LaneSpace) -> int:
     """Fill the `entries` and `ranks` of the space. Returns their number."""
     n = 0
     for entry in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
@@ -178,7 +181,7 @@ def score_lanes(
     centre_lanes(variants, xs, space)
     no_rank = like(load(lanes.ranks, 0, LANES), 0)
     for position, y in enumerate(ys):
-        n = gather_raters(lanes, raters, y, space)
+        n = _gather_raters(lanes, raters, y, space)
         for padding in range(n, n + _UNROLLED - 1):
             store(space.ranks, padding * LANES, no_rank)
         size, found, share = -1, no_rank, zero_vector(LANES)

@@ -8,10 +8,10 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.kernels.compiling import kernel
-from ncrbench.kernels.neighbour_lanes import Lanes, LaneSpace, centre_lanes, gather_raters, store_scores
+from ncrbench.kernels.neighbour_lanes import Lanes, LaneSpace, centre_lanes, store_scores
 from ncrbench.kernels.neighbours import Raters, Variants
 from ncrbench.kernels.networks import keep_highest
-from ncrbench.kernels.simd import LANES, like, load, multiply_add, on_stack, store, where, zero_vector
+from ncrbench.kernels.simd import LANES, like, load, multiply_add, on_stack, store, where, widened, zero_vector
 
 TURNS = 1 << 16  # half of a key
 
@@ -36,14 +36,14 @@ def score_sizes(
     space: LaneSpace,
     scores: Floats,
 ) -> None:
-    """As `score_lanes`, for variants of one centring. Ranks have 32 bits, and there are fewer than `TURNS` xs."""
+    """As `score_lanes`, for variants of one centring. There are fewer than `TURNS` xs, and `space.ranks` has 32 bits."""
     centre_lanes(variants, xs, space)
     keys, weights, ratings = space.ranks, on_stack(LANES), on_stack(LANES)
     for position, y in enumerate(ys):
-        n, start = gather_raters(lanes, raters, y, space), np.uint64(raters.starts[y])
-        for row in range(n):
-            turn = np.int64(space.entries[np.uint64(row)] - start)
-            store(keys, row * LANES, load(keys, row * LANES, LANES) * TURNS + (TURNS - 1 - turn))
+        n, start = 0, np.uint64(raters.starts[y])
+        for turn, rater in enumerate(raters.others[raters.starts[y] : raters.starts[y + 1]]):
+            store(keys, n * LANES, widened(load(lanes.ranks, rater * LANES, LANES)) * TURNS + (TURNS - 1 - turn))
+            n += lanes.in_use[rater]
         n_kept = min(n, variants.sizes[-1])
         keep_highest(keys, n, n_kept)
         weight = total = mean = zero_vector(LANES)

@@ -171,6 +171,13 @@ def as_floats(_: Any, counts: Any) -> Any:
 
 
 @intrinsic
+def widened(_: Any, numbers: Any) -> Any:
+    """From 16 bits to 32."""
+    kind = Vector(types.uint32, numbers.width)
+    return kind(numbers), lambda context, builder, _, args: builder.zext(args[0], context.get_value_type(kind))
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start = ir.Constant(ir.DoubleType(), -0.0)
