@@ -9,7 +9,7 @@ from ncrbench.algorithms.model import Prediction
 from ncrbench.common.arrays import Ints
 from ncrbench.common.errors import TrialError, Undefined
 from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.metrics import Output, list_length, metric_named
+from ncrbench.config.declarations.metrics import list_length, need_pairs
 from ncrbench.evaluate.fold import Fold
 from ncrbench.evaluate.rows import Recipe
 from ncrbench.evaluate.timing import Stopwatch
@@ -44,7 +44,7 @@ def ask(fold: Fold, recipes: list[Recipe], metrics: list[str], threads: int, wit
         recipes, threads, fold.test if recipes[0].algorithm.role is Role.DIAGNOSTIC else None
     )
     predictions: list[Prediction | None] = [None] * n
-    if with_pairs or any(metric_named(name).kind.needs is not Output.LISTS for name in metrics):
+    if with_pairs or need_pairs(metrics):
         predictions = list(model.predict(fold.pairs))
     fit_seconds, lists, diverged = watch.lap(), list[Ints | None]([None] * n), [False] * n
     if length := list_length(metrics):

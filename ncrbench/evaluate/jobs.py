@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ncrbench.common.errors import Failure
 from ncrbench.config.declarations.memory import Shape
-from ncrbench.config.declarations.metrics import list_length
+from ncrbench.config.declarations.metrics import list_length, need_pairs
 from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
@@ -31,15 +31,16 @@ class Setup:
     def saves_predictions_of(self, row: AlgorithmRow) -> bool:
         return self.save_predictions and row.algorithm.gives_ratings
 
-    def answer_bytes(self, dataset: Dataset, metrics: list[str]) -> float:
+    def answer_bytes(self, dataset: Dataset, metrics: list[str], with_pairs: bool = True) -> float:
         """What one variant's predictions and lists take, at most."""
         ranked, n_users = self.rules.top_n.users, dataset.ratings.n_users
         n_ranked = n_users if ranked == "all" else min(ranked, n_users)
-        return 12 * len(dataset.whole) + n_ranked * (40 * list_length(metrics) + 200)
+        of_pairs = 12 * len(dataset.whole) if with_pairs or need_pairs(metrics) else 0
+        return of_pairs + n_ranked * (40 * list_length(metrics) + 200)
 
-    def sharing(self, recipes: list[Recipe], dataset: Dataset, metrics: list[str]) -> list[list[int]]:
+    def sharing(self, recipes: list[Recipe], dataset: Dataset, answer_bytes: float) -> list[list[int]]:
         """The groups that share a fit, each small enough to bound its memory."""
-        of_answer, shape = min(self.answer_bytes(dataset, metrics) / _FOR_ANSWERS, 1 / 4), shape_of(dataset)
+        of_answer, shape = min(answer_bytes / _FOR_ANSWERS, 1 / 4), shape_of(dataset)
         loads = [of_answer + one.algorithm.memory(one.params, shape).own / _FOR_MODELS for one in recipes]
         return sharing(recipes, loads, most_ratings(dataset))
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ncrbench.common.errors import Undefined
-from ncrbench.config.declarations.metrics import Metric, Output, list_length, metric_named
+from ncrbench.config.declarations.metrics import Metric, Output, list_length, metric_named, need_pairs
 from ncrbench.metrics.tallies import terms
 from ncrbench.trials import Outcome
 
@@ -37,5 +37,4 @@ def measure(outcome: Outcome, name: str, evidence: Callable[[Metric], Any], aver
 
 def follows_from_lists(outcome: Outcome, names: list[str]) -> bool:
     """Whether the stored lists suffice for all these metrics."""
-    are_of_lists = all(metric_named(name).kind.needs is Output.LISTS for name in names)
-    return outcome.lists is not None and are_of_lists and list_length(names) <= outcome.lists.length
+    return outcome.lists is not None and not need_pairs(names) and list_length(names) <= outcome.lists.length

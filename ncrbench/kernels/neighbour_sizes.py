@@ -36,7 +36,7 @@ def score_sizes(
     space: LaneSpace,
     scores: Floats,
 ) -> None:
-    """As `score_lanes`, for variants of one centring. There are fewer than `TURNS` xs, and `space.ranks` has 32 bits."""
+    """As `score_lanes`, for variants of one centring. There are under `TURNS` xs; `space.ranks` has 32 bits."""
     centre_lanes(variants, xs, space)
     keys, weights, ratings = space.ranks, on_stack(LANES), on_stack(LANES)
     for position, y in enumerate(ys):

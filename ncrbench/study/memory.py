@@ -47,20 +47,23 @@ def available_memory() -> float:
 
 def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
     lead, shape, n = job.lead, shape_of(dataset), len(dataset.whole)
-    algorithm, metrics = lead.row.algorithm, setup.metrics
-    groups = [[task.pairing.recipe() for task in job.tasks]]
+    algorithm = lead.row.algorithm
+    fits = [([task.pairing.recipe() for task in job.tasks], setup.answer_bytes(dataset, setup.metrics))]
     has_inner_fold = any(PROTOCOLS[trial.cell.protocol].needs_validation for trial in job.trials)
     if lead.tunings:
-        metrics, candidates = [*metrics, lead.tuning_metric(metrics)], lead.recipes()
-        groups = [[candidates[at] for at in group] for group in setup.sharing(candidates, dataset, metrics[-1:])]
+        candidates = lead.recipes()
+        of_answer = setup.answer_bytes(dataset, [lead.tuning_metric(setup.metrics)], with_pairs=False)
+        fits += [
+            ([candidates[at] for at in group], of_answer) for group in setup.sharing(candidates, dataset, of_answer)
+        ]
 
-    def of_fit(recipes: list[Recipe]) -> Need:
+    def of_fit(recipes: list[Recipe], of_answer: float) -> Need:
         memory = algorithm.shared_memory if algorithm.shared_memory and len(recipes) > 1 else algorithm.memory
         needs = [memory(recipe.params, shape) for recipe in recipes]
-        size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * setup.answer_bytes(dataset, metrics)
+        size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * of_answer
         return Need(size + BYTES_A_RATING_METHOD * n * len({one.rating_key for one in recipes}), max(needs).instead)
 
-    size, instead, _ = max(map(of_fit, groups))
+    size, instead, _ = max(of_fit(*one) for one in fits)
     size += _BLOCKS
     if lead.tunings or has_inner_fold:
         size += _FOLD * n

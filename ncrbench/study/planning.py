@@ -96,7 +96,8 @@ def plan_jobs(setup: Setup, missing: list[Planned], datasets: dict[str, Dataset]
     for (name, fold), trials_of in folds.items():
         tasks = [Task(*pair) for pair in trials_of.items()]
         may_share = [task for task in tasks if _may_share(task.pairing) and not setup.rules.split.leaves_out]
-        groups = setup.sharing([task.pairing.recipe() for task in may_share], datasets[name], setup.metrics)
+        of_answer = setup.answer_bytes(datasets[name], setup.metrics)
+        groups = setup.sharing([task.pairing.recipe() for task in may_share], datasets[name], of_answer)
         led_by = {may_share[group[0]].pairing: [may_share[position] for position in group] for group in groups}
         shared = {task.pairing for task in may_share}
         jobs += [

@@ -115,6 +115,11 @@ def metric_named(name: str) -> Metric:
     return replace(metric, title=f"{metric.title}@{length}", length=length, parts=parts)
 
 
+def need_pairs(names: list[str]) -> bool:
+    """Whether any of these metrics is of the test pairs' scores."""
+    return any(metric_named(name).kind.needs is not Output.LISTS for name in names)
+
+
 def list_length(names: list[str]) -> int:
     """How many items the lists must have for these metrics; 0 if none needs lists."""
     return max((one.length for one in map(metric_named, names) if one.kind.needs is Output.LISTS), default=0)
