@@ -145,9 +145,8 @@ def offer(lists: Shortlists, row: int, score: float, turn: int) -> None:
     at = np.uint64(standing.counts[row])
     lists.scores[row, at], lists.turns[row, at] = score, turn
     standing.counts[row] = at + ONE
-    ahead = min(
-        at + _AHEAD, np.uint64(lists.turns.shape[1] - 1)
-    )  # too many lists grow at once for the processor to follow
+    # Too many lists grow at once for the processor to follow.
+    ahead = min(at + _AHEAD, np.uint64(lists.turns.shape[1] - 1))
     prefetch(lists.scores[row], ahead)
     prefetch(lists.turns[row], ahead)
     if np.int64(at) + 1 == 2 * standing.lengths[row] + _SPARE:
