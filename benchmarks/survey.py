@@ -9,6 +9,7 @@ from ncrbench.config.declarations.algorithms import ALGORITHMS
 
 _RANKING = ["hit_rate", "precision", "recall", "ndcg", "mrr", "catalogue_coverage", "popularity", "novelty", "gini"]
 _OTHERS = ["mse", "mae", "fcp", "fcp_surprise", "coverage", "hit_rate_test"]
+_ITEM_KNN = {"name": "KNNBaseline", "params": {"sim_options": {"name": "pearson_baseline", "user_based": False}}}
 
 
 def _seconds(dataset: dict[str, Any], **changes: Any) -> float | str:
@@ -29,11 +30,7 @@ def _seconds(dataset: dict[str, Any], **changes: Any) -> float | str:
 
 def _studies(datasets: dict[str, Any]) -> None:
     cases: dict[str, dict[str, Any]] = {name: {"algorithms": [name]} for name in ALGORITHMS if name != "BayesianFM"}
-    cases["Item KNN"] = {
-        "algorithms": [
-            {"name": "KNNBaseline", "params": {"sim_options": {"name": "pearson_baseline", "user_based": False}}}
-        ]
-    }
+    cases["Item KNN"] = {"algorithms": [_ITEM_KNN]}
     measuring.heading("One fold: seconds for RMSE / with all ranking metrics", *datasets)
     for name, case in cases.items():
         only_ranks = name in ALGORITHMS and not ALGORITHMS[name].gives_ratings
@@ -91,7 +88,7 @@ def main() -> None:
         "Book-Crossing": {"path": inputs.real("Book-Crossing"), "scale": [0, 10]},
         "Generated, 1M": {"path": generated},
     }
-    everything = [name for name in ALGORITHMS if name != "BayesianFM"]
+    everything = [name for name in ALGORITHMS if name != "BayesianFM"] + [_ITEM_KNN | {"label": "item-knn"}]
     for dataset in (datasets["100K"], datasets["Last.fm"]):  # compiles the kernels for dense and for sparse data
         _seconds(dataset, algorithms=everything, metrics=_RANKING + _OTHERS)
     _studies(datasets)
