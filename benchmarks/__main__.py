@@ -33,9 +33,8 @@ def main() -> None:
     os.environ |= {"NCRBENCH_TEST_DATA": data, "NCRBENCH_MIRROR": data, "PYTHONPATH": root}
     os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     os.environ |= dict.fromkeys(["LK_NUM_THREADS", "LK_NUM_BACKEND_THREADS", "RAYON_NUM_THREADS"], "1")
-    compileall.compile_dir(
-        f"{root}/ncrbench", quiet=1
-    )  # as pip does for the peers, and for any but an editable install
+    # As pip does for the peers, and for any but an editable install.
+    compileall.compile_dir(f"{root}/ncrbench", quiet=1)
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for part in wanted:  # each in its own process, which the peers of an earlier part have not filled with objects
         with tempfile.TemporaryDirectory(prefix="ncrbench-bench-") as folder:

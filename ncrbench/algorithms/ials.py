@@ -5,6 +5,7 @@ import numpy as np
 from ncrbench.algorithms.factors import FactorModel, padded
 from ncrbench.algorithms.feedback import positives
 from ncrbench.algorithms.model import Fitting
+from ncrbench.algorithms.top_lists import in_whole_vectors
 from ncrbench.common.arrays import Floats
 from ncrbench.common.linear_algebra import one_blas_thread
 from ncrbench.common.threads import in_threads
@@ -17,15 +18,15 @@ _START = 0.1  # the length of a starting vector
 _ROWS_A_BLOCK = 512
 
 
-def _rotate(factors: Floats, rotation: Floats) -> None:
+def _rotate(sides: tuple[Floats, Floats], rotation: Floats) -> None:
     """In place, by the kernel that scores items: it uses the widest vectors, which a BLAS may not."""
     width = len(rotation)
-    strips = aligned_zeros(-(-width // LANES), width, LANES)
+    strips = aligned_zeros(in_whole_vectors(width) // LANES, width, LANES)
     for at, strip in enumerate(strips):
         strip[:, : width - at * LANES] = rotation[:, at * LANES : (at + 1) * LANES]
     turned, zeros = aligned_empty(len(strips), _ROWS_A_BLOCK, LANES), np.zeros(_ROWS_A_BLOCK)
-    for first in range(0, len(factors), _ROWS_A_BLOCK):
-        block = factors[first : first + _ROWS_A_BLOCK]
+    blocks = [side[first : first + _ROWS_A_BLOCK] for side in sides for first in range(0, len(side), _ROWS_A_BLOCK)]
+    for block in blocks:
         for strip, to in zip(strips, turned, strict=True):
             lane_dots(strip, zeros, block, zeros, to)
         for at, columns in enumerate(turned):
@@ -37,8 +38,7 @@ def _refit(fitting: Fitting, rows: Rows, own: Floats, other: Floats) -> None:
     params, threads, width = fitting.params, fitting.threads, own.shape[1]
     real, spectrum, rotation = slice(params.n_factors), np.zeros(width), np.eye(width)
     spectrum[real], rotation[real, real] = np.linalg.eigh((other.T @ other)[real, real])
-    _rotate(own, rotation)
-    _rotate(other, rotation)
+    _rotate((own, other), rotation)
     refit_rows = refit_kernel(width)
 
     def refit(first: int) -> None:

@@ -38,6 +38,10 @@ class Setup:
         of_pairs = 12 * len(dataset.whole) if with_pairs or need_pairs(metrics) else 0
         return of_pairs + n_ranked * (40 * list_length(metrics) + 200)
 
+    def candidate_bytes(self, dataset: Dataset, pairing: Pairing) -> float:
+        """The same for a tuning candidate, which is asked for one metric and nothing else."""
+        return self.answer_bytes(dataset, [pairing.tuning_metric(self.metrics)], with_pairs=False)
+
     def sharing(self, recipes: list[Recipe], dataset: Dataset, answer_bytes: float) -> list[list[int]]:
         """The groups that share a fit, each small enough to bound its memory."""
         of_answer, shape = min(answer_bytes / _FOR_ANSWERS, 1 / 4), shape_of(dataset)

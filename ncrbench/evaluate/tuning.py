@@ -36,8 +36,7 @@ def _try_all(
     if pairing.on_all:
         protocol = next(one for one in PROTOCOLS.values() if one.fits_on_all)
     found: dict[int, float | Failure] = {}
-    of_answer = setup.answer_bytes(training.dataset, [metric], with_pairs=False)
-    for group in setup.sharing(recipes, training.dataset, of_answer):
+    for group in setup.sharing(recipes, training.dataset, setup.candidate_bytes(training.dataset, pairing)):
         try:
             answers = ask(fold, [recipes[position] for position in group], [metric], threads)
         except Exception as error:

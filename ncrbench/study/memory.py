@@ -52,7 +52,7 @@ def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
     has_inner_fold = any(PROTOCOLS[trial.cell.protocol].needs_validation for trial in job.trials)
     if lead.tunings:
         candidates = lead.recipes()
-        of_answer = setup.answer_bytes(dataset, [lead.tuning_metric(setup.metrics)], with_pairs=False)
+        of_answer = setup.candidate_bytes(dataset, lead)
         fits += [
             ([candidates[at] for at in group], of_answer) for group in setup.sharing(candidates, dataset, of_answer)
         ]
