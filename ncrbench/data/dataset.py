@@ -1,7 +1,7 @@
 """A dataset: ratings with all that is known about them."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Flags, Floats
 from ncrbench.data.ratings import Profile, Ratings, Scale, release_times
+from ncrbench.data.repeats import Repeats, merge
 
 
 class Note(NamedTuple):
@@ -69,6 +70,39 @@ class Dataset:
     credit: Credit | None = None
     sample_of: Population | None = None
     raw_ids: tuple[dict[str, Any], dict[str, Any]] | None = None  # from our text to a Surprise dataset's own ids
+    is_dated: bool = False  # the data has times, whether or not they were read
+    repeats: Repeats | None = None
+
+    @property
+    def events(self) -> Ratings:
+        """Every row of the log, in the file's order. Only `merged` makes ratings of them."""
+        return self.repeats.events if self.repeats else self.ratings
+
+    def merged(self, events: Ratings) -> Ratings:
+        """Some of `events` as one row a pair, merged as the whole was. Users and items keep their numbers."""
+        if not self.repeats:
+            return events
+        ratings, _ = merge(events, self.repeats.rule)
+        if self.are_interactions:
+            return replace(ratings, values=np.ones(len(ratings)))
+        values = np.log1p(ratings.values) if self.is_logarithm else ratings.values
+        # Part of a sum can leave the scale, where some rows are negative or the user set the scale.
+        return replace(ratings, values=np.clip(values, *self.scale))
+
+    def keeping(self, part: Ratings) -> "Dataset":
+        """Only the users and items of `part`, numbered anew. It must hold all the ratings among them."""
+        ratings, user_numbers, item_numbers = part.with_new_numbers()
+        if not self.repeats:
+            return replace(self, ratings=ratings)
+        users, items = user_numbers[self.events.users], item_numbers[self.events.items]
+        events = replace(self.events, users=users, items=items, user_ids=ratings.user_ids, item_ids=ratings.item_ids)
+        events = events.take((users >= 0) & (items >= 0))
+        repeats = self.repeats._replace(events=events) if len(events) > len(ratings) else None
+        return replace(self, ratings=ratings, repeats=repeats)
+
+    def without_times(self) -> "Dataset":
+        repeats = self.repeats and self.repeats._replace(events=replace(self.events, times=None))
+        return replace(self, ratings=replace(self.ratings, times=None), repeats=repeats)
 
     @property
     def whole(self) -> Ratings:
@@ -103,7 +137,12 @@ class Dataset:
 
     @cached_property
     def times_digest(self) -> str | None:
-        return None if self.ratings.times is None else _hashed(self.ratings.times, self.releases)
+        """A hash of what a cut in time sees: the times, and the rows that were merged."""
+        if self.ratings.times is None:
+            return None
+        events = self.events
+        log = (self.repeats.rule.encode(), events.users, events.items, events.values) if self.repeats else ()
+        return _hashed(events.times, self.releases, *log)
 
 
 def _hashed(*parts: Any) -> str:

@@ -22,13 +22,13 @@ def assign_samples(name: str, n_users: int, sample: Sample, seed: int) -> Ints:
 
 
 def k_core(name: str, ratings: Ratings, core: Core) -> Ratings:
-    """Drop users and items with too few ratings until none is left to drop."""
+    """Drop users and items with too few ratings until none is left to drop. The rest keep their numbers."""
     while True:
         enough = (np.bincount(ratings.users)[ratings.users] >= core.users) & (
             np.bincount(ratings.items)[ratings.items] >= core.items
         )
         if enough.all():
-            return ratings.renumbered()
+            return ratings
         if not enough.any():
             raise InputError(
                 f"{name}: `k_core` (at least {core.users} ratings a user and {core.items} an item) "

@@ -14,6 +14,7 @@ from ncrbench.config.datasets import DatasetSpec, Frames
 from ncrbench.data.builtin import cache
 from ncrbench.data.builtin.lock import Source, source_named
 from ncrbench.data.dataset import Credit, Dataset, Note, Population, usual_threshold
+from ncrbench.data.files.reading import TimesWanted
 from ncrbench.data.filters import assign_samples, k_core
 from ncrbench.data.own import own_dataset
 from ncrbench.data.ratings import Ratings, Scale
@@ -32,34 +33,47 @@ def load_datasets(
     folder: Path = Path(),
     frames: Frames | None = None,
     time_needed_for: str | None = None,
+    times_if_any: str | None = None,
+    times_of_interactions: str | None = None,
     to_run: bool = True,
     as_written: bool = False,
     progress: Progress = silent,
 ) -> list[Dataset]:
     """Read or fetch, then sample, take logarithms and filter. Each sample is a dataset of its own.
 
-    With `as_written`, the times are kept as the file has them too.
+    Times are read only for a reason, which an error about a date will quote. `time_needed_for` refuses data that has
+    no times, or only equal ones. `times_if_any` leaves such data without times, and so does `times_of_interactions`,
+    which reads none for ratings. With `as_written`, the times are kept as the file has them too.
     """
+    of_any_data = time_needed_for or times_if_any
+    times = TimesWanted(of_any_data, of_any_data or times_of_interactions, as_written)
     if spec.paths or frames:
         with stage(progress, f"Reading {spec.name}"):
-            datasets = _sampled(own_dataset(spec, folder, frames, time_needed_for, to_run, as_written), spec, seed)
+            datasets = _sampled(own_dataset(spec, folder, frames, times, to_run), spec, seed)
     else:
         source = source_named(spec.name)
         spec = _with_pinned_defaults(spec, source)
-        datasets = _from_lock(spec, source, seed, bool(time_needed_for) or as_written, progress)
+        with_times = bool(times.reason(spec.rating == "ignore")) or as_written
+        datasets = _from_lock(spec, source, seed, with_times, progress)
     pa.default_memory_pool().release_unused()
-    datasets = [_finished(dataset, spec) for dataset in datasets]
+    datasets = [_with_usable_times(_finished(dataset, spec), time_needed_for) for dataset in datasets]
     for dataset in datasets:
-        times = dataset.ratings.times
-        if time_needed_for and (times is None or times.min() == times.max()):
-            cause = "it has no timestamps" if times is None else "its timestamps are all equal"
-            raise InputError(
-                f"{dataset.name}: {cause}, and {time_needed_for}. "
-                "Name the column with `columns: {time: NAME}`, or use a dataset that has them."
-            )
         for note in dataset.notes:
             notice(f"{dataset.name}: {note}")
     return datasets
+
+
+def _with_usable_times(dataset: Dataset, needed_for: str | None) -> Dataset:
+    times = dataset.events.times
+    if times is not None and times.min() < times.max():
+        return dataset
+    if needed_for:
+        cause = "it has no timestamps" if times is None else "its timestamps are all equal"
+        raise InputError(
+            f"{dataset.name}: {cause}, and {needed_for}. "
+            "Name the column with `columns: {time: NAME}`, or use a dataset that has them."
+        )
+    return dataset.without_times()
 
 
 def _with_pinned_defaults(spec: DatasetSpec, source: Source) -> DatasetSpec:
@@ -84,14 +98,16 @@ def _from_lock(spec: DatasetSpec, source: Source, seed: int, with_times: bool, p
         data, samples = open_netflix(progress, lambda data: (data, data.samples(spec.sample, seed, with_times)))
         whole = Population(spec.name, data.profile) if spec.sample else None
         datasets = [
-            Dataset(name, ratings, scale, titles=data.titles, years=data.years, credit=credit, sample_of=whole)
-            for name, ratings in zip(spec.names, samples, strict=True)
+            Dataset(
+                name, one, scale, titles=data.titles, years=data.years, credit=credit, sample_of=whole, is_dated=True
+            )
+            for name, one in zip(spec.names, samples, strict=True)
         ]
     else:
-        parsed = cache.open_builtin(source, with_times, progress)
-        years = parsed.years if with_times else {}
-        found = Dataset(spec.name, parsed.ratings, scale, titles=parsed.titles, years=years, credit=credit)
-        datasets = _sampled(found, spec, seed)
+        parsed = cache.open_builtin(source, progress)
+        is_dated = parsed.ratings.times is not None
+        found = Dataset(spec.name, parsed.ratings, scale, titles=parsed.titles, credit=credit, is_dated=is_dated)
+        datasets = _sampled(replace(found, years=parsed.years) if with_times else found.without_times(), spec, seed)
     return list(map(_as_interactions, datasets)) if spec.rating == "ignore" else datasets
 
 
@@ -118,9 +134,8 @@ def _sampled(whole: Dataset, spec: DatasetSpec, seed: int) -> list[Dataset]:
     population = Population(spec.name, whole.ratings.profile())
     return [
         replace(
-            whole,
+            whole.keeping(whole.ratings.take(sample_of_row == number)),
             name=name,
-            ratings=whole.ratings.take(sample_of_row == number).renumbered(),
             notes=[] if number else whole.notes,
             sample_of=population,
         )
@@ -159,9 +174,9 @@ def _finished(dataset: Dataset, spec: DatasetSpec) -> Dataset:
             notes=[*dataset.notes, Note("ratings are ln(1 + value), and so are the scale and the errors")],
         )
     if spec.k_core:
-        kept = k_core(dataset.name, dataset.ratings, spec.k_core)
-        note = Note(f"k_core kept {_size(kept)}, of {_size(dataset.ratings)}")
-        dataset = replace(dataset, ratings=kept, notes=[*dataset.notes, note])
+        kept = dataset.keeping(k_core(dataset.name, dataset.ratings, spec.k_core))
+        note = Note(f"k_core kept {_size(kept.ratings)}, of {_size(dataset.ratings)}")
+        dataset = replace(kept, notes=[*dataset.notes, note])
     values = dataset.ratings.values
     if values.min() == values.max() and not dataset.are_interactions:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from ncrbench.data.dataset import Dataset, GivenFold, Note
 from ncrbench.data.files.cells import read_ids
 from ncrbench.data.files.formats import frame_sheet, open_sheet
 from ncrbench.data.files.ids import why_unmatched
-from ncrbench.data.files.reading import Reading, read_ratings
+from ncrbench.data.files.reading import Reading, TimesWanted, read_ratings
 from ncrbench.data.files.scales import Spread, check_scale
 from ncrbench.data.ratings import Ratings, Scale
+from ncrbench.data.repeats import Repeats
 
 _LEAST_KNOWN = 0.05  # of a test file's rows, with a user, and an item, that training has
 
@@ -30,43 +32,79 @@ def _raw_ids(frames: Frames, column: str) -> dict[str, Any]:
     return found
 
 
-def own_dataset(
-    spec: DatasetSpec, folder: Path, frames: Frames | None, time_needed_for: str | None, to_run: bool, as_written: bool
-) -> Dataset:
+def own_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: TimesWanted, to_run: bool) -> Dataset:
     """Data that is not `to_run` is only described, so a doubt about its scale is a note."""
 
-    def read(path: Path | None) -> Reading:
+    def read(path: Path | None, times: TimesWanted = times) -> Reading:
         sheet = (
             frame_sheet(frames.by_path[path], spec)
             if frames
             else open_sheet(folder / Path(path or "").expanduser(), spec)
         )
-        return read_ratings(sheet, spec, time_needed_for, as_written)
+        reading = read_ratings(sheet, spec, times)
+        if spec.given_folds and reading.unmerged:
+            _check_rows(reading, spec.scale if reading.rule == "mean" else None)  # a mean could hide a stray value
+            return replace(reading, ratings=reading.ratings.renumbered(), unmerged=None)
+        return reading
 
     trainings = [read(files.path) for files in spec.given_folds] or [read(spec.path)]
-    ratings, notes = trainings[0].ratings, trainings[0].notes
+    first = trainings[0]
+    ratings, notes = first.ratings, first.notes
     lowest = min(float(one.ratings.values.min()) for one in trainings)
     highest = max(float(one.ratings.values.max()) for one in trainings)
     are_interactions = lowest == highest
+    if are_interactions and first.unmerged and first.rule != "first":  # merging left nothing to tell apart
+        columns = spec.columns.model_copy(update={"rating": None})
+        spec = spec.model_copy(update={"rating": "ignore", "duplicates": "latest", "columns": columns})
+        return own_dataset(spec, folder, frames, times, to_run)
+    if first.unmerged:
+        lowest, highest = _widened((lowest, highest), first.unmerged)
     scale = (lowest, highest) if are_interactions else spec.scale or (lowest, highest)
     for training in trainings:
-        check_scale(training.ratings.values, scale, training.place)
+        _check_rows(training, scale)
     if spec.log and scale[0] < 0:
-        place = trainings[0].place(int(ratings.values.argmin()))
+        place = _rated(first).place(int(_rated(first).ratings.values.argmin()))
         raise InputError(f"{place}: `log: true` is for counts, but the scale starts at {scale[0]:g}. Remove it.")
     if not spec.scale and not are_interactions:
         notes.append(Note(f"took the scale {lowest:g} to {highest:g} from the ratings; set `scale` to change it"))
-        notes += _doubts(trainings[0], spec, to_run)
+        notes += _doubts(_rated(first), spec, to_run)
     given: list[GivenFold] = []
     if spec.given_folds:
-        ratings, given = _given_folds(spec, trainings, read, scale, notes)
+        reason = times.reason(are_interactions)  # whatever the values of a held-out file are
+        read_held = partial(read, times=TimesWanted(reason, reason, times.as_written))
+        ratings, given = _given_folds(spec, trainings, read_held, scale, notes)
     if are_interactions:
         notes.append(Note("there are no ratings to tell apart, so each pair is an interaction"))
         ratings, scale = replace(ratings, values=np.ones(len(ratings))), (0.0, 1.0)
-    raw_ids = (_raw_ids(frames, "user"), _raw_ids(frames, "item")) if frames and frames.keeps_ids else None
-    return Dataset(
-        spec.name, ratings, scale, given=tuple(given), are_interactions=are_interactions, notes=notes, raw_ids=raw_ids
+    dataset = Dataset(
+        spec.name,
+        ratings,
+        scale,
+        given=tuple(given),
+        are_interactions=are_interactions,
+        notes=notes,
+        raw_ids=(_raw_ids(frames, "user"), _raw_ids(frames, "item")) if frames and frames.keeps_ids else None,
+        is_dated=first.is_dated,
+        repeats=first.unmerged and Repeats(first.unmerged.ratings, first.rule),
     )
+    return dataset.keeping(ratings) if dataset.repeats else dataset
+
+
+def _rated(reading: Reading) -> Reading:
+    """The values that are ratings: each row's, even if a later one replaces it, or else the sums."""
+    return reading.unmerged if reading.unmerged and reading.rule != "sum" else reading
+
+
+def _check_rows(reading: Reading, scale: Scale | None) -> None:
+    check_scale(_rated(reading).ratings.values, scale, _rated(reading).place)
+
+
+def _widened(scale: Scale, unmerged: Reading) -> Scale:
+    """Before a cut in time a pair may have a rating that was later changed, or the first of several purchases."""
+    values = unmerged.ratings.values
+    if unmerged.rule == "sum":
+        return float(values.min(initial=scale[0], where=values >= 0)), scale[1]
+    return float(values.min()), float(values.max())
 
 
 def _doubts(reading: Reading, spec: DatasetSpec, to_run: bool) -> list[Note]:

@@ -39,6 +39,7 @@ class Ratings:
     item_ids: Texts
     times: Floats | None = None  # seconds since 1970
     stamps: Any = None  # Arrow's array of the times as the user wrote them, where they are to be written again
+    recency: Floats | None = None  # in a log whose times were not asked for: what orders the ratings of one pair
 
     def __post_init__(self) -> None:
         if not len(self.users) == len(self.items) == len(self.values):
@@ -68,8 +69,9 @@ class Ratings:
         """Some of the rows. Users and items keep their numbers."""
         times = None if self.times is None else self.times[rows]
         stamps = None if self.stamps is None else taken(self.stamps, np.arange(len(self))[rows])
+        recency = None if self.recency is None else self.recency[rows]
         return Ratings(
-            self.users[rows], self.items[rows], self.values[rows], self.user_ids, self.item_ids, times, stamps
+            self.users[rows], self.items[rows], self.values[rows], self.user_ids, self.item_ids, times, stamps, recency
         )
 
     def renumbered(self) -> "Ratings":

@@ -6,7 +6,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.builtin.archives import is_archive, members
 from ncrbench.data.builtin.download import fetch_archive, has_checksum, mismatch
 from ncrbench.data.builtin.lock import Source, cache_folder
-from ncrbench.data.files.reading import read_ratings
+from ncrbench.data.files.reading import TimesWanted, read_ratings
 from ncrbench.data.files.text import read_text
 from ncrbench.data.ratings import Profile, Ratings
 
@@ -91,7 +91,9 @@ def _parse(source: Source, path: Path) -> Parsed:
         ratings = _parse_jester(source, content)
     else:
         spec = DatasetSpec(name=source.name)
-        ratings = read_ratings(read_text(str(path), content, spec), spec, "the dataset keeps its times").ratings
+        ratings = read_ratings(
+            read_text(str(path), content, spec), spec, TimesWanted("the dataset keeps its times")
+        ).ratings
     _check_counts(source, path, ratings.profile())
     return Parsed(ratings, _parse_titles(source.titles, found.get(source.titles, b"")))
 
@@ -153,7 +155,7 @@ def add(source: Source, path: Path) -> None:
         _store(piece, copy)
 
 
-def open_builtin(source: Source, with_times: bool, progress: Progress) -> Parsed:
+def open_builtin(source: Source, progress: Progress) -> Parsed:
     pieces = []
     for piece in source.pieces:
         if piece.bundled:
@@ -168,4 +170,4 @@ def open_builtin(source: Source, with_times: bool, progress: Progress) -> Parsed
             fetch(piece, progress)
             pieces.append(_open_stored(piece))
     ratings = reduce(Ratings.followed_by, (piece.ratings for piece in pieces))
-    return Parsed(ratings if with_times else replace(ratings, times=None), pieces[0].titles)
+    return Parsed(ratings, pieces[0].titles)

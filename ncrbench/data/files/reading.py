@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,20 @@ from ncrbench.data.files.columns import counts_rows, find_columns
 from ncrbench.data.files.dates import read_times
 from ncrbench.data.files.ids import check_ids, lookalikes
 from ncrbench.data.files.matrices import has_items_in_rows, read_matrix
-from ncrbench.data.files.scales import check_scale
 from ncrbench.data.files.sheet import Sheet
 from ncrbench.data.ratings import Ratings
+from ncrbench.data.repeats import Pairs, Rule, has_repeats, merge
+
+
+class TimesWanted(NamedTuple):
+    """Why the times of ratings, and of interactions, are to be read. Without a reason they are not."""
+
+    of_ratings: str | None = None
+    of_interactions: str | None = None
+    as_written: bool = False  # keep the file's own spelling of them too
+
+    def reason(self, are_interactions: bool) -> str | None:
+        return self.of_interactions if are_interactions else self.of_ratings
 
 
 @dataclass(frozen=True)
@@ -27,11 +39,12 @@ class Reading:
     ratings: Ratings
     notes: list[Note]
     place: Callable[[int], str]  # from a rating to its file and line
+    is_dated: bool
+    rule: Rule
+    unmerged: "Reading | None" = None  # all rows, where some pair repeats
 
 
-def read_ratings(
-    sheet: Sheet, spec: DatasetSpec, time_needed_for: str | None = None, as_written: bool = False
-) -> Reading:
+def read_ratings(sheet: Sheet, spec: DatasetSpec, times: TimesWanted) -> Reading:
     """Without a rating column, every value is 1."""
     if not sheet.columns or not len(sheet.columns[0]):
         raise InputError(f"{sheet.name}: there are no ratings in it. It needs rows of user, item and rating.")
@@ -46,26 +59,42 @@ def read_ratings(
         ratings, rows, notes = _from_rows(sheet, spec, columns)
     if not len(ratings):
         raise InputError(f"{sheet.name}: there are no ratings in it: every rating is empty.")
-    notes += check_ids("user", ratings.users, ratings.user_ids, lambda at: sheet.place(int(rows[at])))
-    notes += check_ids("item", ratings.items, ratings.item_ids, lambda at: sheet.place(int(rows[at])))
-    if time_needed_for and time_column is not None:
-        ratings = replace(ratings, times=read_times(sheet, time_column, spec.date_format, rows, time_needed_for))
-    if as_written and time_column is not None:
-        ratings = replace(ratings, stamps=taken(as_texts(sheet.columns[time_column]), rows))
 
+    def placing(rows: Ints) -> Callable[[int], str]:
+        return lambda at: sheet.place(int(rows[at]))
+
+    notes += check_ids("user", ratings.users, ratings.user_ids, placing(rows))
+    notes += check_ids("item", ratings.items, ratings.item_ids, placing(rows))
+    if len(ratings) < len(sheet.columns[0]) or spec.layout == "wide":
+        ratings = ratings.renumbered()
     if counts_rows(sheet, spec):
         spec = spec.model_copy(update={"duplicates": "sum"})
         notes.append(Note("each pair's rating is its number of rows"))
-    if spec.duplicates == "mean":  # a mean could hide a value that is off the scale
-        check_scale(ratings.values, spec.scale, lambda at: sheet.place(rows[at]))
-    keys = ratings.pair_keys()
-    keys.sort()
-    if (keys[1:] == keys[:-1]).any():
-        ratings, rows = _merge_repeats(sheet, spec, ratings, rows, time_column, notes)
-    if len(ratings) < len(sheet.columns[0]) or spec.layout == "wide":
-        ratings = ratings.renumbered()
+    pairs = Pairs(ratings) if has_repeats(ratings) else None
+    rule: Rule = "latest" if spec.duplicates == "error" else spec.duplicates
+    if ratings.values.min() == ratings.values.max() and not (pairs and rule == "sum"):
+        rule = "first"
+    if pairs and spec.duplicates == "error":
+        raise _repeat_error(ratings, pairs, placing(rows))
+
+    if time_column is not None:
+        if reason := times.reason(are_interactions=rule == "first"):
+            ratings = replace(ratings, times=read_times(sheet, time_column, spec.date_format, rows, reason))
+        elif pairs and rule == "latest" and (differ := pairs.differ(ratings)).any():
+            recency, reason = np.zeros(len(ratings)), "a repeated pair keeps its latest rating"
+            recency[differ] = read_times(sheet, time_column, spec.date_format, rows[differ], reason)
+            ratings = replace(ratings, recency=recency)
+        if times.as_written:
+            ratings = replace(ratings, stamps=taken(as_texts(sheet.columns[time_column]), rows))
+    reading = Reading(ratings, notes, placing(rows), time_column is not None, rule)
+    if pairs:
+        merged, kept = merge(ratings, rule, pairs)
+        reading = replace(reading, ratings=merged, place=placing(rows[kept]), unmerged=reading)
+        n_repeated = int(np.count_nonzero(pairs.sizes > 1))
+        outcome = f"kept {'its' if n_repeated == 1 else 'their'} {rule.replace('sum', 'summed')} rating"
+        notes.append(Note(f"{counted(n_repeated, 'repeated pair')} {'counted once' if rule == 'first' else outcome}"))
     notes += lookalikes("user", ratings.user_ids) + lookalikes("item", ratings.item_ids)
-    return Reading(ratings, notes, lambda at: sheet.place(int(rows[at])))
+    return reading
 
 
 def _from_rows(sheet: Sheet, spec: DatasetSpec, columns: dict[str, int]) -> tuple[Ratings, Ints, list[Note]]:
@@ -97,43 +126,11 @@ def _from_rows(sheet: Sheet, spec: DatasetSpec, columns: dict[str, int]) -> tupl
     return ratings, rows, notes
 
 
-def _merge_repeats(
-    sheet: Sheet, spec: DatasetSpec, ratings: Ratings, rows: Ints, time_column: int | None, notes: list[Note]
-) -> tuple[Ratings, Ints]:
-    """Keep one row of each pair: the latest, where it stands in the file."""
-    _, first, pairs, sizes = np.unique(ratings.pair_keys(), return_index=True, return_inverse=True, return_counts=True)
-    if spec.duplicates == "error":
-        at = int(np.argmax(first[pairs] != np.arange(len(pairs))))
-        user, item = ratings.user_ids[ratings.users[at]], ratings.item_ids[ratings.items[at]]
-        raise InputError(
-            f"{sheet.place(int(rows[at]))}: user {user!r} rated {item!r} already, at "
-            f"{sheet.place(int(rows[first[pairs[at]]]))}. Remove one, or set `duplicates` to latest, mean or sum."
-        )
-    order_by = np.zeros(len(ratings))
-    if spec.duplicates == "latest" and time_column is not None:
-        # Time is needed only where the ratings of a pair differ. Elsewhere the last row stands.
-        differ = (np.bincount(pairs, ratings.values != ratings.values[first][pairs]) > 0)[pairs]
-        if ratings.times is not None:
-            order_by[differ] = ratings.times[differ]
-        elif differ.any():
-            why = "a repeated pair keeps its latest rating"
-            order_by[differ] = read_times(sheet, time_column, spec.date_format, rows[differ], why)
-    kept = np.sort(np.lexsort((order_by, pairs))[np.cumsum(sizes) - 1])
-    merged = ratings.take(kept)
-    are_interactions = spec.duplicates == "latest" and ratings.values.min() == ratings.values.max()
-    if ratings.times is not None:
-        # An interaction dates from its first row: after that the user knows the item, and no list may offer it.
-        times = ratings.times[first]
-        (np.minimum if are_interactions else np.maximum).at(times, pairs, ratings.times)
-        merged = replace(merged, times=times[pairs[kept]])
-        if ratings.stamps is not None:
-            with_that_time, sources = np.flatnonzero(ratings.times == times[pairs]), first.copy()
-            sources[pairs[with_that_time]] = with_that_time
-            merged = replace(merged, stamps=taken(ratings.stamps, sources[pairs[kept]]))
-    if spec.duplicates != "latest":
-        sums = np.bincount(pairs, ratings.values).astype(np.float64)
-        merged = replace(merged, values=(sums if spec.duplicates == "sum" else sums / sizes)[pairs[kept]])
-    repeated = int(np.count_nonzero(sizes > 1))
-    outcome = f"kept {'its' if repeated == 1 else 'their'} {spec.duplicates.replace('sum', 'summed')} rating"
-    notes.append(Note(f"{counted(repeated, 'repeated pair')} {'counted once' if are_interactions else outcome}"))
-    return merged, rows[kept]
+def _repeat_error(ratings: Ratings, pairs: Pairs, place: Callable[[int], str]) -> InputError:
+    first_of_pair = pairs.first[pairs.of_row]
+    at = int(np.argmax(first_of_pair != np.arange(len(ratings))))
+    user, item = ratings.user_ids[ratings.users[at]], ratings.item_ids[ratings.items[at]]
+    return InputError(
+        f"{place(at)}: user {user!r} rated {item!r} already, at {place(first_of_pair[at])}. "
+        "Remove one, or set `duplicates` to latest, mean or sum."
+    )

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import ncrbench
 from ncrbench import InputError
+from tests.data.test_reading import read
 from tests.helpers import TESTS, generated, load, triples
-from tests.test_reading import read
 
 FAULTS = TESTS / "faults"
 PAIRS = generated().iloc[:, :2]
@@ -95,7 +95,7 @@ def test_a_header_repeated_in_a_log_is_no_interaction():
 
 def test_a_repeated_interaction_dates_from_its_first_row():
     log = read("user,item,time\na,x,2000000000\nb,x,1500000000\na,x,1000000000\n", time_needed_for="the test")
-    assert log.ratings.times.tolist() == [1.5e9, 1e9]
+    assert log.ratings.times.tolist() == [1e9, 1.5e9]
 
 
 @given(st.sampled_from([[99], [9], [-9], [98, 99], [-99, 99]]), st.sampled_from([0.002, 0.03, 0.4, 0.7]))
