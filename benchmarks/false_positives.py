@@ -11,16 +11,16 @@ from itertools import combinations, product
 import numpy as np
 
 from benchmarks import inputs, measuring, peers
-from ncrbench.config.declarations.algorithms import EVERYTHING, Role
+from ncrbench.models.algorithm import EVERYTHING, Role
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.findings import findings
-from ncrbench.results import significance
-from ncrbench.results.comparisons import compare
-from ncrbench.results.rank_tests import ACROSS, PAPER_BLOCKS
 from ncrbench.results.results import Results, Series
-from ncrbench.results.significance import LEVEL
-from ncrbench.results.verdicts import Verdicts
 from ncrbench.splitting import model_seed
+from ncrbench.stats import significance
+from ncrbench.stats.comparisons import compare
+from ncrbench.stats.rank_tests import ACROSS, PAPER_BLOCKS
+from ncrbench.stats.significance import LEVEL
+from ncrbench.stats.verdicts import Verdicts
 from ncrbench.store.record import AlgorithmFacts, RatingFacts
 from ncrbench.trials import Cell
 

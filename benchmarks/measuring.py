@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ncrbench.config.declarations.algorithms import DEFAULT_RANKERS
+from ncrbench.models.catalogue import DEFAULT_RANKERS
 
 # A process inherits its parent's peak memory, so a small one stands between us and what is measured.
 _METER = """import resource, subprocess, sys, time

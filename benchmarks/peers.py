@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import inputs, measuring
-from ncrbench.algorithms.model import Fitting, Pairs, Variant
-from ncrbench.algorithms.trainset import Pattern, Trainset
 from ncrbench.common.arrays import texts
 from ncrbench.common.surprise_import import surprise
-from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.data.ratings import Ratings
+from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.model import Fitting, Pairs
+from ncrbench.models.trainset import RatingIndex, Trainset
 
 Work = Callable[[], Any]
 """Fits, and returns the test ratings' scores."""
@@ -27,8 +27,8 @@ def numbered(train: pd.DataFrame) -> tuple[Ratings, pd.Index, pd.Index]:
 
 def fitting(ratings: Ratings, name: str, *all_params: dict[str, Any]) -> Fitting:
     """Nothing is grouped or sorted yet, so that is timed too."""
-    train = Trainset(Pattern(ratings), ratings.values, (1, 5))
-    return Fitting([Variant(ALGORITHMS[name].params.checked(params), train) for params in all_params], 42)
+    train = Trainset(RatingIndex(ratings), ratings.values, (1, 5))
+    return Fitting(train, [ALGORITHMS[name].params.checked(params) for params in all_params], 42)
 
 
 def ours(train: pd.DataFrame, test: pd.DataFrame, name: str, **params: Any) -> Work:

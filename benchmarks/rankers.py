@@ -11,8 +11,8 @@ import pandas as pd
 import scipy.sparse
 
 from benchmarks import inputs, measuring, peers
-from ncrbench.algorithms.top_lists import ListRequest
-from ncrbench.config.declarations.algorithms import ALGORITHMS
+from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.top_lists import ListRequest
 
 _TOP = 10
 
@@ -23,8 +23,8 @@ def _matrix(ratings):
 
 def _lists(ratings, name, all_params, n_users=None):
     fitting = peers.fitting(ratings, name, *all_params)
-    rated, turns = fitting.train.pattern.by("user", ascending=True), np.arange(ratings.n_items)
-    request = ListRequest(np.arange(ratings.n_users)[:n_users], _TOP, rated, turns)
+    rated, tie_ranks = fitting.train.index.by("user", ascending=True), np.arange(ratings.n_items)
+    request = ListRequest(np.arange(ratings.n_users)[:n_users], _TOP, rated, tie_ranks)
     return ALGORITHMS[name].fit(fitting).top_lists(request)
 
 

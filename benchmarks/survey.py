@@ -5,7 +5,7 @@ from typing import Any
 
 import ncrbench
 from benchmarks import inputs, measuring
-from ncrbench.config.declarations.algorithms import ALGORITHMS
+from ncrbench.models.catalogue import ALGORITHMS
 
 _RANKING = ["hit_rate", "precision", "recall", "ndcg", "mrr", "catalogue_coverage", "popularity", "novelty", "gini"]
 _OTHERS = ["mse", "mae", "fcp", "fcp_surprise", "coverage", "hit_rate_test"]

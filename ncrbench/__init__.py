@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ncrbench.as_surprise.own import *  # noqa: F403
     from ncrbench.as_surprise.stock import *  # noqa: F403
     from ncrbench.common.errors import InputError as InputError
-    from ncrbench.ratings.methods import RatingMethod as RatingMethod
+    from ncrbench.rating_methods.method import RatingMethod as RatingMethod
 
 _HOMES = {
     "api.studies": ["run"],
@@ -32,7 +32,7 @@ _HOMES = {
     ],
     "as_surprise.own": ["PersonalizedKNN", "BayesianFM", "EASE", "RP3beta", "ItemKNN", "iALS"],
     "common.errors": ["InputError"],
-    "ratings.methods": ["RatingMethod"],
+    "rating_methods.method": ["RatingMethod"],
 }
 if not TYPE_CHECKING:
     __all__ = sorted(name for names in _HOMES.values() for name in names)

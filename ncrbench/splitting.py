@@ -6,9 +6,9 @@ import numpy as np
 
 from ncrbench.common.arrays import Flags, Floats, Ints, group_starts, place_in_group
 from ncrbench.common.errors import InputError
-from ncrbench.config.declarations.splits import AllButOne, Holdout, KFold, Split, Temporal
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
+from ncrbench.splitters.catalogue import AllButOne, Holdout, KFold, Split, Temporal
 
 Rows = tuple[Ints, Ints]
 

@@ -8,14 +8,14 @@ import pandas as pd
 import yaml
 from hypothesis import strategies as st
 
-from ncrbench.algorithms.model import Fitting, Pairs, Variant
-from ncrbench.algorithms.top_lists import ListRequest
-from ncrbench.algorithms.trainset import Pattern, Trainset
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.data.loading import load_datasets
 from ncrbench.data.ratings import Ratings
+from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.model import Fitting, Pairs
+from ncrbench.models.top_lists import ListRequest
+from ncrbench.models.trainset import RatingIndex, Trainset
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
@@ -56,7 +56,7 @@ def as_ratings(frame):
 
 def as_trainset(frame, similarity_values=None):
     ratings = as_ratings(frame)
-    return Trainset(Pattern(ratings), ratings.values, (1.0, 5.0), similarity_values)
+    return Trainset(RatingIndex(ratings), ratings.values, (1.0, 5.0), similarity_values)
 
 
 def fold_seed(fold, seed=42):
@@ -68,7 +68,7 @@ def recipe(name, **params):
 
 
 def fitting(train, *recipes, **options):
-    return Fitting([Variant(params, train) for _, params in recipes], default_seed=42, **options)
+    return Fitting(train, [params for _, params in recipes], default_seed=42, **options)
 
 
 def fitted(frame, *recipes, **options):
@@ -88,9 +88,11 @@ def all_scores(model, frame):
 
 
 def lists_of(model, frame, length, n_users=None):
-    pattern = Pattern(as_ratings(frame))
-    users, turns = np.arange(pattern.size("user"))[:n_users], np.arange(pattern.size("item"))
-    return [one.items for one in model.top_lists(ListRequest(users, length, pattern.by("user", ascending=True), turns))]
+    index = RatingIndex(as_ratings(frame))
+    users, tie_ranks = np.arange(index.size("user"))[:n_users], np.arange(index.size("item"))
+    return [
+        one.items for one in model.top_lists(ListRequest(users, length, index.by("user", ascending=True), tie_ranks))
+    ]
 
 
 def surprise_data(frame):

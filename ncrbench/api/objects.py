@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ncrbench.common.errors import InputError
-from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.config.loading import in_plain_types
+from ncrbench.models.catalogue import ALGORITHMS
 
 
 def _built_in_name(cls: type) -> str | None:

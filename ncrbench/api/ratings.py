@@ -23,7 +23,7 @@ from ncrbench.data.files.scales import check_scale
 from ncrbench.data.files.writing import refuse_to_replace, table_writer
 from ncrbench.data.loading import load_datasets, open_netflix
 from ncrbench.data.ratings import Ratings
-from ncrbench.ratings.target import Target, Treatment
+from ncrbench.rating_methods.target import Target, Treatment
 
 if TYPE_CHECKING:
     from pandas import DataFrame

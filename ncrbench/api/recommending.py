@@ -13,13 +13,13 @@ from ncrbench.common.arrow import as_arrow, text_array
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.common.wording import listed, unknown
-from ncrbench.config.declarations.algorithms import DEFAULT_RANKERS
-from ncrbench.config.declarations.ratings import PLAIN_RATING
 from ncrbench.config.loading import Request
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.writing import refuse_to_replace, table_writer
 from ncrbench.evaluate.jobs import Job, Setup, Task
 from ncrbench.evaluate.rows import AS_GIVEN, Pairing
+from ncrbench.models.catalogue import DEFAULT_RANKERS
+from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitting import count_folds
 from ncrbench.study.memory import available_memory, fit_in_memory
 from ncrbench.study.preparing import check_rows, load_data, time_needed_for

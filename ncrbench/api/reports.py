@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice, silent, stage
 from ncrbench.common.wording import file_name
-from ncrbench.config.declarations.splits import split_from
 from ncrbench.config.loading import Origin
 from ncrbench.config.schema import Misfit
+from ncrbench.splitters.catalogue import split_from
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -146,7 +146,7 @@ def _open_table(path: Path, split: Any) -> "Results":
 def _evidence_of(results: "Results", has_users: bool) -> "Evidence":
     """A folder that was shared without its private files has the tests that were made with them."""
     from ncrbench.report.content.evidence import Evidence
-    from ncrbench.results.comparisons import compare
+    from ncrbench.stats.comparisons import compare
 
     is_one_run = len(results.records) == 1 and results.name == results.records[0].config.name
     stored = results.records[0].comparisons if is_one_run and not has_users else None

@@ -157,8 +157,8 @@ def run(
 def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier: Any, progress: Progress) -> Run:
     from ncrbench.report.content.evidence import Evidence
     from ncrbench.report.writing import write_files
-    from ncrbench.results.comparisons import compare
     from ncrbench.results.opening import open_run
+    from ncrbench.stats.comparisons import compare
     from ncrbench.study.recording import build_record
     from ncrbench.study.running import carry_out
 

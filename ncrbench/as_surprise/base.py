@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.algorithms.model import Model, Pairs, Prediction
-from ncrbench.algorithms.trainset import Pattern, Side, Trainset
 from ncrbench.common.arrays import Floats, Ints, texts
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.parameters import Parameters
 from ncrbench.data.ratings import Ratings
+from ncrbench.models.model import Model, Pairs, Prediction
+from ncrbench.models.trainset import RatingIndex, Side, Trainset
 
 FITTING = ("compute_similarities", "compute_baselines", "compute_averages", "sgd")
 _ESTIMATING = ("estimate", "predict", "default_prediction")
@@ -63,7 +63,7 @@ def _inner(raw_ids: tuple[Any, ...], known: Mapping[Any, int]) -> Ints:
     return np.fromiter(map(known.get, raw_ids, repeat(-1)), np.int64, len(raw_ids))
 
 
-class _SurprisePattern(Pattern):
+class _SurpriseIndex(RatingIndex):
     """Its rows go user by user, which loses the order of an item's raters. That order settles ties."""
 
     trainset: Any
@@ -85,9 +85,9 @@ def from_surprise(trainset: Any, needs_item_order: bool = True) -> Trainset | No
     ratings = Ratings(users, items, values, user_ids, item_ids)
     if not np.diff(np.sort(ratings.pair_keys())).all():
         return None
-    pattern = _SurprisePattern(ratings)
-    pattern.trainset = trainset if needs_item_order else None
-    train = Trainset(pattern, values, tuple(trainset.rating_scale))
+    index = _SurpriseIndex(ratings)
+    index.trainset = trainset if needs_item_order else None
+    train = Trainset(index, values, tuple(trainset.rating_scale))
     trainset._global_mean = np.float64(train.mean)  # Surprise would walk the ratings again for it
     return train
 

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ncrbench.algorithms.model import Fitting, Pairs, Prediction, Variant
-from ncrbench.algorithms.trainset import Trainset
 from ncrbench.as_surprise.base import FastAlgorithm, from_surprise
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import InputError
 from ncrbench.common.surprise_import import surprise
-from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.config.loading import Origin
 from ncrbench.data.ratings import release_times
+from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.model import Fitting, Pairs, Prediction
+from ncrbench.models.trainset import Trainset
 
 __all__ = ["EASE", "BayesianFM", "ItemKNN", "PersonalizedKNN", "RP3beta", "iALS"]
 
@@ -30,9 +30,9 @@ class _Own(FastAlgorithm):
 
     def fit(self, trainset: Any) -> Self:
         super().fit(trainset)
-        if (train := from_surprise(trainset, ALGORITHMS[self._name].has_neighbours)) is None:
+        if (train := from_surprise(trainset, ALGORITHMS[self._name].traits.has_neighbours)) is None:
             raise InputError("the trainset has a user and item more than once. Keep one rating of each pair.")
-        self._model = ALGORITHMS[self._name].fit(Fitting([Variant(self.params, self._completed(train))]))
+        self._model = ALGORITHMS[self._name].fit(Fitting(self._completed(train), [self.params]))
         return self
 
     def estimate(self, u: int | str, i: int | str) -> float:
@@ -68,12 +68,12 @@ class PersonalizedKNN(_Own):
         self.timestamps, self.release_years = timestamps, release_years or {}
 
     def _completed(self, train: Trainset) -> Trainset:
-        pattern, ratings = train.pattern, train.pattern.ratings
+        index, ratings = train.index, train.index.ratings
         if self.timestamps is not None:
             pairs = zip(ratings.user_ids[ratings.users], ratings.item_ids[ratings.items], strict=True)
-            pattern.ratings = replace(ratings, times=np.array([self.timestamps[pair] for pair in pairs], float))
-            pattern.releases = release_times(ratings.item_ids, self.release_years)
-        elif ALGORITHMS[self._name].needs_times(self.params):
+            index.ratings = replace(ratings, times=np.array([self.timestamps[pair] for pair in pairs], float))
+            index.releases = release_times(ratings.item_ids, self.release_years)
+        elif self.params.needs_times:
             raise InputError("PersonalizedKNN: timing needs `timestamps`, by raw (user, item). Pass them.")
         return train
 

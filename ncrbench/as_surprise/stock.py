@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ncrbench.algorithms import knn
-from ncrbench.algorithms.factors import FactorModel
-from ncrbench.algorithms.model import Fitting, Model, Pairs, Prediction, Variant
-from ncrbench.algorithms.trainset import THOUSAND, Trainset
 from ncrbench.as_surprise.base import FITTING, FastAlgorithm, from_surprise, keywords_of
 from ncrbench.common.arrays import Floats
 from ncrbench.common.surprise_import import surprise
-from ncrbench.config.declarations.algorithms import ALGORITHMS
 from ncrbench.config.loading import Origin
+from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.factors.model import FactorModel
+from ncrbench.models.knn import model as knn
+from ncrbench.models.model import Fitting, Model, Pairs, Prediction
+from ncrbench.models.trainset import THOUSAND, Trainset
 
 __all__ = [
     "NMF",
@@ -48,7 +48,7 @@ class _Stock(FastAlgorithm):
             return super().fit(trainset)
         keywords = keywords_of(self, declared.params)
         generator = surprise.utils.get_rng(keywords.pop("random_state", None))
-        fitting = Fitting([Variant(Origin(name).validate(declared.params, keywords), train)], generator=generator)
+        fitting = Fitting(train, [Origin(name).validate(declared.params, keywords)], generator=generator)
         self._start(trainset)
         self._model = declared.fit(fitting)
         self._keep(self._model, fitting)
@@ -138,7 +138,7 @@ class SlopeOne(_Stock, surprise.SlopeOne):
         import scipy.sparse
 
         train: Trainset = self._train.in_thousandths()
-        places = train.pattern.ratings.users, train.pattern.ratings.items
+        places = train.index.ratings.users, train.index.ratings.items
         rated, values = (scipy.sparse.csr_array((one, places)) for one in (np.ones(len(train.values)), train.values))
         counts, sums = (rated.T @ rated).toarray(), (values.T @ rated).toarray()
         return counts.astype(np.intp), (sums - sums.T) / np.maximum(counts, 1) / THOUSAND

@@ -11,7 +11,7 @@ def shipped(name: str) -> Path:
     return PACKAGE / name if (PACKAGE / name).exists() else PACKAGE.parent / name
 
 
-def source_digest(folder: Path) -> str:
-    """Hash the Python source under a folder, whichever line ends it was checked out with."""
-    sources = (path.read_text("utf-8") for path in sorted(folder.rglob("*.py")))
+def source_digest(*patterns: str) -> str:
+    """Hash some of our source files, whichever line ends it was checked out with."""
+    sources = (path.read_text("utf-8") for pattern in patterns for path in sorted(PACKAGE.glob(pattern)))
     return hashlib.sha256("\0".join(sources).encode()).hexdigest()

@@ -9,11 +9,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, SerializeAsAny, model_validator
 
 from ncrbench.common.wording import unknown
-from ncrbench.config.declarations.algorithms import ALGORITHMS, REFERENCES, Algorithm
-from ncrbench.config.declarations.ratings import RATINGS, Rating
 from ncrbench.config.parameters import Keywords, Parameters
 from ncrbench.config.schema import Label, Misfit, Schema, Several
-from ncrbench.config.tuning import DEFAULT_SAMPLE, Choice, Tuning, axes_of, overridden
+from ncrbench.config.tuning import Choice, Tuning, axes_of, overridden
+from ncrbench.models.algorithm import Algorithm, PluginParameters, WithoutRatings
+from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.references.spec import REFERENCES
+from ncrbench.rating_methods.catalogue import RATINGS
+from ncrbench.rating_methods.declaration import RatingDeclaration
 
 _TUNING_OPTIONS = {"sample", "metric", "validation"}
 
@@ -41,19 +44,19 @@ def _value_at(params: Any, key: str) -> Any:
     return reduce(getattr, key.split("."), params)
 
 
-def _own_space(declared: Algorithm | Rating, given: dict[str, Any]) -> dict[str, Any] | None:
+def _own_space(declared: Algorithm | RatingDeclaration, given: dict[str, Any]) -> dict[str, Any] | None:
     """The declared search space, less the parameters that the entry fixes. None if that leaves nothing."""
-    grid = {key: axis for key, axis in axes_of(declared.search_space) if not _is_given(given.get("params"), key)}
-    budget = declared.search_budget if isinstance(declared, Algorithm) else DEFAULT_SAMPLE
+    grid = {key: axis for key, axis in axes_of(declared.search.grid) if not _is_given(given.get("params"), key)}
     options = given["tune"] if isinstance(given["tune"], dict) else {}
-    return {"grid": grid, "sample": budget, "is_own_space": True} | options if grid else None
+    return {"grid": grid, "sample": declared.search.points, "is_own_space": True} | options if grid else None
 
 
 class Entry(Schema):
     """A named algorithm or rating method: built in, or a plug-in written as `file.py:Class`."""
 
     noun: ClassVar[str]
-    built_in: ClassVar[Mapping[str, Algorithm | Rating]]
+    plugin_params: ClassVar[type[Keywords]] = Keywords
+    built_in: ClassVar[Mapping[str, Algorithm | RatingDeclaration]]
     name: str
     label: Label
     latex: Annotated[Label, AfterValidator(_balanced)] | None = None
@@ -74,7 +77,7 @@ class Entry(Schema):
         if ":" in name:
             if _asks_for_own_space(filled["tune"]):
                 raise Misfit("a plug-in has no search space of its own. Name parameters and values to try.", "tune")
-            return filled | {"params": Keywords.checked(params, "params")}
+            return filled | {"params": cls.plugin_params.checked(params, "params")}
         name = name.replace("SVD++", "SVDpp")
         if name not in cls.built_in:
             raise Misfit(unknown(cls.noun, name, cls.built_in) + " Or give `file.py:Class`.", "name")
@@ -132,6 +135,7 @@ class RatingEntry(Entry):
 class AlgorithmEntry(Entry):
     noun = "algorithm"
     built_in = ALGORITHMS
+    plugin_params = PluginParameters
     files: str | None = Field(None, alias="from")  # of another tool's predictions
     diagnostics: Several[str] = []
 
@@ -148,7 +152,7 @@ class AlgorithmEntry(Entry):
         label = given.get("label", name)
         if label is None:
             raise Misfit("a model that is read with `from` needs a `label`. Add it.", "from")
-        return given | {"name": label, "label": label, "from": str(given["from"]), "params": Parameters()}
+        return given | {"name": label, "label": label, "from": str(given["from"]), "params": WithoutRatings()}
 
     @property
     def is_plugin(self) -> bool:

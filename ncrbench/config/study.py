@@ -7,13 +7,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, mod
 from ncrbench.common.wording import file_name, unknown
 from ncrbench.config.claims import Claim
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.config.declarations.algorithms import REFERENCES, Role
-from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS
-from ncrbench.config.declarations.ratings import PAPER_RATINGS, PLAIN_RATING
-from ncrbench.config.declarations.splits import Split, split_from
 from ncrbench.config.entries import AlgorithmEntry, Entry, RatingEntry
 from ncrbench.config.schema import Count, Label, Misfit, Schema, Seed, Several, Some
 from ncrbench.config.tuning import MetricName
+from ncrbench.models.algorithm import Role
+from ncrbench.models.references.spec import REFERENCES
+from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
+from ncrbench.rating_methods.catalogue import PLAIN_RATING
+from ncrbench.rating_methods.ncr import NCR_METHODS
+from ncrbench.splitters.catalogue import Split, split_from
 
 MOST_TRIALS = 100_000
 Engine = Literal["fast", "surprise"]
@@ -53,7 +55,7 @@ class Study(Rules):
     name: Label = "study"
     datasets: Some[DatasetSpec]
     protocols: Some[Annotated[str, AfterValidator(_known_protocol)]] = [PLAIN_PROTOCOL]
-    ratings: Some[RatingEntry] = Field([PLAIN_RATING, *PAPER_RATINGS], validate_default=True)
+    ratings: Some[RatingEntry] = Field([PLAIN_RATING, *NCR_METHODS], validate_default=True)
     algorithms: Some[AlgorithmEntry] = Field(
         ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "SVD"], validate_default=True
     )
@@ -166,7 +168,8 @@ class Study(Rules):
 
     def _check_algorithm(self, entry: AlgorithmEntry) -> None:
         self._check_candidates(entry)
-        can_leave_out = entry.declared and entry.declared.can_leave_out(entry.params) and not entry.tune
+        leaving_out = entry.declared and entry.declared.leaving_out
+        can_leave_out = leaving_out and leaving_out.is_possible(entry.params) and not entry.tune
         if self.split.leaves_out and not can_leave_out:
             raise Misfit(
                 f"under all-but-one, {entry.label} would need a refit for each rating: only untuned "

@@ -3,12 +3,13 @@
 import math
 import random
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from ncrbench.config.declarations.metrics import metric_named
 from ncrbench.config.schema import Count, Misfit, Number, Schema, Share
+from ncrbench.metrics.catalogue import metric_named
 
 MOST_CANDIDATES = 1000
 DEFAULT_VALIDATION = 0.1
@@ -24,6 +25,14 @@ def _known_metric(name: str) -> str:
 
 
 MetricName = Annotated[str, AfterValidator(_known_metric)]
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """What `tune: true` tries: a grid as a config would give it, and a number of points."""
+
+    grid: dict[str, Any] = field(default_factory=dict)
+    points: int = DEFAULT_SAMPLE
 
 
 class Span(Schema):

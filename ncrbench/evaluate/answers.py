@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ncrbench.algorithms.model import Prediction
 from ncrbench.common.arrays import Ints
 from ncrbench.common.errors import TrialError, Undefined
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.metrics import list_length, need_pairs
 from ncrbench.evaluate.fold import Fold
 from ncrbench.evaluate.rows import Recipe
 from ncrbench.evaluate.timing import Stopwatch
-from ncrbench.ratings.target import Target
+from ncrbench.metrics.catalogue import list_length, need_pairs
+from ncrbench.models.algorithm import Role
+from ncrbench.models.model import Prediction
+from ncrbench.rating_methods.target import Target
 from ncrbench.trials import Seconds
 
 DIVERGED = "the model diverged: some scores are not finite. Lower its learning rate, or set `rescale: true`"
@@ -40,7 +40,7 @@ class Answer:
 def ask(fold: Fold, recipes: list[Recipe], metrics: list[str], threads: int, with_pairs: bool = False) -> list[Answer]:
     """`with_pairs` asks for the test pairs' scores even if no metric needs them."""
     watch, n = Stopwatch(), len(recipes)
-    model, variants = fold.training.fit(
+    model, train = fold.training.fit(
         recipes, threads, fold.test if recipes[0].algorithm.role is Role.DIAGNOSTIC else None
     )
     predictions: list[Prediction | None] = [None] * n
@@ -52,6 +52,6 @@ def ask(fold: Fold, recipes: list[Recipe], metrics: list[str], threads: int, wit
             found = model.top_lists(fold.training.list_request(fold.ranked().users, length, recipes[0]))
             lists, diverged = [one and one.items for one in found], [one is None for one in found]
     times = Seconds(fit_seconds / n, ranking=watch.lap() / n)
-    targets = [variant.train.target for variant in variants if variant.train.target]
+    assert train.target is not None
     shared = times, model.counts(), recipes[0].algorithm.gives_ratings
-    return [Answer(fold, targets[at], predictions[at], lists[at], diverged[at], *shared) for at in range(n)]
+    return [Answer(fold, train.target, predictions[at], lists[at], diverged[at], *shared) for at in range(n)]

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ncrbench.algorithms.model import Pairs
-from ncrbench.algorithms.trainset import Side
 from ncrbench.common.arrays import Flags, Ints, group_starts
 from ncrbench.common.errors import Undefined
 from ncrbench.common.memo import Memo
@@ -14,9 +12,11 @@ from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
 from ncrbench.evaluate.training import Training
-from ncrbench.kernels.ranking import mark_hits
 from ncrbench.metrics.estimates import FEWEST_RANKED, TestUsers
+from ncrbench.metrics.kernels import mark_hits
 from ncrbench.metrics.lists import JudgedLists
+from ncrbench.models.model import Pairs
+from ncrbench.models.trainset import Side
 from ncrbench.splitting import dataset_rows, validation_rows
 from ncrbench.trials import ACTIVITY_BOUNDS, Sizes
 
@@ -34,9 +34,9 @@ class Ranked(NamedTuple):
 class Fold:
     def __init__(self, training: Training, test: Ratings) -> None:
         self.training, self.test, self.memo = training, test, Memo()
-        pattern = training.pattern
+        index = training.index
         hidden = replace(test, values=np.broadcast_to(np.nan, len(test)))
-        self.pairs = Pairs(pattern.user_numbers[test.users], pattern.item_numbers[test.items], hidden)
+        self.pairs = Pairs(index.user_numbers[test.users], index.item_numbers[test.items], hidden)
         self.test_users = TestUsers(test.users)
         self.relevant: Flags = training.dataset.is_relevant(test.values)
         self.groups = {
@@ -58,7 +58,7 @@ class Fold:
         )
 
     def _activity(self, side: Side, numbers: Ints) -> Ints:
-        counts = np.append(self.training.pattern.by(side).counts - int(self.training.leave_out), 0)  # -1 finds the 0
+        counts = np.append(self.training.index.by(side).counts - int(self.training.leave_out), 0)  # -1 finds the 0
         return (np.searchsorted(ACTIVITY_BOUNDS, counts, side="right") - 1)[numbers]
 
     def ranked(self) -> Ranked:
@@ -80,7 +80,7 @@ class Fold:
 
     def _choose_ranked(self) -> Ranked:
         test, rules = self.test_users, self.training.rules
-        known, n_relevant = self.training.pattern.user_numbers[test.users], test.total(self.relevant).astype(np.int64)
+        known, n_relevant = self.training.index.user_numbers[test.users], test.total(self.relevant).astype(np.int64)
         eligible = np.flatnonzero((n_relevant > 0) & (known >= 0))
         turn_of_user = np.argsort(np.random.RandomState(rules.seed).permutation(self.test.n_users))
         limit = None if rules.top_n.users == "all" else rules.top_n.users
@@ -94,14 +94,14 @@ class Fold:
 
     def judge(self, lists: Ints) -> JudgedLists:
         """`lists` has the items of each ranked user, with -1 past the end."""
-        ranked, pattern = self.ranked(), self.training.pattern
-        hits, is_listed = np.empty(lists.shape, bool), np.zeros(pattern.size("item") + 1, bool)
+        ranked, index = self.ranked(), self.training.index
+        hits, is_listed = np.empty(lists.shape, bool), np.zeros(index.size("item") + 1, bool)
         mark_hits(lists, ranked.starts, ranked.relevant_items, np.zeros_like(is_listed), hits, is_listed)
         numbers = np.cumsum(is_listed)
         numbers[-1] = 0
-        popularity = np.append(0, pattern.by("item").counts[is_listed[:-1]]).astype(np.uint32)
+        popularity = np.append(0, index.by("item").counts[is_listed[:-1]]).astype(np.uint32)
         items = numbers.astype(np.min_scalar_type(len(popularity))).take(lists)
-        size = np.array([pattern.size("user"), pattern.size("item")])
+        size = np.array([index.size("user"), index.size("item")])
         return JudgedLists(
             items, hits, ranked.n_relevant.astype(np.int32), ranked.positions.astype(np.int32), popularity, size
         )

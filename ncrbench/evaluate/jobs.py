@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ncrbench.common.errors import Failure
-from ncrbench.config.declarations.memory import Shape
-from ncrbench.config.declarations.metrics import list_length, need_pairs
-from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.rows import AlgorithmRow, Pairing, Recipe, sharing
+from ncrbench.metrics.catalogue import list_length, need_pairs
+from ncrbench.models.algorithm import Shape
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.trials import Outcome, Trial
 
 Finished = list[tuple[Trial, Outcome | Failure]]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ncrbench.common.errors import Undefined
-from ncrbench.config.declarations.metrics import Metric, Output, list_length, metric_named, need_pairs
+from ncrbench.metrics.catalogue import list_length, metric_named, need_pairs
+from ncrbench.metrics.metric import Metric, Output
 from ncrbench.metrics.tallies import terms
 from ncrbench.trials import Outcome
 

@@ -36,7 +36,7 @@ class Recommender:
 
     def everyone(self) -> Ints:
         """Those who have a training rating, by the dataset's numbers."""
-        return np.flatnonzero(self.training.pattern.user_numbers >= 0)
+        return np.flatnonzero(self.training.index.user_numbers >= 0)
 
     def one_user(self, user: str) -> Ints:
         known = self.everyone()
@@ -55,19 +55,19 @@ class Recommender:
         training, dataset, ratings = self.training, self.dataset, self.dataset.ratings
         user_ids, item_ids = text_array(ratings.user_ids), text_array(ratings.item_ids)
         titles = text_array(dataset.titles.get(item, "") for item in ratings.item_ids) if dataset.titles else None
-        own_items = training.pattern.of_own_items(np.arange(ratings.n_items))
+        own_items = training.index.of_own_items(np.arange(ratings.n_items))
         length = min(top, len(own_items))
         step = max(_ROWS_A_BATCH // length, 1)
         with running(self.pairing):
             with stage(progress, "Training"):
                 recipe, search = tune(self.setup, training, self.pairing, self.threads)
-                model, (variant,) = training.fit([recipe], self.threads)
+                model, train = training.fit([recipe], self.threads)
             if search:
                 chosen = ", ".join(f"{key} = {value}" for key, value in search.chosen.items())
                 notice(f"Tuning by {search.metric} chose {chosen}.")
             for first in range(0, len(users), step):
                 some = users[first : first + step]
-                (found,) = model.top_lists(training.list_request(training.pattern.user_numbers[some], length, recipe))
+                (found,) = model.top_lists(training.list_request(training.index.user_numbers[some], length, recipe))
                 if found is None:
                     raise TrialError(DIVERGED)
                 at_user, rank = np.nonzero(found.items >= 0)
@@ -84,8 +84,8 @@ class Recommender:
                     "rank": rank + 1,
                     "score": rows.values,
                 }
-                if recipe.algorithm.gives_ratings and variant.train.target and not dataset.are_interactions:
-                    columns["estimate"] = variant.train.target.estimates(rows, rows.values)
+                if recipe.algorithm.gives_ratings and train.target and not dataset.are_interactions:
+                    columns["estimate"] = train.target.estimates(rows, rows.values)
                 yield columns | ({"title": taken(titles, rows.items)} if titles else {})
                 if len(users) > step:
                     progress("Listing", first + len(some), len(users))

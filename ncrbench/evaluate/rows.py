@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product, starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ncrbench.config.declarations.algorithms import Algorithm
-from ncrbench.config.declarations.metrics import ERROR, Output, metric_named
-from ncrbench.config.declarations.protocols import Protocol
-from ncrbench.config.declarations.ratings import RATINGS, UNSCALED_RATING, Rating
 from ncrbench.config.parameters import Parameters
 from ncrbench.config.tuning import Choice, Tuning
-from ncrbench.ratings.target import Treatment
+from ncrbench.metrics.catalogue import metric_named
+from ncrbench.metrics.metric import ERROR, Output
+from ncrbench.models.algorithm import Algorithm
+from ncrbench.protocols import Protocol
+from ncrbench.rating_methods.catalogue import RATINGS, UNSCALED_RATING
+from ncrbench.rating_methods.declaration import RatingDeclaration
+from ncrbench.rating_methods.target import Treatment
 
-Candidates = list[tuple[Choice, Parameters]]
+Candidates = list[tuple[Choice, Any]]
 """The points that tuning tries, each with all its parameters. Without tuning there is one."""
 
 
@@ -21,7 +23,7 @@ Candidates = list[tuple[Choice, Parameters]]
 class RatingRow:
     label: str
     name: str
-    rating: Rating
+    rating: RatingDeclaration
     candidates: Candidates
     tuning: Tuning | None = None
     only_similarities: bool = False
@@ -49,7 +51,7 @@ class AlgorithmRow:
 
     @cached_property
     def uses_ratings(self) -> bool:
-        return any(self.algorithm.uses_ratings(params) for _, params in self.candidates)
+        return any(params.uses_ratings for _, params in self.candidates)
 
     def gives(self, metric: str) -> bool:
         return metric_named(metric).kind.needs in self.algorithm.gives
@@ -81,7 +83,7 @@ class Pairing(NamedTuple):
 
     @property
     def is_foreign(self) -> bool:
-        return self.row.algorithm.is_foreign or self.rating.rating.is_foreign
+        return bool(self.row.algorithm.isolation or self.rating.rating.isolation)
 
     def tuning_metric(self, names: list[str]) -> str:
         asked = (tuning.metric for tuning in self.tunings if tuning.metric and self.row.gives(tuning.metric))
@@ -117,11 +119,11 @@ def sharing(recipes: list[Recipe], loads: list[float], most_ratings: int) -> lis
     for position, recipe in enumerate(recipes):
         algorithm = recipe.algorithm
         key: object = position
-        if algorithm.shares and not recipe.treatment.rating.is_foreign:
-            work = algorithm.fit, algorithm.shares(recipe.params)
+        if algorithm.sharing and not recipe.treatment.rating.isolation:
+            work = algorithm.fit, algorithm.sharing.key(recipe.params)
             seen = ratings_of.setdefault(work, {})
             number = seen.setdefault(recipe.rating_key, len(seen))
-            key = work, number // most_ratings if algorithm.shares_across_ratings else number
+            key = work, number
         batches = groups.setdefault(key, [[]])
         if batches[-1] and loads[position] + sum(loads[other] for other in batches[-1]) > 1:
             batches.append([])

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.config.declarations.metrics import ERROR, METRICS, Metric, Output, metric_named
-from ncrbench.config.declarations.protocols import Protocol
 from ncrbench.evaluate.answers import Answer
 from ncrbench.evaluate.measuring import measure
+from ncrbench.metrics.catalogue import METRICS, metric_named
 from ncrbench.metrics.estimates import Estimates
 from ncrbench.metrics.lists import JudgedLists
+from ncrbench.metrics.metric import ERROR, Metric, Output
+from ncrbench.protocols import Protocol
 from ncrbench.trials import ACTIVITY_BOUNDS, Details, GroupErrors, Outcome, Trial
 
 
@@ -42,7 +43,7 @@ class Scoring:
             self.answer.target.scale,
             prediction.fallback,
             fold.relevant,
-            lambda: fold.training.turns()[fold.test.items],
+            lambda: fold.training.tie_ranks()[fold.test.items],
             self.answer.on_rating_scale,
         )
 

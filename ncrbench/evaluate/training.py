@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from ncrbench.algorithms.model import Fitting, Model, Variant
-from ncrbench.algorithms.top_lists import ListRequest
-from ncrbench.algorithms.trainset import Pattern, Trainset
 from ncrbench.common.arrays import Ints
 from ncrbench.common.memo import Memo
 from ncrbench.config.study import Rules
@@ -12,7 +9,10 @@ from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
 from ncrbench.evaluate.jobs import most_ratings
 from ncrbench.evaluate.rows import Recipe
-from ncrbench.ratings.target import Target
+from ncrbench.models.model import Fitting, Model
+from ncrbench.models.top_lists import ListRequest
+from ncrbench.models.trainset import RatingIndex, Trainset
+from ncrbench.rating_methods.target import Target
 from ncrbench.splitting import model_seed
 
 
@@ -29,7 +29,7 @@ class Training:
         self.dataset, self.rules, self.ratings, self.fold = dataset, rules, ratings, fold
         self.with_test = with_test or ratings
         self.leave_out = rules.split.leaves_out and not dataset.given and fold is not None
-        self.pattern = Pattern.of(ratings, None if ratings.times is None else dataset.releases)
+        self.index = RatingIndex.of(ratings, None if ratings.times is None else dataset.releases)
         self.memo, self._trainsets = Memo(), Memo(keep=max(most_ratings(dataset), 2))
         self.targets_on_all = Memo(keep=32)  # a worker gives the folds of a dataset the same one
 
@@ -39,21 +39,18 @@ class Training:
 
         def make() -> Trainset:
             if not recipe.on_all:
-                return Trainset.of(self.pattern, target(self.ratings))
-            return Trainset.of(self.pattern, self.targets_on_all.get(recipe.rating_key, lambda: target(self.with_test)))
+                return Trainset.of(self.index, target(self.ratings))
+            return Trainset.of(self.index, self.targets_on_all.get(recipe.rating_key, lambda: target(self.with_test)))
 
         return self._trainsets.get(recipe.rating_key, make)
 
-    def variants(self, recipes: list[Recipe]) -> list[Variant]:
-        trainsets = {recipe.rating_key: self.trainset(recipe) for recipe in recipes}
-        return [Variant(recipe.params, trainsets[recipe.rating_key]) for recipe in recipes]
-
-    def fit(self, recipes: list[Recipe], threads: int, test: Ratings | None = None) -> tuple[Model, list[Variant]]:
+    def fit(self, recipes: list[Recipe], threads: int, test: Ratings | None = None) -> tuple[Model, Trainset]:
         """The recipes must be one group of `sharing`. Only a diagnostic is given the `test` ratings."""
-        algorithm, variants = recipes[0].algorithm, self.variants(recipes)
-        fit = algorithm.fit_leaving_out if self.leave_out and algorithm.fit_leaving_out else algorithm.fit
+        algorithm, train = recipes[0].algorithm, self.trainset(recipes[0])
+        fit = algorithm.leaving_out.fit if self.leave_out and algorithm.leaving_out else algorithm.fit
         fitting = Fitting(
-            variants,
+            train,
+            [recipe.params for recipe in recipes],
             self.rules.seed if self.fold is None else model_seed(self.rules.seed, self.fold),
             threads,
             self.leave_out,
@@ -62,13 +59,15 @@ class Training:
             fold=self.fold,
             test=test,
         )
-        return fit(fitting), variants
+        return fit(fitting), train
 
-    def turns(self) -> Ints:
+    def tie_ranks(self) -> Ints:
         """The seeded order that breaks ties between items, by the dataset's numbers."""
-        return self.memo.get("turns", lambda: np.random.RandomState(self.rules.seed).permutation(self.ratings.n_items))
+        return self.memo.get(
+            "tie_ranks", lambda: np.random.RandomState(self.rules.seed).permutation(self.ratings.n_items)
+        )
 
     def list_request(self, users: Ints, length: int, recipe: Recipe) -> ListRequest:
-        turns = self.memo.get("own turns", lambda: self.pattern.of_own_items(self.turns()))
+        tie_ranks = self.memo.get("own tie ranks", lambda: self.index.of_own_items(self.tie_ranks()))
         on_rating_scale = recipe.algorithm.gives_ratings
-        return ListRequest(users, length, self.pattern.by("user", ascending=True), turns, on_rating_scale)
+        return ListRequest(users, length, self.index.by("user", ascending=True), tie_ranks, on_rating_scale)

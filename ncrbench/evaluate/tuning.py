@@ -4,8 +4,6 @@ from itertools import product
 from typing import Any
 
 from ncrbench.common.errors import Failure, TrialError, Undefined
-from ncrbench.config.declarations.metrics import metric_named
-from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
 from ncrbench.config.tuning import DEFAULT_VALIDATION, Choice, Span, Tuning, joint_choice
 from ncrbench.evaluate.answers import Answer, ask
 from ncrbench.evaluate.fold import validation_fold
@@ -13,6 +11,8 @@ from ncrbench.evaluate.jobs import Setup
 from ncrbench.evaluate.rows import Pairing, Recipe
 from ncrbench.evaluate.scoring import Scoring
 from ncrbench.evaluate.training import Training
+from ncrbench.metrics.catalogue import metric_named
+from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
 from ncrbench.trials import Search
 
 

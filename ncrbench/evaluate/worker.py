@@ -9,7 +9,6 @@ import numpy as np
 
 from ncrbench.common.errors import Failure
 from ncrbench.common.memo import Memo
-from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.answers import Answer, ask
 from ncrbench.evaluate.fold import Fold, validation_fold
@@ -18,6 +17,7 @@ from ncrbench.evaluate.rows import Pairing, Recipe
 from ncrbench.evaluate.scoring import Scoring
 from ncrbench.evaluate.timing import Stopwatch
 from ncrbench.evaluate.tuning import tune, validation_share
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.trials import Outcome, Search, Trial
 
 _global_state = threading.Lock()  # stock classes and plug-ins draw from numpy's global generator
@@ -30,7 +30,8 @@ def running(pairing: Pairing) -> Iterator[None]:
         if pairing.is_foreign:
             stack.enter_context(_global_state)
         stack.enter_context(pairing.rating.rating.surroundings())
-        stack.enter_context(pairing.row.algorithm.surroundings())
+        if pairing.row.algorithm.isolation:
+            stack.enter_context(pairing.row.algorithm.isolation.surroundings())
         stack.enter_context(np.errstate(all="ignore"))
         yield
 
@@ -62,7 +63,7 @@ class Worker:
         needed = {
             name: None for task in job.tasks for one in task.trials for name in setup.metrics_of(task.pairing.row, one)
         }
-        with_pairs = setup.saves_predictions_of(job.lead.row) or job.lead.row.algorithm.has_settings
+        with_pairs = setup.saves_predictions_of(job.lead.row) or job.lead.row.algorithm.traits.has_settings
         answers = ask(fold, list(recipes), list(needed), threads, with_pairs)
         validations = self._validations(job, fold, list(recipes), threads)
         finished: Finished = []

@@ -9,9 +9,9 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Floats, Ints, place_in_group
 from ncrbench.common.errors import Undefined
 from ncrbench.data.ratings import Scale
-from ncrbench.kernels.ranking import count_pairs
-from ncrbench.kernels.shortlists import all_rounded
-from ncrbench.kernels.sparse import group_rows
+from ncrbench.metrics.kernels import count_pairs
+from ncrbench.native.shortlists import all_rounded
+from ncrbench.native.sparse import group_rows
 
 EQUAL_WITHIN = 1e-9
 FEWEST_RANKED = 30
@@ -50,7 +50,7 @@ class Estimates:
     model_scale: Scale
     fallback: Flags
     relevant: Flags
-    turns: Callable[[], Ints]  # the seeded order that breaks ties between items
+    tie_ranks: Callable[[], Ints]  # the seeded order that breaks ties between items
     on_rating_scale: bool  # a ranker's scores are not
 
     @cached_property
@@ -94,7 +94,7 @@ def own_item_hits(found: Estimates, length: int) -> tuple[Flags, Flags]:
     hits = test.total(found.relevant) > 0
     rows = np.flatnonzero(test.counts[test.of_rows] > length)  # the other users' lists hold all their items
     scores = all_rounded(found.scores[rows], found.on_rating_scale)
-    rows = rows[np.lexsort((found.turns()[rows], -scores, test.of_rows[rows]))]
+    rows = rows[np.lexsort((found.tie_ranks()[rows], -scores, test.of_rows[rows]))]
     listed = rows[place_in_group(test.of_rows[rows]) < length]
     hits[test.counts > length] = False
     hits[test.of_rows[listed[found.relevant[listed]]]] = True

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ncrbench.common.arrays import Floats
-from ncrbench.config.declarations.metrics import Metric
+from ncrbench.metrics.metric import Metric
 
 Tallies = dict[str, NDArray[Any]]
 """Arrays with an entry for each user, under the names that `Metric.parts` uses."""

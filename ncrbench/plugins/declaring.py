@@ -6,15 +6,22 @@ from functools import partial
 from typing import Any
 
 from ncrbench.common.errors import InputError
+from ncrbench.common.isolation import Isolation
+from ncrbench.common.lazy import Lazy
 from ncrbench.common.wording import unknown
 from ncrbench.config import parameters
-from ncrbench.config.declarations import memory
-from ncrbench.config.declarations.algorithms import EVERYTHING, RANKING, Algorithm
-from ncrbench.config.declarations.lazy import Lazy
-from ncrbench.config.declarations.ratings import Rating
 from ncrbench.config.loading import Origin
+from ncrbench.models.algorithm import EVERYTHING, RANKING, Algorithm, Memory, Need, PluginParameters, Shape, Traits
+from ncrbench.models.surprise_classes.spec import (
+    BslOptions,
+    SimOptions,
+    stock_knn_memory,
+    stock_memory,
+    stock_slope_one_memory,
+)
 from ncrbench.plugins.loading import NamedPlugin, ObjectPlugin
 from ncrbench.plugins.signatures import defaults_of
+from ncrbench.rating_methods.declaration import RatingDeclaration
 
 Plugin = NamedPlugin | ObjectPlugin
 
@@ -28,21 +35,13 @@ def _new_method(load: Callable[[], Any], params: parameters.Parameters) -> Any:
     return given(**params.keywords()) if isinstance(given, type) else copy.deepcopy(given)
 
 
-def declare_rating(plugin: Plugin) -> Rating:
+def declare_rating(plugin: Plugin) -> RatingDeclaration:
     make = partial(_new_method, plugin.load)
-    return Rating(
-        parameters.Keywords, make, is_foreign=True, fingerprint=plugin.fingerprint, surroundings=plugin.surroundings
-    )
+    return RatingDeclaration(parameters.Keywords, make, isolation=Isolation(plugin.fingerprint, plugin.surroundings))
 
 
-def _memory_with(
-    need: Callable[..., memory.Need], known: dict[str, Any], params: Any, shape: memory.Shape
-) -> memory.Need:
+def _memory_with(need: Memory, known: dict[str, Any], params: Any, shape: Shape) -> Need:
     return need(parameters.Keywords(**known | params.keywords()), shape)
-
-
-def _constant(value: str, dataset: str, fold: int) -> str:
-    return value
 
 
 def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
@@ -51,23 +50,20 @@ def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
 
     cls = _class_of(given)
     has_neighbours = issubclass(cls, surprise.prediction_algorithms.knns.SymmetricAlgo)
-    need = memory.stock
+    need = stock_memory
     if has_neighbours:
-        need = memory.stock_knn
+        need = stock_knn_memory
     elif issubclass(cls, surprise.SlopeOne):
-        need = memory.stock_slope_one
+        need = stock_slope_one_memory
     settings = defaults_of(cls) if given is cls else vars(given)
     known = {key: settings[key] for key in ("n_factors", "sim_options") if isinstance(settings.get(key), int | dict)}
     return Algorithm(
-        parameters.Keywords,
-        partial(Lazy("algorithms.surprise_classes:fit_plugin"), plugin.load),
+        PluginParameters,
+        partial(Lazy("ncrbench.models.surprise_classes", "fit_plugin"), plugin.load),
+        partial(_memory_with, need, known),
         RANKING if getattr(given, "ranks_only", False) else EVERYTHING,
-        memory=partial(_memory_with, need, known),
-        takes_interactions=True,
-        has_neighbours=has_neighbours,
-        is_foreign=True,
-        surroundings=plugin.surroundings,
-        fingerprint=partial(_constant, plugin.fingerprint),
+        traits=Traits(takes_interactions=True, has_neighbours=has_neighbours),
+        isolation=Isolation(plugin.fingerprint, plugin.surroundings),
     )
 
 
@@ -88,6 +84,6 @@ def check_keywords(given: Any, candidates: list[parameters.Parameters]) -> None:
     # A class with a fit of its own may read options, or a similarity, of its own.
     readers = ("__init__", "fit", "compute_similarities", "compute_baselines")
     if all(getattr(getattr(given, name, None), "__module__", "surprise.").startswith("surprise.") for name in readers):
-        for key, schema in (("sim_options", parameters.SimOptions), ("bsl_options", parameters.BslOptions)):
+        for key, schema in (("sim_options", SimOptions), ("bsl_options", BslOptions)):
             for params in candidates:
                 Origin(key).validate(schema, params.keywords().get(key, {}))

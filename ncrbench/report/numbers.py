@@ -2,9 +2,9 @@
 
 import math
 
-from ncrbench.config.declarations.metrics import Metric
+from ncrbench.metrics.metric import Metric
 from ncrbench.report.document import Entry
-from ncrbench.results.verdicts import LARGEST_RATIO
+from ncrbench.stats.verdicts import LARGEST_RATIO
 
 EMPTY = "–"
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ncrbench.common.errors import InputError
 from ncrbench.common.wording import listed
-from ncrbench.config.declarations.algorithms import REFERENCES
+from ncrbench.models.references.spec import REFERENCES
 from ncrbench.results.results import Results, Series
 
 

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ncrbench.config.declarations.splits import split_from
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.results.results import Results, Series
+from ncrbench.splitters.catalogue import split_from
 from ncrbench.store.folder import Damaged, RunFolder
 from ncrbench.store.record import Record, TrialFacts
 from ncrbench.trials import Cell

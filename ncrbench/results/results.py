@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 
 from ncrbench.common.arrays import Floats
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.metrics import Metric, metric_named
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.metrics.catalogue import metric_named
+from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.tallies import Tallies
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.store.record import AlgorithmFacts, DatasetFacts, RatingFacts, Record
 from ncrbench.trials import Cell, Details
 

@@ -12,16 +12,16 @@ from ncrbench.common.errors import InputError
 from ncrbench.common.progress import notice
 from ncrbench.common.wording import unknown
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.config.declarations.algorithms import REFERENCES
-from ncrbench.config.declarations.lazy import Lazy
-from ncrbench.config.declarations.metrics import Kind, Metric, Output, metric_named
-from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS
-from ncrbench.config.declarations.ratings import PLAIN_RATING
-from ncrbench.config.declarations.splits import Split
 from ncrbench.data.files.cells import read_ids, read_numbers
 from ncrbench.data.files.formats import open_sheet
 from ncrbench.data.files.sheet import Sheet, plain
+from ncrbench.metrics.catalogue import metric_named
+from ncrbench.metrics.metric import Kind, Metric, Output
+from ncrbench.models.references.spec import REFERENCES
+from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
+from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.results.results import Results, Series
+from ncrbench.splitters.catalogue import Split
 from ncrbench.store.record import AlgorithmFacts, RatingFacts
 from ncrbench.trials import Cell
 
@@ -156,7 +156,7 @@ def read_table(path: Path, beside: Results | None = None) -> Results:
     for (cell, fold, metric), value in values.items():
         cells.setdefault(cell, Series()).values.setdefault(renamed[metric], {})[fold] = value
     metrics = list(dict.fromkeys(renamed[metric] for *_, metric in values))
-    foreign = {name: Metric(name, _UNKNOWN, 0, Lazy("")) for name in metrics if not _our_name(name)}
+    foreign = {name: Metric(name, _UNKNOWN, 0, lambda *_: None) for name in metrics if not _our_name(name)}
     for name in foreign:
         notice(f"{path}: it is not known whether a higher {name} is better, so it is shown but not tested.")
     algorithms = {}
@@ -166,7 +166,9 @@ def read_table(path: Path, beside: Results | None = None) -> Results:
             gives=sorted({(foreign.get(one) or metric_named(one)).kind.needs for one in own})
         )
         if declared := REFERENCES.get(label):
-            algorithms[label] = replace(algorithms[label], role=declared.role, uses_ratings=declared.uses_ratings(None))
+            algorithms[label] = replace(
+                algorithms[label], role=declared.role, uses_ratings=declared.params().uses_ratings
+            )
     ratings = {cell.rating: RatingFacts() for cell in cells}
     if not (models := [label for label in algorithms if label not in REFERENCES]):
         raise InputError(f"{path}: it has no results but reference rows. Add an algorithm's.")

@@ -5,10 +5,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ncrbench.config.declarations.algorithms import ALGORITHMS, REFERENCES, Role
-from ncrbench.config.declarations.metrics import Output
-from ncrbench.config.declarations.ratings import RATINGS
-from ncrbench.config.declarations.splits import split_from
+from ncrbench.metrics.metric import Output
+from ncrbench.models.algorithm import Role
+from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.references.spec import REFERENCES
+from ncrbench.rating_methods.catalogue import RATINGS
+from ncrbench.splitters.catalogue import split_from
 from ncrbench.store.trials import TrialStore
 
 Json = dict[str, Any]
@@ -41,7 +43,7 @@ def _algorithms(record: Json) -> Json:
         found[entry["label"]] = {
             "name": entry["name"],
             "params": entry["params"],
-            "has_settings": bool(declared and declared.has_settings),
+            "has_settings": bool(declared and declared.traits.has_settings),
             "is_tuned": "tune" in entry,
             "citation": declared.citation if declared else "",
             "on_surprise": bool(declared and declared.stock) and record["engine"] == "surprise",
@@ -51,7 +53,7 @@ def _algorithms(record: Json) -> Json:
     for label in record["diagnostics"]:
         found[label] = {"role": Role.DIAGNOSTIC, "gives": [Output.RATINGS, Output.FALLBACKS], "has_settings": True}
     for label, row in REFERENCES.items():
-        found[label] = {"role": row.role, "gives": sorted(row.gives), "uses_ratings": row.uses_ratings(None)}
+        found[label] = {"role": row.role, "gives": sorted(row.gives), "uses_ratings": row.params().uses_ratings}
     return found
 
 

@@ -8,12 +8,13 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from ncrbench.config.claims import Claim
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.metrics import METRICS, Output
-from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.config.tuning import Choice
 from ncrbench.data.dataset import Credit, Population
 from ncrbench.data.ratings import Profile, Scale
+from ncrbench.metrics.catalogue import METRICS
+from ncrbench.metrics.metric import Output
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.store.comparisons import Comparison
 from ncrbench.trials import Cell, Details
 

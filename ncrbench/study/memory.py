@@ -7,11 +7,11 @@ from itertools import accumulate
 from pathlib import Path
 
 from ncrbench.common.errors import InputError
-from ncrbench.config.declarations.memory import Need
-from ncrbench.config.declarations.protocols import PROTOCOLS
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD, Job, Setup, shape_of
 from ncrbench.evaluate.rows import Recipe
+from ncrbench.models.algorithm import Need
+from ncrbench.protocols import PROTOCOLS
 
 GB = 1e9
 _PROCESS = 300e6  # Python with its libraries loaded
@@ -58,7 +58,7 @@ def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
         ]
 
     def of_fit(recipes: list[Recipe], of_answer: float) -> Need:
-        memory = algorithm.shared_memory if algorithm.shared_memory and len(recipes) > 1 else algorithm.memory
+        memory = (len(recipes) > 1 and algorithm.sharing and algorithm.sharing.memory) or algorithm.memory
         needs = [memory(recipe.params, shape) for recipe in recipes]
         size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * of_answer
         return Need(size + BYTES_A_RATING_METHOD * n * len({one.rating_key for one in recipes}), max(needs).instead)

@@ -8,12 +8,12 @@ from importlib.metadata import version
 from itertools import product
 from typing import Any, NamedTuple
 
-from ncrbench.common.installation import PACKAGE, source_digest
-from ncrbench.config.declarations.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
+from ncrbench.common.installation import source_digest
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Job, Setup, Task
 from ncrbench.evaluate.rows import AS_GIVEN, AlgorithmRow, Candidates, Pairing, RatingRow
 from ncrbench.plugins.fingerprints import pickled
+from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
 from ncrbench.splitting import count_folds
 from ncrbench.study.preparing import Prepared
 from ncrbench.trials import Cell, Trial
@@ -27,7 +27,7 @@ class Planned(NamedTuple):
 @cache
 def code_fingerprint() -> str:
     versions = [version(package) for package in ("scikit-surprise", "numpy", "numba", "scipy")]
-    return " ".join([source_digest(PACKAGE), *versions])
+    return " ".join([source_digest("**/*.py"), *versions])
 
 
 def _digest(*parts: Any) -> str:
@@ -45,7 +45,7 @@ def _applies(protocol: Protocol, rating: RatingRow, row: AlgorithmRow) -> bool:
         return False
     if not row.uses_ratings:  # its estimates, if it has any, are of the real ratings
         return not algorithm.gives_ratings or not (protocol.fits_on_all or protocol.needs_validation)
-    return not rating.only_similarities or algorithm.has_neighbours or algorithm.is_reference
+    return not rating.only_similarities or algorithm.traits.has_neighbours or algorithm.is_reference
 
 
 def _pairings(prepared: Prepared) -> Iterator[tuple[str, RatingRow, Pairing]]:
@@ -74,17 +74,28 @@ def list_trials(prepared: Prepared) -> list[Planned]:
             of_pairing = _digest(
                 (shared, name, dataset.digest, dataset.times_digest, search),
                 (row.label, row.name, of_rows[row], row.on_surprise, algorithm.package and version(algorithm.package)),
-                (used.label, used.name, of_rows[used], used.only_similarities, used.rating.fingerprint),
+                (
+                    used.label,
+                    used.name,
+                    of_rows[used],
+                    used.only_similarities,
+                    used.rating.isolation and used.rating.isolation.fingerprint,
+                ),
                 protocol if row.uses_ratings else PLAIN_PROTOCOL,
             )
             for fold in range(count_folds(dataset, study.split)):
-                key = _digest(of_pairing, fold, algorithm.fingerprint and algorithm.fingerprint(name, fold))
+                key = _digest(
+                    of_pairing,
+                    fold,
+                    algorithm.isolation and algorithm.isolation.fingerprint,
+                    algorithm.file_digest and algorithm.file_digest(name, fold),
+                )
                 planned.append(Planned(Trial(Cell(name, protocol, rating.label, row.label), fold, key), pairing))
     return planned
 
 
 def _may_share(pairing: Pairing) -> bool:
-    return not pairing.tunings and not pairing.row.algorithm.shares_only_in_tuning
+    return not pairing.tunings and not (pairing.row.algorithm.sharing and pairing.row.algorithm.sharing.only_in_tuning)
 
 
 def plan_jobs(setup: Setup, missing: list[Planned], datasets: dict[str, Dataset]) -> list[Job]:

@@ -7,10 +7,6 @@ from typing import Any, NoReturn
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice
 from ncrbench.common.wording import listed
-from ncrbench.config.declarations.algorithms import DEFAULT_RANKERS, Role
-from ncrbench.config.declarations.metrics import DEFAULT_LIST_METRICS, metric_named
-from ncrbench.config.declarations.protocols import PROTOCOLS
-from ncrbench.config.declarations.ratings import PLAIN_RATING
 from ncrbench.config.loading import Origin, Request
 from ncrbench.config.schema import Misfit
 from ncrbench.config.study import Engine, Study
@@ -19,6 +15,11 @@ from ncrbench.data.builtin.lock import source_named
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.loading import load_datasets
 from ncrbench.evaluate.rows import AlgorithmRow, RatingRow
+from ncrbench.metrics.catalogue import DEFAULT_LIST_METRICS, metric_named
+from ncrbench.models.algorithm import Role
+from ncrbench.models.catalogue import DEFAULT_RANKERS
+from ncrbench.protocols import PROTOCOLS
+from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitting import dataset_rows
 from ncrbench.study.resolving import Resolver, placed
 
@@ -42,7 +43,7 @@ def _contenders(rows: list[AlgorithmRow]) -> list[AlgorithmRow]:
 
 def time_needed_for(rows: list[AlgorithmRow]) -> str | None:
     for row in rows:
-        if any(row.algorithm.needs_times(params) for _, params in row.candidates):
+        if any(params.needs_times for _, params in row.candidates):
             return f"the timing setting of {row.label} needs them"
     return None
 
@@ -99,7 +100,7 @@ def check_rows(
 ) -> None:
     """Whether these rating methods and algorithms suit each other, and the data."""
     for position, rating in enumerate(ratings):
-        if rating.only_similarities and not any(row.algorithm.has_neighbours for row in models):
+        if rating.only_similarities and not any(row.algorithm.traits.has_neighbours for row in models):
             _refuse(origin, "`use: similarity` needs a KNN. Add one to `algorithms`.", "ratings", position)
         if (n := len(rating.candidates) * max(len(row.candidates) for row in models)) > MOST_CANDIDATES:
             message = f"with an algorithm's own it would try {n:,} candidates, and the limit is {MOST_CANDIDATES:,}."
@@ -110,7 +111,7 @@ def check_rows(
             if rating.rating.make:
                 _refuse(origin, f"{cause} for {rating.label} to rebuild. Remove it. {_IF_RATED}", "ratings", position)
         for position, row in enumerate(models):
-            if not row.algorithm.takes_interactions:
+            if not row.algorithm.traits.takes_interactions:
                 remedy = f"Use a ranker: {', '.join(DEFAULT_RANKERS)}. {_IF_RATED}"
                 _refuse(origin, f"{cause} for {row.label} to predict. {remedy}", "algorithms", position)
 
@@ -141,7 +142,7 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
     _check_metrics(request.origin, study, _contenders(rows), logs)
     check_rows(request.origin, ratings, _contenders(rows), datasets.values())
     rows = [row for row in rows if any(row.metrics(study.metrics, PROTOCOLS[name]) for name in study.protocols)]
-    ours = [row.label for row in _contenders(rows) if not row.on_surprise and not row.algorithm.is_foreign]
+    ours = [row.label for row in _contenders(rows) if not row.on_surprise and not row.algorithm.isolation]
     if engine == "surprise" and ours:
         notice(f"Surprise has no class that computes {listed(ours)} here, so ncrbench's own code does.")
     return Prepared(study, datasets, ratings, rows, engine if any(row.on_surprise for row in rows) else "fast")

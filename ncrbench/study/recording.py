@@ -12,7 +12,7 @@ from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import Failure
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.rows import AlgorithmRow, RatingRow
-from ncrbench.ratings.target import Target
+from ncrbench.rating_methods.target import Target
 from ncrbench.splitting import count_folds
 from ncrbench.store import FORMAT
 from ncrbench.store.record import (
@@ -52,7 +52,7 @@ def _dataset_facts(prepared: Prepared, dataset: Dataset) -> DatasetFacts:
     whole, split, boxes = dataset.whole, prepared.study.split, {}
     for row in () if dataset.are_interactions else prepared.ratings:
         # A plug-in's code runs only in workers, where a crash costs no more than its own trials.
-        if not (row.rating.keeps_scale or row.only_similarities or row.rating.is_foreign or row.tuning):
+        if not (row.rating.keeps_scale or row.only_similarities or row.rating.isolation or row.tuning):
             boxes[row.label] = _box(Target(row.treatment(), whole, dataset.scale, rescale=True).values(whole))
     given = "a given split" if len(dataset.given) == 1 else f"{len(dataset.given)} given splits"
     return DatasetFacts(
@@ -95,7 +95,7 @@ def _rating_facts(row: RatingRow) -> RatingFacts:
 
 def _algorithm_facts(row: AlgorithmRow) -> AlgorithmFacts:
     algorithm = row.algorithm
-    positives = dict.fromkeys(algorithm.positives(params) for _, params in row.candidates if algorithm.positives)
+    positives = dict.fromkeys(params.positives for _, params in row.candidates)
     return AlgorithmFacts(
         name=row.name,
         params=_as_json(row.candidates[0][1].keywords()),
@@ -105,7 +105,7 @@ def _algorithm_facts(row: AlgorithmRow) -> AlgorithmFacts:
         is_tuned=bool(row.tuning) if algorithm.is_trained_here else None,
         choices=_choices(row),
         positives=" or ".join(positives),
-        has_settings=algorithm.has_settings,
+        has_settings=algorithm.traits.has_settings,
         on_surprise=row.on_surprise,
         latex=row.latex,
         citation=algorithm.citation,

@@ -8,18 +8,19 @@ from importlib.util import find_spec
 from typing import Any
 
 from ncrbench.common.errors import InputError
-from ncrbench.config.declarations.algorithms import REFERENCES, Algorithm
-from ncrbench.config.declarations.ratings import RATINGS
 from ncrbench.config.entries import AlgorithmEntry, Entry, RatingEntry
 from ncrbench.config.loading import Origin
-from ncrbench.config.parameters import Parameters
 from ncrbench.config.schema import Misfit
 from ncrbench.config.study import Engine, Study
 from ncrbench.evaluate.rows import AlgorithmRow, Candidates, RatingRow
+from ncrbench.models.algorithm import Algorithm
+from ncrbench.models.imported.spec import declare_imported
+from ncrbench.models.references.spec import REFERENCES
+from ncrbench.models.surprise_classes.spec import on_surprise
 from ncrbench.plugins import declaring
 from ncrbench.plugins.loading import ObjectPlugin, find_plugin
-from ncrbench.ratings.methods import RatingMethod
-from ncrbench.study.importing import declare_imported
+from ncrbench.rating_methods.catalogue import RATINGS
+from ncrbench.rating_methods.method import RatingMethod
 
 
 @contextmanager
@@ -101,8 +102,8 @@ def _on_engine(row: AlgorithmRow, engine: Engine, leaves_out: bool) -> Algorithm
     """Surprise's classes cannot leave a rating out, so under all-but-one our kernel runs whatever the engine."""
     if engine == "fast" or leaves_out or row.algorithm.stock is None:
         return row
-    return replace(row, algorithm=row.algorithm.on_surprise(), on_surprise=True)
+    return replace(row, algorithm=on_surprise(row.algorithm, row.algorithm.stock), on_surprise=True)
 
 
 def _reference_row(label: str, algorithm: Algorithm) -> AlgorithmRow:
-    return AlgorithmRow(label, label, algorithm, [({}, Parameters())])
+    return AlgorithmRow(label, label, algorithm, [({}, algorithm.params())])

@@ -9,12 +9,12 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Floats
 from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.config.declarations.metrics import Output
 from ncrbench.data.files.cells import read_ids, read_numbers
 from ncrbench.data.files.columns import find_columns
 from ncrbench.data.files.formats import open_sheet
 from ncrbench.data.files.sheet import Sheet, plain
 from ncrbench.data.ratings import Ratings
+from ncrbench.metrics.metric import Output
 
 _USUAL_NAMES = {
     "estimate": "estimates?|est|predictions?|pred|predicted|(estimated|predicted|pred)rating|ratingpred",

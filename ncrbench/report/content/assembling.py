@@ -3,8 +3,8 @@
 import yaml
 
 from ncrbench.common.wording import listed
-from ncrbench.config.declarations.metrics import ERROR
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.metrics.metric import ERROR
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.claims import claims_count, claims_table
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.findings import findings

@@ -12,15 +12,15 @@ from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import Undefined
 from ncrbench.common.wording import counted, listed
 from ncrbench.config.claims import Claim
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.metrics import Metric
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.metrics.metric import Metric
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.sample_tables import chosen_settings
 from ncrbench.report.document import Entry, Row, Table
 from ncrbench.report.numbers import EMPTY, number_text, p_text, percent_change
-from ncrbench.results.rank_tests import paper_friedman, wilcoxon_across
 from ncrbench.results.results import Results
-from ncrbench.results.significance import LEVEL, friedman_p
+from ncrbench.stats.rank_tests import paper_friedman, wilcoxon_across
+from ncrbench.stats.significance import LEVEL, friedman_p
 from ncrbench.trials import Cell
 
 REPRODUCED, SAME_DIRECTION, NOT_REPRODUCED, NOT_TESTED = "reproduced", "same direction", "not reproduced", "not tested"

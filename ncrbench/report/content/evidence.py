@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, median
 
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.numbers import change
 from ncrbench.results.results import Factor, Results
-from ncrbench.results.verdicts import BEST, UNEVEN_TUNING
+from ncrbench.stats.verdicts import BEST, UNEVEN_TUNING
 from ncrbench.store.comparisons import Comparison, Verdict
 from ncrbench.trials import Cell
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from statistics import median
 
 from ncrbench.common.wording import counted, listed
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MIXED, Evidence, Standing
 from ncrbench.report.content.study_tables import failure_lines, model_counts
 from ncrbench.report.content.tuning_tables import edge_line

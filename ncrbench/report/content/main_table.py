@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import product
 
 from ncrbench.common.wording import listed
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.metrics import LIST
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.metrics.metric import LIST
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.content.metric_tables import OWN_TARGETS, places, value_entry
 from ncrbench.report.content.tuning_tables import searches
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY
 from ncrbench.results.results import Results
-from ncrbench.results.verdicts import OVER_FOLDS, OVER_USERS
+from ncrbench.stats.verdicts import OVER_FOLDS, OVER_USERS
 from ncrbench.trials import Cell
 
 _ARROWS = {1: " ↑", -1: " ↓", 0: ""}

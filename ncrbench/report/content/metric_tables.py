@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import product
 from statistics import fmean, stdev
 
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.document import Entry, Row, Table, slug
 from ncrbench.report.numbers import EMPTY, change, change_entry, change_text, decimals_for, number_text
 from ncrbench.results.results import Results

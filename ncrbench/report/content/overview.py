@@ -5,14 +5,14 @@ from dataclasses import replace
 from statistics import fmean
 
 from ncrbench.common.wording import listed
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.content.metric_tables import value_entry
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY, change_entry
 from ncrbench.results.results import Results
-from ncrbench.results.verdicts import BEST
+from ncrbench.stats.verdicts import BEST
 from ncrbench.store.comparisons import Comparison
 
 SIGNIFICANCE = "* significantly better, † significantly worse (Holm's p < 0.05)"

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ncrbench.common.arrays import Floats
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.metrics import COVERAGE, ERROR
-from ncrbench.config.parameters import SETTINGS
 from ncrbench.data.ratings import Profile
+from ncrbench.metrics.metric import COVERAGE, ERROR
 from ncrbench.metrics.tallies import ratio_by_user
+from ncrbench.models.algorithm import Role
+from ncrbench.models.ps_cf.spec import SETTINGS
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.metric_tables import DIAGNOSTICS, algorithms_with, bold_note, row_label, value_entry
 from ncrbench.report.document import Block, Row, Table, slug

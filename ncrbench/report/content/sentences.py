@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from ncrbench.report.numbers import bound_text, number_text, p_text
-from ncrbench.results.rank_tests import ACROSS, FRIEDMAN, MEAN_RANK, PAPER_BLOCKS, WILCOXON
 from ncrbench.results.results import Results
-from ncrbench.results.significance import LEVEL
-from ncrbench.results.verdicts import OVER_FOLDS, OVER_USERS
+from ncrbench.stats.rank_tests import ACROSS, FRIEDMAN, MEAN_RANK, PAPER_BLOCKS, WILCOXON
+from ncrbench.stats.significance import LEVEL
+from ncrbench.stats.verdicts import OVER_FOLDS, OVER_USERS
 from ncrbench.store.comparisons import Comparison
 
 FACTOR_NOUNS = {"rating": "rating methods", "algorithm": "algorithms"}

@@ -1,14 +1,14 @@
 """The lead metrics' tests as tables. `stats.csv` has those of every metric, each with a sentence."""
 
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.sentences import FACTOR_NOUNS, verdict_text
 from ncrbench.report.document import Block, Entry, Row, Table, slug
 from ncrbench.report.numbers import EMPTY, decimals_for, number_entry, number_text, p_entry
-from ncrbench.results.rank_tests import ACROSS, FRIEDMAN, MEAN_RANK, PAPER_BLOCKS, WILCOXON
 from ncrbench.results.results import FACTORS
-from ncrbench.results.verdicts import BEST
+from ncrbench.stats.rank_tests import ACROSS, FRIEDMAN, MEAN_RANK, PAPER_BLOCKS, WILCOXON
+from ncrbench.stats.verdicts import BEST
 from ncrbench.store.comparisons import Comparison
 
 

@@ -7,7 +7,7 @@ from statistics import fmean, median
 import numpy as np
 
 from ncrbench.common.wording import counted, listed
-from ncrbench.config.declarations.algorithms import Role
+from ncrbench.models.algorithm import Role
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY, number_entry, percent_change
 from ncrbench.results.results import Results

@@ -7,14 +7,14 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.common.wording import printable
-from ncrbench.config.declarations.algorithms import Role
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.models.algorithm import Role
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.document import slug
 from ncrbench.report.figures.drawing import COLOURS, MARKERS, NARROW, Drawn, add_legend, canvas, label_categories
-from ncrbench.results.rank_tests import ACROSS, FRIEDMAN
 from ncrbench.results.results import Results
-from ncrbench.results.significance import critical_difference
+from ncrbench.stats.rank_tests import ACROSS, FRIEDMAN
+from ncrbench.stats.significance import critical_difference
 from ncrbench.trials import Cell
 
 

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ncrbench.common.wording import printable
-from ncrbench.config.declarations.protocols import PROTOCOLS
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.document import slug
 from ncrbench.report.figures.drawing import COLOURS, MARKERS, NARROW, Drawn, add_legend, canvas, legend_columns

@@ -7,7 +7,7 @@ from itertools import cycle
 import numpy as np
 
 from ncrbench.common.wording import printable
-from ncrbench.config.declarations.algorithms import Role
+from ncrbench.models.algorithm import Role
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.metric_tables import row_label
 from ncrbench.report.content.sample_tables import lead_cell, lead_settings

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ncrbench.common.wording import printable
-from ncrbench.config.declarations.algorithms import Role
+from ncrbench.models.algorithm import Role
 from ncrbench.report.content.tuning_tables import choices_of, searches
 from ncrbench.report.document import slug
 from ncrbench.report.figures.drawing import COLOURS, NARROW, WIDE, Drawn, canvas

@@ -1,1 +1,0 @@
-"""How each algorithm is computed. A model is fitted when it is made; it scores pairs and makes lists."""

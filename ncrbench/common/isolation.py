@@ -1,0 +1,13 @@
+"""What it takes to run other people's code."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+
+class Isolation(NamedTuple):
+    """Other people's code holds the GIL, uses global state and may crash, so it runs in a process of its own."""
+
+    fingerprint: str = ""  # a hash of a plug-in's code
+    surroundings: Callable[[], AbstractContextManager[Any]] = nullcontext  # in which that code runs
+    package: str = ""  # one that must be installed besides ours

@@ -1,0 +1,53 @@
+"""How a metric is declared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+
+class Output(StrEnum):
+    """What a model can give, and a metric can need."""
+
+    RATINGS = "ratings"  # an estimate of each test rating
+    FALLBACKS = "fallbacks"  # and whether it had nothing to go on
+    ORDER = "order"  # a score of each test pair, by which to rank a user's own test items
+    LISTS = "lists"  # each user's best unrated items
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Metrics that answer one question."""
+
+    name: str
+    needs: Output
+    leads: bool = False  # the findings speak of a study's first metric of this kind
+    has_units: bool = False  # those of the ratings, so that datasets cannot be pooled
+    ranks_items: bool = False  # it depends on a list's length, and on what is relevant
+    is_cheap: bool = False  # a trial that computes one such metric stores them all
+
+
+ERROR = Kind("error", Output.RATINGS, leads=True, has_units=True, is_cheap=True)
+ORDER = Kind("order", Output.RATINGS, leads=True)
+COVERAGE = Kind("coverage", Output.FALLBACKS)
+OWN_ITEMS = Kind("own items", Output.ORDER, ranks_items=True)
+LIST = Kind("list", Output.LISTS, leads=True, ranks_items=True)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`compute` gets the `JudgedLists` if the metric needs lists, and else the `Estimates`; and then `length`.
+
+    It returns each user's numerator and denominator, which are stored under the names in `parts`. A metric
+    with no `parts` returns the fold's value itself. Either may raise `Undefined`.
+    """
+
+    title: str
+    kind: Kind
+    direction: int  # 1 if higher is better, -1 if lower is, 0 if it only describes
+    compute: Callable[[Any, int], Any]
+    parts: tuple[str, str] | None = None
+    root: bool = False  # the value is the square root of the ratio
+    in_points: bool = False  # a share, whose changes are given in points
+    length: int = 10
+    no_claims: str = ""  # why it cannot test a paper's claim

@@ -1,0 +1,137 @@
+"""How an algorithm is declared. Every other layer asks the declaration, and none compares a name."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from ncrbench.common.isolation import Isolation
+from ncrbench.config.parameters import Keywords, Parameters
+from ncrbench.config.tuning import SearchSpace
+from ncrbench.metrics.metric import Output
+
+EVERYTHING = frozenset(Output)
+RANKING = frozenset({Output.ORDER, Output.LISTS})
+
+
+class AlgorithmParameters(Parameters):
+    """The base of an algorithm's parameters. It answers the questions whose answer depends on their values."""
+
+    @property
+    def uses_ratings(self) -> bool:
+        """If not, no rating method can change the model, and one fit serves them all."""
+        return True
+
+    @property
+    def needs_times(self) -> bool:
+        return False
+
+    @property
+    def positives(self) -> str:
+        """What a ranker counts as a positive, in words."""
+        return ""
+
+
+class PluginParameters(Keywords, AlgorithmParameters):
+    pass
+
+
+class WithoutRatings(AlgorithmParameters):
+    """For a model that has no parameters, and that no rating method can change."""
+
+    @property
+    def uses_ratings(self) -> bool:
+        return False
+
+
+class Role(StrEnum):
+    CONTENDER = "contender"  # ranked and tested
+    REFERENCE = "reference"  # what a model should beat
+    CHANCE = "chance"  # what a model must beat, for a gain over it to mean anything
+    DIAGNOSTIC = "diagnostic"  # sees test ratings on purpose
+
+
+class Shape(NamedTuple):
+    users: int
+    items: int
+    ratings: int
+
+
+class Need(NamedTuple):
+    """The memory that a fit takes, beyond its ratings and its answers. The contract tests measure it."""
+
+    bytes: float
+    instead: str = ""  # what to use if that is too much
+    own: float = 0.0  # more bytes, which the variants of one fit do not share
+
+
+Memory = Callable[[Any, Shape], Need]
+
+
+def little_memory(params: Any, shape: Shape) -> Need:
+    return Need(100 * (shape.users + shape.items))
+
+
+class Traits(NamedTuple):
+    takes_interactions: bool = False  # it can learn from a log without ratings
+    has_neighbours: bool = False  # so that `use: similarity` applies
+    has_settings: bool = False  # that it chooses for each user
+
+
+class Sharing(NamedTuple):
+    """Parameters that have the same `key` are variants of one fit, even across algorithms that have the same `fit`."""
+
+    key: Callable[[Any], Hashable]
+    only_in_tuning: bool = False
+    memory: Memory | None = None  # if several variants need more than one does
+
+
+class LeavingOut(NamedTuple):
+    """How it estimates a training rating as if that were absent, which the all-but-one split needs."""
+
+    fit: Callable[[Any], Any]
+    is_possible: Callable[[Any], bool] = lambda params: True
+
+
+class Stock(NamedTuple):
+    """Surprise's own class, for `--engine surprise`."""
+
+    name: str
+    memory: Memory
+    truncates: bool = False  # it cuts the fraction off a rating
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    params: type[AlgorithmParameters]
+    fit: Callable[[Any], Any]  # from a `Fitting` to a `Model`
+    memory: Memory = little_memory
+    gives: frozenset[Output] = EVERYTHING
+    role: Role = Role.CONTENDER
+    traits: Traits = field(default_factory=Traits)
+    search: SearchSpace = field(default_factory=SearchSpace)
+    citation: str = ""
+
+    # What only some algorithms have.
+    sharing: Sharing | None = None
+    leaving_out: LeavingOut | None = None
+    isolation: Isolation | None = None
+    stock: Stock | None = None
+    diagnostics: dict[str, "Algorithm"] = field(default_factory=dict)
+    file_digest: Callable[[str, int], str] | None = None  # for a dataset and a fold, if another tool trained it
+
+    @property
+    def gives_ratings(self) -> bool:
+        return Output.RATINGS in self.gives
+
+    @property
+    def is_reference(self) -> bool:
+        return self.role in (Role.REFERENCE, Role.CHANCE)
+
+    @property
+    def is_trained_here(self) -> bool:
+        return self.file_digest is None
+
+    @property
+    def package(self) -> str:
+        return self.isolation.package if self.isolation else ""

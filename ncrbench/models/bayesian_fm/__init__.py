@@ -1,0 +1,1 @@
+"""A Bayesian factorisation machine, sampled by myfm."""

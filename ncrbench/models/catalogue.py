@@ -1,0 +1,26 @@
+"""Every built-in algorithm, by the name that a config uses."""
+
+from importlib import import_module
+
+from ncrbench.models.algorithm import Algorithm
+
+_FOLDERS = [
+    "knn",
+    "factors",
+    "nmf",
+    "slope_one",
+    "co_clustering",
+    "references",
+    "ps_cf",
+    "bayesian_fm",
+    "ease",
+    "item_links",
+    "ials",
+]
+
+ALGORITHMS: dict[str, Algorithm] = {
+    name: algorithm
+    for folder in _FOLDERS
+    for name, algorithm in import_module(f"ncrbench.models.{folder}.spec").ALGORITHMS.items()
+}
+DEFAULT_RANKERS = ["EASE", "RP3beta", "ItemKNN", "iALS"]

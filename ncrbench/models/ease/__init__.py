@@ -1,0 +1,1 @@
+"""EASE: a linear model of each item from all the others, in closed form."""

@@ -1,0 +1,1 @@
+"""Surprise's models of biases and factors: BaselineOnly, SVD and SVD++."""

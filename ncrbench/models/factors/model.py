@@ -1,0 +1,142 @@
+"""Models of biases and factors: BaselineOnly, SVD and SVD++."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.models.factors import kernels, spec
+from ncrbench.models.model import Fitting, Model, Pairs, Prediction, or_zero
+from ncrbench.models.surprise_classes.spec import BslOptions
+from ncrbench.models.top_lists import Block
+from ncrbench.models.trainset import Trainset
+from ncrbench.native.simd import LANES, WIDTH, aligned_empty, aligned_zeros
+
+_ITEMS_A_BLOCK = 3072  # their scores stay in the processor's cache
+_MOST_SHARED_DRAWS = 1 << 22  # or one set for each point of a tuning grid would fill the memory
+
+
+@dataclass(eq=False)
+class FactorModel(Model):
+    """score = mean + b_u + b_i + p_u · q_i, without the terms that an unknown user or item lacks."""
+
+    mean: float
+    user_biases: Floats
+    item_biases: Floats
+    user_factors: Floats
+    item_factors: Floats
+    biased: bool = True  # if not, the biases are 0 and the mean serves only as the fallback
+
+    def __post_init__(self) -> None:
+        self.n_items = len(self.item_biases)
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        known = pairs.known
+        scores = self.mean + or_zero(self.user_biases, pairs.users) + or_zero(self.item_biases, pairs.items)
+        users, items = pairs.users[known].astype(np.uint32), pairs.items[known].astype(np.uint32)
+        dots = np.empty(len(users))
+        kernels.pair_dots(self.user_factors, self.item_factors, users, items, dots)
+        scores[known] = scores[known] + dots if self.biased else dots
+        return [Prediction(scores, ~known)]
+
+    def _of_lanes(self, users: Ints) -> tuple[Floats, Floats]:
+        factors, biases = aligned_zeros(self.user_factors.shape[1], LANES), aligned_zeros(LANES)
+        factors[:, : len(users)] = self.user_factors[users].T
+        if self.biased:
+            biases[: len(users)] = self.mean + self.user_biases[users]
+        return factors, biases
+
+    def _by_item(self, lanes: tuple[Floats, Floats], items: slice) -> Floats:
+        scores = aligned_empty(len(self.item_biases[items]), LANES)
+        kernels.lane_dots(*lanes, self.item_factors[items], self.item_biases[items], scores)
+        return scores
+
+    def score_all(self, users: Ints) -> Iterator[Block]:
+        for first in range(0, len(users), LANES):
+            lanes = self._of_lanes(users[first : first + LANES])
+            for start in range(0, self.n_items, _ITEMS_A_BLOCK):
+                yield Block([self._by_item(lanes, slice(start, start + _ITEMS_A_BLOCK))], first, start, by_item=True)
+
+
+@dataclass(eq=False)
+class ImplicitFactorModel(FactorModel):
+    """SVD++. A user's factors are their own, `p`, and a share of the `y` of each item that they rated."""
+
+    p: Any = None
+    y: Any = None
+
+
+def _or(value: float | None, default: float) -> Any:
+    return default if value is None else value
+
+
+def fit_biases(train: Trainset, options: BslOptions) -> FactorModel:
+    """Surprise's baseline estimates, for its `bsl_options`."""
+    index, mean = train.index, train.mean
+    by_user = index.by("user").of(train.values)
+    bu, bi = np.zeros(index.size("user")), np.zeros(index.size("item"))
+    if options.method == "sgd":
+        for _ in range(_or(options.n_epochs, 20)):
+            kernels.descend_biases(by_user, mean, _or(options.learning_rate, 0.005), _or(options.reg, 0.02), bu, bi)
+    else:
+        by_item = index.by("item").of(train.values)
+        for _ in range(_or(options.n_epochs, 10)):
+            kernels.refit_biases(by_item, mean, _or(options.reg_i, 10.0), bi, bu)
+            kernels.refit_biases(by_user, mean, _or(options.reg_u, 15.0), bu, bi)
+    return FactorModel(mean, bu, bi, np.zeros((len(bu), 0)), np.zeros((len(bi), 0)))
+
+
+def fit_baseline_only(fitting: Fitting) -> FactorModel:
+    return fit_biases(fitting.train, fitting.params.bsl_options)
+
+
+def padded(drawn: Floats) -> Floats:
+    """Rows of factors, filled up with zeros to whole vectors."""
+    rows = aligned_zeros(len(drawn), max(-(-drawn.shape[1] // WIDTH), 1) * WIDTH)
+    rows[:, : drawn.shape[1]] = drawn
+    return rows
+
+
+def _starting_factors(fitting: Fitting, n_rows: int) -> Floats:
+    """Surprise's draws for P, Q and Y, one below the other. A fold's rating methods start from the same."""
+    params = fitting.params
+    distribution = params.init_mean, params.init_std_dev, (n_rows, params.n_factors)
+
+    def draw() -> Floats:
+        return fitting.random().normal(*distribution)
+
+    if fitting.generator or n_rows * params.n_factors > _MOST_SHARED_DRAWS:
+        return padded(draw())
+    return padded(fitting.train.index.draws.get((fitting.seed, distribution), draw))
+
+
+def _rates(params: spec.GradientDescent, kind: str) -> kernels.Rates:
+    common = getattr(params, f"{kind}_all")
+    return kernels.Rates(*(_or(getattr(params, f"{kind}_{name}", None), common) for name in kernels.Rates._fields))
+
+
+def fit_svd(fitting: Fitting) -> FactorModel:
+    train, params = fitting.train, fitting.params
+    n_users, n_items = train.index.size("user"), train.index.size("item")
+    p, q = np.split(_starting_factors(fitting, n_users + n_items), [n_users])
+    rate, offset = _rates(params, "lr"), train.mean
+    if not params.biased:
+        rate, offset = rate._replace(bu=0.0, bi=0.0), 0.0
+    bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
+    kernels.svd_kernel(p.shape[1])(by_user, params.n_epochs, offset, rate, _rates(params, "reg"), bu, bi, p, q)
+    return FactorModel(train.mean, bu, bi, p, q, params.biased)
+
+
+def fit_svdpp(fitting: Fitting) -> FactorModel:
+    train, params = fitting.train, fitting.params
+    n_users, n_items = train.index.size("user"), train.index.size("item")
+    p, q, y = np.split(_starting_factors(fitting, n_users + 2 * n_items), [n_users, n_users + n_items])
+    bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
+    rates = _rates(params, "lr"), _rates(params, "reg")
+    space = aligned_zeros(2, p.shape[1])
+    kernels.descend_svdpp(by_user, params.n_epochs, train.mean, *rates, bu, bi, p, q, y, space)
+    with_implicit = p.copy()
+    kernels.add_implicit(by_user, y, space[0], with_implicit)
+    return ImplicitFactorModel(train.mean, bu, bi, with_implicit, q, p=p, y=y)

@@ -1,0 +1,73 @@
+"""Parameters, memory and declaration."""
+
+from typing import Any
+
+from pydantic import Field
+
+from ncrbench.common.lazy import Lazy
+from ncrbench.config.schema import CountOrZero, NonNegative, Number
+from ncrbench.config.tuning import SearchSpace
+from ncrbench.models.algorithm import Algorithm, Need, Shape, Stock
+from ncrbench.models.surprise_classes.spec import BslOptions, Factors, Quiet, Seeded, stock_memory
+
+
+class BaselineOnly(Quiet):
+    bsl_options: BslOptions = Field(default_factory=BslOptions)
+
+
+class GradientDescent(Seeded):
+    n_factors: Factors
+    lr_all: NonNegative
+    n_epochs: CountOrZero = 20
+    init_mean: Number = 0.0
+    init_std_dev: NonNegative = 0.1
+    reg_all: NonNegative = 0.02
+    lr_bu: NonNegative | None = None
+    lr_bi: NonNegative | None = None
+    lr_pu: NonNegative | None = None
+    lr_qi: NonNegative | None = None
+    reg_bu: NonNegative | None = None
+    reg_bi: NonNegative | None = None
+    reg_pu: NonNegative | None = None
+    reg_qi: NonNegative | None = None
+
+
+class SVD(GradientDescent):
+    n_factors: Factors = 100
+    lr_all: NonNegative = 0.005
+    biased: bool = True
+
+
+class SVDpp(GradientDescent):
+    n_factors: Factors = 20
+    lr_all: NonNegative = 0.007
+    lr_yj: NonNegative | None = None
+    reg_yj: NonNegative | None = None
+    cache_ratings: bool = False
+
+
+def factor_memory(params: Any, shape: Shape) -> Need:
+    return Need(40 * (params.n_factors + 8) * (shape.users + shape.items))
+
+
+def _descent(params: type[GradientDescent], fit: str) -> Algorithm:
+    space = {
+        "n_factors": {"log": [20, 200]},
+        "lr_all": {"log": [0.005, 0.06]},
+        "reg_all": {"log": [0.005, 0.2]},
+        "init_std_dev": {"log": [0.005, 0.1]},  # values that vary little, as NCR's do, drown in the usual start
+    }
+    stock = Stock(params.__name__, stock_memory)
+    return Algorithm(params, Lazy(__package__, fit), factor_memory, search=SearchSpace(space, 30), stock=stock)
+
+
+ALGORITHMS = {
+    "SVD": _descent(SVD, "fit_svd"),
+    "SVDpp": _descent(SVDpp, "fit_svdpp"),
+    "BaselineOnly": Algorithm(
+        BaselineOnly,
+        Lazy(__package__, "fit_baseline_only"),
+        search=SearchSpace({"bsl_options": {"reg_u": {"log": [1, 50]}, "reg_i": {"log": [1, 50]}}}),
+        stock=Stock("BaselineOnly", stock_memory),
+    ),
+}

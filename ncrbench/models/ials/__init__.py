@@ -1,0 +1,1 @@
+"""iALS: matrix factorisation for implicit feedback."""

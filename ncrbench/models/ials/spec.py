@@ -1,0 +1,35 @@
+"""Parameters, memory and declaration."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ncrbench.common.lazy import Lazy
+from ncrbench.config.schema import Count, NonNegative, Seed
+from ncrbench.config.tuning import SearchSpace
+from ncrbench.models.algorithm import Need, Shape
+from ncrbench.models.feedback import BYTES_A_POSITIVE, Positive, Ranker, ranker
+
+
+class IALS(Ranker):
+    n_factors: Annotated[Count, Field(le=10_000)] = 64
+    alpha0: NonNegative = 0.3
+    reg: Positive = 0.007
+    n_epochs: Count = 12
+    random_state: Seed | None = None
+
+
+def _memory(params: IALS, shape: Shape) -> Need:
+    return Need(BYTES_A_POSITIVE * shape.ratings + 16 * (params.n_factors + 8) * (shape.users + shape.items))
+
+
+ALGORITHMS = {
+    "iALS": ranker(
+        IALS,
+        Lazy(__package__, "fit_ials"),
+        _memory,
+        search=SearchSpace({"alpha0": {"log": [0.003, 1]}, "reg": {"log": [0.0001, 0.1]}}),
+        citation="S. Rendle, W. Krichene, L. Zhang and Y. Koren, Revisiting the Performance of iALS on Item "
+        "Recommendation Benchmarks, 2022",
+    )
+}

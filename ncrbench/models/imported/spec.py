@@ -1,0 +1,60 @@
+"""Declare a model that is read from another tool's files, like any other algorithm."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from ncrbench.common.errors import InputError
+from ncrbench.common.lazy import Lazy
+from ncrbench.common.wording import counted, file_name
+from ncrbench.config.study import Study
+from ncrbench.data.files.predictions import PredictionsFile
+from ncrbench.models.algorithm import Algorithm, Need, Traits, WithoutRatings
+
+_BYTES_A_BYTE = 12  # of a file, once it is read and sorted
+
+
+@dataclass(frozen=True)
+class _Files:
+    folder: Path
+    template: str
+
+    def path(self, dataset: str, fold: int) -> Path:
+        name = self.template.replace("{dataset}", file_name(dataset)).replace("{fold}", str(fold))
+        return self.folder / Path(name).expanduser()
+
+    def fingerprint(self, dataset: str, fold: int) -> str:
+        with self.path(dataset, fold).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def declare_imported(template: str, folder: Path, study: Study) -> Algorithm:
+    """The first fold's file says what the model gives."""
+    files = _Files(folder, template)
+    places = [
+        (name, fold)
+        for spec in study.datasets
+        for name in spec.names
+        for fold in range(len(spec.given_folds) or study.split.n_folds)
+    ]
+    paths = [files.path(*place) for place in places]
+    if len(set(paths)) < len(paths):
+        raise InputError(
+            f"each of the study's {counted(len(paths), 'fold')} needs its own file. "
+            "Put {dataset} and {fold} in `from`."
+        )
+    if missing := [path for path in paths if not path.is_file()]:
+        raise InputError(
+            f"{len(missing):,} of its {counted(len(paths), 'file')} do not exist, such as {missing[0]}. "
+            "Folds count from 0, and paths are relative to the config."
+        )
+    need = Need(_BYTES_A_BYTE * max(path.stat().st_size for path in paths), "shorter lists")
+    return Algorithm(
+        WithoutRatings,
+        partial(Lazy(__package__, "Imported"), files.path, study.rules),
+        lambda params, shape: need,
+        PredictionsFile(paths[0]).gives,
+        traits=Traits(takes_interactions=True),
+        file_digest=cache(files.fingerprint),
+    )

@@ -1,0 +1,46 @@
+"""Parameters, memory and declaration."""
+
+from ncrbench.common.lazy import Lazy
+from ncrbench.config.schema import Count, NonNegative
+from ncrbench.config.tuning import SearchSpace
+from ncrbench.models.algorithm import Need, Shape, Sharing
+from ncrbench.models.feedback import BYTES_A_POSITIVE, Power, Ranker, ranker
+
+
+class RP3beta(Ranker):
+    k: Count = 100
+    alpha: Power = 1.0
+    beta: Power = 0.5
+    normalize: bool = True
+
+
+class ItemKNN(Ranker):
+    k: Count = 100
+    shrink: NonNegative = 0.0
+
+
+def _memory(params: RP3beta | ItemKNN, shape: Shape) -> Need:
+    n_links = shape.items * min(params.k, shape.items)
+    shared = BYTES_A_POSITIVE * shape.ratings + 12 * n_links + 200 * (shape.users + shape.items)
+    return Need(shared, "a smaller `k`", own=24 * n_links + 400 * shape.items + 4e6)
+
+
+ALGORITHMS = {
+    "RP3beta": ranker(
+        RP3beta,
+        Lazy(__package__, "fit_rp3beta"),
+        _memory,
+        search=SearchSpace({"k": {"log": [5, 1000]}, "alpha": {"range": [0, 2]}, "beta": {"range": [0, 1]}}, 30),
+        citation="B. Paudel, F. Christoffel, C. Newell and A. Bernstein, Updatable, Accurate, Diverse, and Scalable "
+        "Recommendations for Interactive Applications, 2016",
+        sharing=Sharing(lambda params: (params.feedback, params.alpha), only_in_tuning=True),
+    ),
+    "ItemKNN": ranker(
+        ItemKNN,
+        Lazy(__package__, "fit_item_knn"),
+        _memory,
+        search=SearchSpace({"k": {"log": [5, 1000]}, "shrink": {"range": [0, 1000]}}),
+        citation="M. Deshpande and G. Karypis, Item-Based Top-N Recommendation Algorithms, 2004",
+        sharing=Sharing(lambda params: params.feedback, only_in_tuning=True),
+    ),
+}

@@ -1,0 +1,1 @@
+"""Surprise's four KNNs, which share one neighbour search."""

@@ -1,0 +1,196 @@
+"""KNN scores of whole catalogues, for `LANES` xs side by side.
+
+No y's raters are sorted. Each x's neighbours are ranked once, and the k-th rank among the raters is found bit by bit.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.models.knn.kernels.pairs import Raters, Variants
+from ncrbench.models.knn.kernels.similarity import Found
+from ncrbench.native.compiling import kernel, part
+from ncrbench.native.ordering import Ordering, sort_run
+from ncrbench.native.simd import LANES, aligned_zeros, like, load, multiply_add, store, where, zero_vector
+from ncrbench.native.sparse import EVERYONE
+
+_AT_ONCE = 3  # centrings
+_UNROLLED = 4
+
+
+class Lanes(NamedTuple):
+    weights: Floats  # (n_x, LANES)
+    ranks: Ints  # (n_x, LANES) up from 1 with the similarity; equal ones share a rank, and 0 is no neighbour
+    in_use: Ints  # (n_x,) whether any lane has this neighbour; other rows hold leftovers
+
+
+class LaneSpace(NamedTuple):
+    own: Floats  # (n_centrings, 3, LANES) the lanes' centring
+    entries: Ints  # one y's raters that are in use,
+    ranks: Ints  # and their ranks
+    totals: Floats  # (n_centrings and some, LANES)
+
+
+def new_lanes(n_x: int, rank: type) -> Lanes:
+    return Lanes(aligned_zeros(n_x, LANES), aligned_zeros(n_x, LANES, dtype=rank), np.zeros(n_x, np.uint8))
+
+
+def new_space(raters: Raters, variants: Variants, rank: type) -> LaneSpace:
+    n_centrings, most = len(variants.of_x), int(np.diff(raters.starts).max()) + _UNROLLED
+    own, totals = aligned_zeros(n_centrings, 3, LANES), aligned_zeros(n_centrings + _AT_ONCE, LANES)
+    return LaneSpace(own, np.empty(most, np.uint32), aligned_zeros(most, LANES, dtype=rank), totals)
+
+
+@kernel()
+def pack_neighbours(found: Found, low_bits: int, keys: Ints, counts: Ints) -> int:
+    """Give each positive similarity a key: its bits, with its column in the `low_bits`. numpy sorts those fastest.
+
+    Returns the largest of the `counts`, up to which each row of `keys` is filled with zeros.
+    """
+    most = 0
+    for lane in range(np.uint64(len(counts))):
+        row, n_reached, n = found.rows[lane], found.n_reached[lane], np.uint64(0)
+        for at in range(np.uint64(len(row) if n_reached == EVERYONE else n_reached)):
+            other = at if n_reached == EVERYONE else np.uint64(found.reached[lane, at])
+            keys[lane, n] = np.float64(row[other]).view(np.int64) & ~low_bits | np.int64(other)
+            n += np.uint64(row[other] > 0)
+        counts[lane], most = n, max(most, np.int64(n))
+    for lane in range(np.uint64(len(counts))):
+        for at in range(np.uint64(counts[lane]), np.uint64(most)):
+            keys[lane, at] = 0
+    return most
+
+
+@kernel()
+def fill_lanes(
+    rows: Floats, low_bits: int, keys: Ints, counts: Ints, most: int, ordering: Ordering, lanes: Lanes
+) -> int:
+    """The first `most` keys of each lane must be sorted. Returns the highest rank."""
+    weights, ranks, in_use = lanes
+    for other in range(np.uint64(len(in_use))):
+        in_use[other] = 0
+    highest = 1
+    for lane in range(np.uint64(len(counts))):
+        n, n_misplaced, previous = counts[lane], 0, np.inf
+        for at in range(np.uint64(n)):
+            place = np.uint64(keys[lane, np.uint64(most - 1) - at] & low_bits)
+            ordering.keys[at], ordering.places[at] = rows[lane, place], place
+            n_misplaced, previous = n_misplaced + (rows[lane, place] > previous), rows[lane, place]
+        if n_misplaced:  # by the bits that the keys lack
+            sort_run(n, ordering)
+        rank, below = 0, 0.0
+        for step in range(n - 1, -1, -1):
+            weight, owner = ordering.keys[np.uint64(step)], ordering.places[np.uint64(step)]
+            rank, below = rank + (weight != below), weight
+            if not in_use[owner]:
+                store(ranks, owner * LANES, like(load(ranks, 0, LANES), 0))
+            weights[owner, lane], ranks[owner, lane], in_use[owner] = weight, rank, 1
+        highest = max(highest, rank)
+    return highest
+
+
+@part(forceinline=True)
+def _count_at_least(ranks: Ints, n: int, bound: Any) -> Any:
+    a = b = c = d = like(bound, 0)
+    for at in range(0, n * LANES, _UNROLLED * LANES):
+        a = where(load(ranks, at, LANES) >= bound, a + 1, a)
+        b = where(load(ranks, at + LANES, LANES) >= bound, b + 1, b)
+        c = where(load(ranks, at + 2 * LANES, LANES) >= bound, c + 1, c)
+        d = where(load(ranks, at + 3 * LANES, LANES) >= bound, d + 1, d)
+    return (a + b) + (c + d)
+
+
+@part(forceinline=True)
+def _last_rank(ranks: Ints, n: int, size: int, top_bit: int) -> tuple[Any, Any]:
+    """Each lane's k-th rank, or 0 if it has no more than k neighbours; and how many of that rank it takes."""
+    last = above = like(load(ranks, 0, LANES), 0)
+    bit = top_bit if n > size else 0
+    while bit:
+        count = _count_at_least(ranks, n, last | bit)
+        # The last bound that too few reach is the rank just above the k-th.
+        last, above = where(count >= size, last | bit, last), where(count >= size, above, count)
+        bit >>= 1
+    return last, where(last > 0, like(above, size) - above, like(above, 0))
+
+
+@part(forceinline=True)
+def _sum_nearest(
+    lanes: Lanes, raters: Raters, space: LaneSpace, n: int, last: Any, n_ties: Any, first: int
+) -> tuple[Any, Any]:
+    """Fill three `totals` from the `first`, and give each lane's number of neighbours and their summed weight."""
+    centred, final = raters.centred, raters.centred.shape[1] - 1
+    of_a, of_b, of_c = np.uint64(first), np.uint64(min(first + 1, final)), np.uint64(min(first + 2, final))
+    found = ties_seen = like(last, 0)
+    weight = a = b = c = nothing = zero_vector(LANES)
+    for at in range(np.uint64(n)):
+        entry, rank = space.entries[at], load(space.ranks, np.int64(at) * LANES, LANES)
+        take = (rank > last) | ((rank == last) & (n_ties > ties_seen))
+        ties_seen, found = where(rank == last, ties_seen + 1, ties_seen), where(take, found + 1, found)
+        taken = where(take, load(lanes.weights, raters.others[entry] * LANES, LANES), nothing)
+        weight = weight + taken
+        a = multiply_add(taken, like(a, centred[entry, of_a]), a)
+        b = multiply_add(taken, like(b, centred[entry, of_b]), b)
+        c = multiply_add(taken, like(c, centred[entry, of_c]), c)
+    store(space.totals, first * LANES, a)
+    store(space.totals, (first + 1) * LANES, b)
+    store(space.totals, (first + 2) * LANES, c)
+    return found, weight
+
+
+@part(forceinline=True)
+def centre_lanes(variants: Variants, xs: Ints, space: LaneSpace) -> None:
+    for centring in range(len(variants.of_x)):
+        for lane, x in enumerate(xs):
+            space.own[centring, 0, lane] = variants.of_x[centring, x]
+            space.own[centring, 1, lane] = variants.spread[centring, x]
+            space.own[centring, 2, lane] = variants.alone[centring, x]
+
+
+@part(forceinline=True)
+def _gather_raters(lanes: Lanes, raters: Raters, y: int, space: LaneSpace) -> int:
+    """Fill the `entries` and `ranks` of the space. Returns their number."""
+    n = 0
+    for entry in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
+        space.entries[np.uint64(n)] = entry
+        store(space.ranks, n * LANES, load(lanes.ranks, raters.others[entry] * LANES, LANES))
+        n += lanes.in_use[raters.others[entry]]
+    return n
+
+
+@part(forceinline=True)
+def store_scores(
+    variants: Variants, variant: int, y: int, space: LaneSpace, mean: Any, found: Any, n: int, scores: Floats, at: int
+) -> None:
+    """From the weighted `mean` of the neighbours that each lane `found` among `n` raters."""
+    centring = variants.centrings[variant]
+    own = centring * 3 * LANES
+    score = load(space.own, own, LANES) + load(space.own, own + LANES, LANES) * mean
+    enough = found >= min(variants.fewest[variant], n + 1)
+    store(scores, at, where(enough, score, load(space.own, own + 2 * LANES, LANES)) + variants.of_y[centring, y])
+
+
+@kernel()
+def score_lanes(
+    lanes: Lanes, top_bit: int, raters: Raters, variants: Variants, xs: Ints, ys: Ints, space: LaneSpace, scores: Floats
+) -> None:
+    """What `score_pairs` gives for every lane and y. Fills `scores` (n_variants, n_ys, LANES).
+
+    `top_bit` is that of the highest rank.
+    """
+    centre_lanes(variants, xs, space)
+    no_rank = like(load(lanes.ranks, 0, LANES), 0)
+    for position, y in enumerate(ys):
+        n = _gather_raters(lanes, raters, y, space)
+        for padding in range(n, n + _UNROLLED - 1):
+            store(space.ranks, padding * LANES, no_rank)
+        size, found, share = -1, no_rank, zero_vector(LANES)
+        for variant in variants.by_size:
+            if size != min(variants.sizes[variant], n):
+                size = min(variants.sizes[variant], n)
+                last, n_ties = _last_rank(space.ranks, n, size, top_bit)
+                for first in range(0, len(variants.of_x), _AT_ONCE):
+                    found, weight = _sum_nearest(lanes, raters, space, n, last, n_ties, first)
+                    share = like(weight, 1.0) / weight
+            mean = load(space.totals, variants.centrings[variant] * LANES, LANES) * share
+            store_scores(variants, variant, y, space, mean, found, n, scores, (variant * len(ys) + position) * LANES)

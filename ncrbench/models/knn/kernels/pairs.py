@@ -1,0 +1,84 @@
+"""KNN scores of given pairs, from the k nearest neighbours' ratings."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.native.compiling import kernel
+from ncrbench.native.ordering import Ordering, keep_best_among, sort_run
+from ncrbench.native.simd import prefetch
+
+
+class Raters(NamedTuple):
+    """Those of y are `others[starts[y] : starts[y + 1]]`, in training order."""
+
+    starts: Ints
+    others: Ints
+    centred: Floats  # (n_ratings, n_centrings)
+
+
+class Variants(NamedTuple):
+    """The KNNs differ only in their sizes, and in how they centre a rating: (r - (of_x + of_y)) / spread.
+
+    A score is of_x + of_y + spread × the neighbours' weighted mean, or with too few of them alone + of_y.
+    """
+
+    of_x: Floats  # (n_centrings, n_x)
+    of_y: Floats  # (n_centrings, n_y)
+    spread: Floats  # (n_centrings, n_x)
+    alone: Floats  # (n_centrings, n_x)
+    centrings: Ints  # (n_variants,) ascending, and `sizes` ascends within each
+    sizes: Ints
+    fewest: Ints
+    by_size: Ints  # the variants, from the smallest
+
+
+class Queries(NamedTuple):
+    """Those of x are `ys[starts[x] : starts[x + 1]]`."""
+
+    starts: Ints
+    ys: Ints
+    scores: Floats  # (n_variants, n_queries)
+    n_used: Ints  # (n_variants, n_queries)
+
+
+@kernel()
+def centre_ratings(values: Floats, variants: Variants, raters: Raters) -> None:
+    for centring in range(np.uint64(len(variants.of_x))):
+        of_x, spread = variants.of_x[centring], variants.spread[centring]
+        for y, of_y in enumerate(variants.of_y[centring]):
+            for at in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
+                raters.centred[at, centring] = (values[at] - (of_x[raters.others[at]] + of_y)) / spread[
+                    raters.others[at]
+                ]
+
+
+@kernel()
+def score_pairs(
+    xs: Ints, rows: Floats, raters: Raters, variants: Variants, ordering: Ordering, queries: Queries
+) -> None:
+    """Answer the queries of each x, given its row of similarities. One search serves all the variants."""
+    starts, others, centred = raters
+    largest = variants.sizes[variants.by_size[-1]]
+    for position, x in enumerate(xs):
+        for query in range(queries.starts[x], queries.starts[x + 1]):
+            y = queries.ys[query]
+            first = np.uint64(starts[y])
+            found = keep_best_among(rows[position], others[starts[y] : starts[y + 1]], largest, ordering)
+            for place in ordering.places[:found]:  # their ratings arrive during the sort
+                prefetch(centred, (first + place) * np.uint64(centred.shape[1]))
+            sort_run(found, ordering)
+            total = weight = 0.0
+            used = np.uint64(0)
+            for variant, centring in enumerate(variants.centrings):
+                if centring != variants.centrings[variant - 1]:
+                    total, weight, used = 0.0, 0.0, np.uint64(0)
+                while used < np.uint64(min(variants.sizes[variant], found)):
+                    total += ordering.keys[used] * centred[first + ordering.places[used], np.uint64(centring)]
+                    weight += ordering.keys[used]
+                    used += np.uint64(1)
+                queries.n_used[variant, query] = used
+                score = variants.of_x[centring, x] + variants.spread[centring, x] * (total / weight)
+                score = variants.alone[centring, x] if np.int64(used) < variants.fewest[variant] else score
+                queries.scores[variant, query] = score + variants.of_y[centring, y]

@@ -1,0 +1,239 @@
+"""A few rows of the similarity matrix at a time, so that a large one never exists.
+
+In a user-based model x is a user and y an item; an item-based one swaps them. Each sum runs over
+ascending y with Surprise's brackets and no fastmath: rounding decides ties, and ties decide neighbours.
+
+Sparse data visits only the ratings that x shares a y with. Denser data passes over all the ratings once
+for `LANES` rows together, which does more arithmetic in less time. Both give the same bits.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.native.compiling import kernel, part
+from ncrbench.native.simd import (
+    LANES,
+    aligned_empty,
+    aligned_zeros,
+    as_floats,
+    flags,
+    like,
+    load,
+    store,
+    where,
+    zero_vector,
+)
+from ncrbench.native.sparse import EVERYONE, Rows, list_reached
+
+MSD, COSINE, PEARSON, PEARSON_BASELINE = range(4)
+COUNT, AB, AA, BB, A, B = range(6)  # the rows of `sums`; msd keeps its squared differences in AB
+ZERO_VARIANCE = 1e-12  # relative; anything smaller is rounding noise
+BATCH = 8  # rows finished together, so that each lane is written a cache line at a time
+
+
+class Similarity(NamedTuple):
+    min_support: float
+    shrinkage: float
+    rows: Rows  # by x, in ascending y
+    columns: Rows  # by y, in ascending x; the kernels in lanes do without
+
+
+class Found(NamedTuple):
+    """Up to `LANES` rows of the matrix."""
+
+    rows: Floats  # (LANES, n_x)
+    reached: Ints  # (LANES, n_x / 8) the columns that need not be 0,
+    n_reached: Ints  # and their number, or EVERYONE
+
+
+class LaneSpace(NamedTuple):
+    sums: Floats  # (6, BATCH * LANES)
+    finished: Floats  # that batch's similarities
+    ratings: Floats  # (n_y, LANES) each lane's rating of y, or NaN,
+    rated: Ints  # (n_y,) and a bit for each lane that has one
+
+
+class SparseSpace(NamedTuple):
+    sums: Floats  # (6, n_x), 0 between rows
+    visited: Ints
+
+
+def new_found(n_x: int) -> Found:
+    return Found(np.zeros((LANES, n_x)), np.empty((LANES, n_x // 8 + 1), np.uint32), np.full(LANES, EVERYONE))
+
+
+def new_lane_space(n_y: int) -> LaneSpace:
+    batch, ratings = BATCH * LANES, aligned_empty(n_y, LANES)
+    ratings[:] = np.nan
+    return LaneSpace(aligned_zeros(6, batch), aligned_zeros(batch), ratings, np.zeros(n_y + LANES, np.uint32))
+
+
+def new_sparse_space(n_x: int) -> SparseSpace:
+    return SparseSpace(aligned_zeros(6, n_x), np.empty(n_x, np.uint32))
+
+
+@part(forceinline=True)
+def _product(kind: int, a: Any, b: Any) -> Any:
+    return (a - b) * (a - b) if kind == MSD else a * b
+
+
+@part(forceinline=True)
+def _accumulate(kind: int, similarity: Similarity, x: int, sums: Floats) -> None:
+    """Add x's sums with every other row to `sums` (6, n_x)."""
+    rows, (starts, others, values) = similarity.rows, similarity.columns
+    for entry in range(rows.starts[x], rows.starts[x + 1]):
+        y, a = rows.others[entry], rows.values[entry]
+        for at in range(np.uint64(starts[y]), np.uint64(starts[y + 1])):
+            other, b = others[at], values[at]
+            sums[COUNT, other] += 1.0
+            sums[AB, other] += _product(kind, a, b)
+            if kind != MSD:
+                sums[AA, other] += a * a
+                sums[BB, other] += b * b
+            if kind == PEARSON:
+                sums[A, other] += a
+                sums[B, other] += b
+
+
+@part(forceinline=True)
+def enter_lanes(rows: Rows, xs: Ints, space: LaneSpace) -> None:
+    for lane, x in enumerate(xs):
+        for at in range(rows.starts[x], rows.starts[x + 1]):
+            space.ratings[rows.others[at], lane] = rows.values[at]
+            space.rated[rows.others[at]] |= 1 << lane
+
+
+@part(forceinline=True)
+def leave_lanes(rows: Rows, xs: Ints, space: LaneSpace) -> None:
+    for lane, x in enumerate(xs):
+        for y in rows.others[rows.starts[x] : rows.starts[x + 1]]:
+            space.ratings[y, lane], space.rated[y] = np.nan, 0
+
+
+@part(forceinline=True)
+def accumulate_lanes(kind: int, rows: Rows, other: int, space: LaneSpace, to: int) -> None:
+    """Store every lane's sums with one other row in `space.sums`, from column `to`."""
+    ab = aa = bb = sum_a = sum_b = zero_vector(LANES)
+    n = like(load(space.rated, 0, LANES), 0)
+    for at in range(np.uint64(rows.starts[other]), np.uint64(rows.starts[other + 1])):
+        y = rows.others[at]
+        shared, a = flags(space.rated[y]), load(space.ratings, y * LANES, LANES)
+        b = like(a, rows.values[at])
+        n, product = where(shared, n + 1, n), _product(kind, a, b)
+        if kind == MSD:  # the larger of NaN and 0 is 0, which is quicker than a mask
+            ab = ab + where(product > 0.0, product, zero_vector(LANES))
+        else:
+            ab, aa, bb = where(shared, ab + product, ab), where(shared, aa + a * a, aa), where(shared, bb + b * b, bb)
+        if kind == PEARSON:
+            sum_a, sum_b = where(shared, sum_a + a, sum_a), where(shared, sum_b + b, sum_b)
+    for row, sums in enumerate((as_floats(n), ab, aa, bb, sum_a, sum_b)):
+        if row < _n_sums(kind):
+            store(space.sums, row * BATCH * LANES + to, sums)
+
+
+@part(forceinline=True)
+def _n_sums(kind: int) -> int:
+    return 2 if kind == MSD else 6 if kind == PEARSON else 4
+
+
+@part(forceinline=True)
+def pearson_fraction(n: float, ab: float, aa: float, bb: float, a: float, b: float) -> tuple[float, float]:
+    """The numerator, and the square of the denominator."""
+    spread_a, spread_b = n * aa - a * a, n * bb - b * b
+    defined = (spread_a > ZERO_VARIANCE * n * aa) & (spread_b > ZERO_VARIANCE * n * bb) & (n > 1)
+    return n * ab - a * b if defined else 0.0, spread_a * spread_b if defined else 1.0
+
+
+@part(forceinline=True)
+def pearson(n: float, ab: float, aa: float, bb: float, a: float, b: float) -> float:
+    numerator, squared = pearson_fraction(n, ab, aa, bb, a, b)
+    return numerator / np.sqrt(squared)
+
+
+@part(forceinline=True)
+def _from_sums(kind: int, min_support: float, shrinkage: float, sums: Floats, other: int) -> float:
+    n, ab = sums[COUNT, other], sums[AB, other]
+    if kind == MSD:
+        value = 1 / (ab / n + 1)
+    elif kind == PEARSON:
+        value = pearson(n, ab, sums[AA, other], sums[BB, other], sums[A, other], sums[B, other])
+    else:
+        value = ab / np.sqrt(sums[AA, other] * sums[BB, other])
+        if kind == PEARSON_BASELINE:
+            value *= (n - 1) / (n - 1 + shrinkage)
+    return value if (n >= min_support) & (abs(value) < np.inf) else 0.0  # an undefined one (NaN) fails too
+
+
+@cache
+def sparse_kernel(kind: int) -> Callable[..., None]:
+    """There is one for each kind, which takes the branches out of the inner loops."""
+
+    @kernel(kind)
+    def find_sparsely(similarity: Similarity, xs: Ints, space: SparseSpace, found: Found) -> None:
+        """`found` must be as the last call left it."""
+        min_support, shrinkage, sums = similarity.min_support, similarity.shrinkage, space.sums
+        for lane, x in enumerate(xs):
+            row, reached = found.rows[lane], found.reached[lane]
+            _accumulate(kind, similarity, x, sums)
+            n_visited = list_reached(similarity.rows, similarity.columns, x, space.visited)
+            if n_visited == EVERYONE:
+                for other in range(np.uint64(len(row))):
+                    row[other] = _from_sums(kind, min_support, shrinkage, sums, other)
+                sums[: _n_sums(kind)] = 0.0
+                found.n_reached[lane] = EVERYONE
+            else:
+                if found.n_reached[lane] == EVERYONE:
+                    row[:] = 0.0
+                for other in reached[: max(found.n_reached[lane], 0)]:
+                    row[other] = 0.0
+                n = 0
+                for other in space.visited[:n_visited]:
+                    if sums[COUNT, other]:
+                        row[other], reached[n] = _from_sums(kind, min_support, shrinkage, sums, np.uint64(other)), other
+                        n += 1
+                        for each in range(_n_sums(kind)):
+                            sums[each, other] = 0.0
+                found.n_reached[lane] = n
+            row[x] = 1.0
+
+    return find_sparsely
+
+
+@cache
+def lane_kernel(kind: int) -> Callable[..., None]:
+    @kernel(kind)
+    def find_in_lanes(similarity: Similarity, xs: Ints, space: LaneSpace, found: Floats) -> None:
+        """Fill a row of `found` for each x, with as many of its last columns as fit."""
+        n_columns, skipped = found.shape[1], len(similarity.rows.starts) - 1 - found.shape[1]
+        min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
+        enter_lanes(rows, xs, space)
+        for first in range(0, n_columns, BATCH):
+            size = min(BATCH, n_columns - first)
+            for step in range(size):
+                accumulate_lanes(kind, rows, skipped + first + step, space, step * LANES)
+            for place in range(np.uint64(size * LANES)):
+                space.finished[place] = _from_sums(kind, min_support, shrinkage, space.sums, place)
+            for row in range(np.uint64(len(xs))):
+                for column in range(np.uint64(size)):
+                    found[row, np.uint64(first) + column] = space.finished[column * np.uint64(LANES) + row]
+        for lane, x in enumerate(xs):
+            found[lane, x - skipped] = 1.0
+        leave_lanes(rows, xs, space)
+
+    return find_in_lanes
+
+
+@kernel()
+def from_upper_half(half: Floats, origins: Ints, xs: Ints, rows: Floats) -> None:
+    """Whole rows of a symmetric matrix, whose entry (x, other) is `half[origins[x] + other]` from the diagonal on."""
+    for first in range(0, rows.shape[1], BATCH):
+        for lane, x in enumerate(xs):
+            for other in range(np.uint64(first), np.uint64(min(first + BATCH, x))):
+                rows[lane, other] = half[np.uint64(origins[other] + x)]
+    for lane, x in enumerate(xs):
+        for other in range(np.uint64(x), np.uint64(rows.shape[1])):
+            rows[lane, other] = half[np.uint64(origins[x]) + other]

@@ -1,0 +1,82 @@
+"""The similarities of a KNN, some rows at a time. In a user-based model, x is a user and y an item."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.threads import in_threads, per_thread
+from ncrbench.models.knn.kernels import similarity
+from ncrbench.models.knn.kernels.similarity import Found
+from ncrbench.models.knn.spec import MOST_HELD_ROWS
+from ncrbench.models.surprise_classes.spec import SimOptions
+from ncrbench.models.trainset import OTHER, RatingIndex, Side
+from ncrbench.native.simd import LANES
+from ncrbench.native.sparse import Rows
+
+KINDS = {
+    "msd": similarity.MSD,
+    "cosine": similarity.COSINE,
+    "pearson": similarity.PEARSON,
+    "pearson_baseline": similarity.PEARSON_BASELINE,
+}
+_LANE_SPEEDUP = 16  # how many ratings a pass in lanes covers in the time that a sparse visit takes for one
+
+
+class Similarities:
+    def __init__(self, index: RatingIndex, values: Floats, side: Side, options: SimOptions) -> None:
+        self.kind, self.n_x, self.n_y = KINDS[options.name], index.size(side), index.size(OTHER[side])
+        by_y, is_small = index.by(OTHER[side]), self.n_x <= MOST_HELD_ROWS
+        visits = np.square(by_y.counts.astype(float)).sum()
+        # A small matrix is found once, and by halves.
+        self.in_lanes = bool(self.n_x * len(values) < _LANE_SPEEDUP * visits * (2 if is_small else 1))
+        columns = Rows(by_y.starts, by_y.others, np.empty(0))
+        if not self.in_lanes:
+            columns = index.by(OTHER[side], ascending=True).of(values)
+        min_support = max(options.min_support, 2) if self.kind == similarity.PEARSON_BASELINE else options.min_support
+        rows = index.by(side, ascending=True).of(values)
+        self.inputs = similarity.Similarity(float(min_support), float(options.shrinkage), rows, columns)
+        self.half: tuple[Floats, Ints] | None = None
+
+    def prepare_for(self, n_rows: int, threads: int) -> None:
+        """If most rows of a small matrix will be wanted, half of it is found once, and kept.
+
+        That is the upper half, as a column costs what it has ratings, and the early ones have most.
+        """
+        if self.half or not self.in_lanes or not 2 * n_rows > self.n_x <= MOST_HELD_ROWS:
+            return
+        skipped = np.arange(self.n_x) // LANES * LANES
+        lengths = self.n_x - skipped
+        half, starts = np.empty(lengths.sum()), np.cumsum(lengths) - lengths
+        space = per_thread(lambda: similarity.new_lane_space(self.n_y))
+
+        def find(first: int) -> None:
+            xs = np.arange(first, min(first + LANES, self.n_x))
+            rows = half[starts[first] :][: len(xs) * lengths[first]].reshape(len(xs), -1)
+            similarity.lane_kernel(self.kind)(self.inputs, xs, space(), rows)
+
+        list(in_threads(find, range(0, self.n_x, LANES), threads))
+        self.half = half, starts - skipped
+
+    def finder(self) -> Callable[[Ints], Found]:
+        """A function for one thread, from up to `LANES` xs to their rows. Each call overwrites the last one's."""
+        found = similarity.new_found(self.n_x)
+        space = similarity.new_lane_space(self.n_y) if self.in_lanes else similarity.new_sparse_space(self.n_x)
+
+        def find(xs: Ints) -> Found:
+            if self.half:
+                similarity.from_upper_half(*self.half, xs, found.rows)
+            elif self.in_lanes:
+                similarity.lane_kernel(self.kind)(self.inputs, xs, space, found.rows)
+            else:
+                similarity.sparse_kernel(self.kind)(self.inputs, xs, space, found)
+            return found
+
+        return find
+
+    def rows(self, xs: Ints) -> Floats:
+        find, rows = self.finder(), np.empty((len(xs), self.n_x))
+        for first in range(0, len(xs), LANES):
+            some = xs[first : first + LANES].astype(np.int64)
+            rows[first : first + LANES] = find(some).rows[: len(some)]
+        return rows

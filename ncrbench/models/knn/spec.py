@@ -1,0 +1,71 @@
+"""Parameters, memory and declaration."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from ncrbench.common.lazy import Lazy
+from ncrbench.config.schema import Count, CountOrZero
+from ncrbench.config.tuning import SearchSpace
+from ncrbench.models.algorithm import Algorithm, LeavingOut, Need, Shape, Sharing, Stock, Traits
+from ncrbench.models.factors.spec import BaselineOnly
+from ncrbench.models.surprise_classes.spec import SimOptions, stock_knn_memory
+
+MOST_HELD_ROWS = 6500  # half of a similarity matrix this small is kept
+
+
+class KNN(BaselineOnly):
+    centring: ClassVar[Callable[..., Any]]  # how the neighbours' ratings are made comparable
+    k: Count = 40
+    min_k: CountOrZero = 1
+    sim_options: SimOptions = Field(default_factory=SimOptions)
+
+
+class KNNBasic(KNN):
+    centring = Lazy(__package__, "uncentred")
+
+
+class KNNWithMeans(KNN):
+    centring = Lazy(__package__, "by_means")
+
+
+class KNNWithZScore(KNN):
+    centring = Lazy(__package__, "by_z_scores")
+
+
+class KNNBaseline(KNN):
+    centring = Lazy(__package__, "by_baselines")
+
+
+def _memory(params: KNN, shape: Shape) -> Need:
+    n = shape.users if params.sim_options.user_based else shape.items
+    return Need(1500 * (shape.users + shape.items) + 32 * shape.ratings + (4 * n**2 if n <= MOST_HELD_ROWS else 0))
+
+
+def _is_plain_ps_cf(params: KNN) -> bool:
+    return params.sim_options.name == "pearson" and params.sim_options.user_based and params.min_k <= 1
+
+
+def _knn(params: type[KNN], leaving_out: LeavingOut | None = None) -> Algorithm:
+    similarities = {"name": ["msd", "pearson_baseline"], "user_based": [True, False]}
+    return Algorithm(
+        params,
+        Lazy(__package__, "KNN"),
+        _memory,
+        traits=Traits(has_neighbours=True),
+        search=SearchSpace({"k": {"log": [5, 300]}, "sim_options": similarities}, 40),
+        sharing=Sharing(lambda params: (params.sim_options, params.bsl_options)),
+        leaving_out=leaving_out,
+        stock=Stock(params.__name__, stock_knn_memory),
+    )
+
+
+ALGORITHMS = {
+    "KNNBasic": _knn(KNNBasic),
+    "KNNWithMeans": _knn(
+        KNNWithMeans, LeavingOut(Lazy("ncrbench.models.ps_cf", "fit_knn_leaving_out"), _is_plain_ps_cf)
+    ),
+    "KNNWithZScore": _knn(KNNWithZScore),
+    "KNNBaseline": _knn(KNNBaseline),
+}

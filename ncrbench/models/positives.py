@@ -1,0 +1,44 @@
+"""X, the users × items matrix of positives that a ranker learns from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats
+from ncrbench.models.feedback import FEEDBACK
+from ncrbench.models.model import Fitting
+from ncrbench.models.trainset import Grouping
+from ncrbench.native.sparse import Rows
+
+
+class Positives(NamedTuple):
+    """Each row is in ascending order, and may be empty."""
+
+    by_user: Rows
+    by_item: Rows
+
+    @property
+    def n_users(self) -> int:
+        return len(self.by_user.starts) - 1
+
+    @property
+    def n_items(self) -> int:
+        return len(self.by_item.starts) - 1
+
+
+def _without_zeros(grouping: Grouping, values: Floats) -> Rows:
+    rows = grouping.of(values)
+    if (kept := rows.values > 0).all():
+        return rows
+    return Rows(np.append(0, np.cumsum(kept))[rows.starts].astype(np.uint32), rows.others[kept], rows.values[kept])
+
+
+def positives(fitting: Fitting) -> Positives:
+    index, values = fitting.train.index, FEEDBACK[fitting.params.feedback].values(fitting)
+    by_user, by_item = (index.by("user", ascending=True), index.by("item", ascending=True))
+    return Positives(_without_zeros(by_user, values), _without_zeros(by_item, values))
+
+
+def row_sums(rows: Rows, power: int = 1) -> Floats:
+    sums = np.add.reduceat(np.append(rows.values**power, 0.0), rows.starts[:-1].astype(np.int64))
+    return np.where(np.diff(rows.starts) > 0, sums, 0.0)

@@ -1,0 +1,1 @@
+"""PS-CF: a user-based KNN whose settings are chosen for each user."""

@@ -1,0 +1,60 @@
+"""Models that learn nothing of taste: the reference rows, and Surprise's NormalPredictor."""
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.models.model import Fitting, Model, Pairs, Prediction, or_zero
+from ncrbench.models.top_lists import in_whole_vectors
+from ncrbench.native.id_draws import draw_rows, id_hashes
+
+
+class NullModel(Model):
+    """The mean training rating, put through the rating method."""
+
+    def __init__(self, fitting: Fitting) -> None:
+        self.train, self.leave_out = fitting.train, fitting.leave_out
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        index, target = self.train.index, self.train.target
+        assert target is not None and pairs.rows is not None
+        left_out = index.source.values[index.rows_of(pairs.users, pairs.items)] if self.leave_out else None
+        return [Prediction(target.null_scores(index.source, pairs.rows, left_out), np.ones(len(pairs.users), bool))]
+
+
+class MostPopular(Model):
+    def __init__(self, fitting: Fitting) -> None:
+        self.popularity = fitting.train.index.by("item").counts.astype(np.float64)
+        self.n_items = len(self.popularity)
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        return [Prediction(or_zero(self.popularity, pairs.items), pairs.items < 0)]
+
+    def score_users(self, users: Ints) -> list[Floats]:
+        return [np.tile(np.resize(self.popularity, in_whole_vectors(self.n_items)), (len(users), 1))]
+
+
+class RandomOrder(Model):
+    """Each user gets an order of their own, which is the same in every fold."""
+
+    def __init__(self, fitting: Fitting) -> None:
+        ratings, self.seed = fitting.train.index.ratings, fitting.study_seed
+        self.users, self.items = id_hashes(ratings.user_ids, self.seed), id_hashes(ratings.item_ids, self.seed)
+        self.n_items = ratings.n_items
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        return [Prediction(np.random.RandomState(self.seed).random_sample(len(pairs.users)), pairs.items < 0)]
+
+    def score_users(self, users: Ints) -> list[Floats]:
+        draw_rows(self.users[users], self.items, draws := np.empty((len(users), in_whole_vectors(self.n_items))))
+        return [draws]
+
+
+class NormalPredictor(Model):
+    """A new draw for each pair that it is asked, from a normal distribution fitted to the ratings."""
+
+    def __init__(self, fitting: Fitting) -> None:
+        self.mean, self.sigma, self.random = fitting.train.mean, float(fitting.train.values.std()), fitting.random()
+        self.n_items = fitting.train.index.size("item")
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        return [Prediction(self.random.normal(self.mean, self.sigma, len(pairs.users)), ~pairs.known)]

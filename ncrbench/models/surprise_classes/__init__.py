@@ -1,0 +1,1 @@
+"""Any Surprise class, its own or a user's, as a model."""

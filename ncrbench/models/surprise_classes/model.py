@@ -1,0 +1,118 @@
+"""Any Surprise class, its own or a user's, behind the `Model` interface.
+
+They draw from the global random state, so only one may run in a process at a time.
+"""
+
+import copy
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints, Texts, texts
+from ncrbench.common.errors import TrialError
+from ncrbench.common.surprise_import import surprise
+from ncrbench.models.algorithm import Stock
+from ncrbench.models.model import Fitting, Model, Pairs, Prediction, RowModel
+from ncrbench.models.trainset import THOUSAND, Side, Trainset
+from ncrbench.plugins.signatures import construct
+
+
+def to_surprise(train: Trainset, user_ids: Texts, item_ids: Texts) -> Any:
+    def lists(side: Side) -> defaultdict[int, list[tuple[int, float]]]:
+        starts, others, grouped = train.index.by(side).of(train.values)
+        entries = list(zip(others.tolist(), grouped.tolist(), strict=True))
+        return defaultdict(list, {x: entries[start:stop] for x, (start, stop) in enumerate(pairwise(starts.tolist()))})
+
+    users, items = ({name: number for number, name in enumerate(ids)} for ids in (user_ids, item_ids))
+    return surprise.Trainset(
+        lists("user"), lists("item"), len(users), len(items), len(train.values), train.scale, users, items
+    )
+
+
+class _Fitted:
+    """An `AlgoBase`, fitted on a trainset with the ids as the user has them."""
+
+    def __init__(self, make: Callable[[], Any], fitting: Fitting, train: Trainset) -> None:
+        self.raw_ids = fitting.dataset.raw_ids if fitting.dataset else None
+        self.user_ids, self.item_ids = self.as_given(train.index.ratings.user_ids, train.index.ratings.item_ids)
+        np.random.seed(fitting.seed)
+        random.seed(fitting.seed)
+        self.algo = make()
+        self.algo.fit(to_surprise(train, self.user_ids, self.item_ids))
+        if train.similarity_values is not None:
+            other = make()
+            other.fit(to_surprise(train.for_similarities(), self.user_ids, self.item_ids))
+            self.algo.sim = other.sim
+
+    def as_given(self, user_ids: Texts, item_ids: Texts) -> tuple[Texts, Texts]:
+        if not self.raw_ids:
+            return user_ids, item_ids
+        return texts(map(self.raw_ids[0].get, user_ids)), texts(map(self.raw_ids[1].get, item_ids))
+
+    def rows(self, users: Ints) -> Floats:
+        rows = [np.asarray(self.algo.score_items(user), dtype=np.float64) for user in users.tolist()]
+        if any(row.shape != (len(self.item_ids),) for row in rows):
+            raise TrialError(f"score_items() must give one score for each of the {len(self.item_ids):,} training items")
+        # -inf is the usual way to rule an item out.
+        return np.maximum(rows, -1e100)
+
+
+class _ByPairs(Model):
+    def __init__(self, fitted: _Fitted, unit: int = 1) -> None:
+        self.fitted, self.unit, self.n_items = fitted, unit, len(fitted.item_ids)
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        fitted, rows, algo = self.fitted, pairs.rows, self.fitted.algo
+        if rows is None:
+            users = np.where(pairs.users < 0, None, fitted.user_ids[pairs.users])  # type: ignore[call-overload]
+            items = np.where(pairs.items < 0, None, fitted.item_ids[pairs.items])  # type: ignore[call-overload]
+        else:  # a plug-in may know an item that the training data lacks
+            users, items = fitted.as_given(rows.user_ids[rows.users], rows.item_ids[rows.items])
+        scores, fallback = np.empty(len(users)), ~pairs.known
+        least = max(algo.min_k, 1) if isinstance(getattr(algo, "min_k", None), int) else 1
+        for at, (user, item) in enumerate(zip(users, items, strict=True)):
+            predicted = algo.predict(user, item, clip=False)
+            scores[at] = predicted.est
+            if predicted.details.get("was_impossible") or predicted.details.get("actual_k", least) < least:
+                fallback[at] = True
+        return [Prediction(scores / self.unit, fallback)]
+
+    def score_users(self, users: Ints) -> list[Floats]:
+        return [self.fitted.rows(users)] if hasattr(self.fitted.algo, "score_items") else super().score_users(users)
+
+
+class _ByRows(RowModel):
+    def __init__(self, fitted: _Fitted, unknown: float) -> None:
+        self.fitted, self.unknown, self.n_items = fitted, unknown, len(fitted.item_ids)
+
+    def score_users(self, users: Ints) -> list[Floats]:
+        return [self.fitted.rows(users)]
+
+
+def fit_stock(stock: Stock, fitting: Fitting) -> Model:
+    keywords = fitting.params.keywords()
+    train = fitting.train.in_thousandths() if stock.truncates else fitting.train
+    fitted = _Fitted(lambda: construct(getattr(surprise, stock.name), keywords, fitting.seed), fitting, train)
+    return _ByPairs(fitted, THOUSAND if stock.truncates else 1)
+
+
+def fit_plugin(load: Callable[[], Any], fitting: Fitting) -> Model:
+    """`load` gives the user's class, or an instance of it."""
+
+    def make() -> Any:
+        if isinstance(given := load(), type):
+            return construct(given, fitting.params.keywords(), fitting.seed)
+        algo = copy.deepcopy(given)
+        if getattr(algo, "random_state", 0) is None:
+            algo.random_state = fitting.seed
+        return algo
+
+    fitted = _Fitted(make, fitting, fitting.train)
+    ranks_only = getattr(fitted.algo, "ranks_only", False)
+    if hasattr(fitted.algo, "score_items") and (ranks_only or not hasattr(fitted.algo, "estimate")):
+        return _ByRows(fitted, 0.0 if ranks_only else fitting.train.mean)
+    return _ByPairs(fitted)

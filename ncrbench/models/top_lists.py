@@ -1,0 +1,69 @@
+"""From a model's scores, block by block, to each user's best unrated items."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats, Ints
+from ncrbench.models.trainset import Grouping
+from ncrbench.native import scanning, shortlists
+from ncrbench.native.simd import LANES
+
+
+class ListRequest(NamedTuple):
+    users: Ints
+    length: int
+    rated: Grouping  # by user, in ascending order
+    tie_ranks: Ints  # of equal scores, the item with the lower tie rank wins
+    on_rating_scale: bool = False
+
+
+class TopLists(NamedTuple):
+    items: Ints  # (n_users, length), with -1 past the end of a list
+    scores: Floats
+
+
+class Block(NamedTuple):
+    """The scores of some of the users for some of the items, from each variant of a model."""
+
+    scores: list[Floats]  # each users × items, or items × LANES users if `by_item`; columns may be padded
+    first_user: int
+    first_item: int = 0
+    by_item: bool = False
+
+
+def in_whole_vectors(n: int) -> int:
+    return -(-n // LANES) * LANES
+
+
+def _padded(scores: Floats) -> Floats:
+    if scores.shape[1] % LANES == 0:
+        return np.ascontiguousarray(scores)
+    padded = np.empty((len(scores), in_whole_vectors(scores.shape[1])))
+    padded[:, : scores.shape[1]] = scores
+    return padded
+
+
+def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListRequest) -> list[TopLists | None]:
+    """Each user's blocks must come in the order of their items."""
+    users, starts, tie_ranks = request.users, request.rated.starts, request.tie_ranks.astype(np.uint32)
+    lengths = np.full(len(users), request.length)
+    lists = [shortlists.new_shortlists(lengths, request.on_rating_scale) for _ in range(n_variants)]
+    rated = [scanning.Rated(starts[users], starts[users + 1], request.rated.others) for _ in lists]
+    are_finite, is_short = [True] * n_variants, request.length <= scanning.SHORT
+    by_user, by_item = scanning.scanners(is_short)
+    for block in blocks:
+        scan = by_item if block.by_item else by_user
+        for at, scores in enumerate(block.scores):
+            are_finite[at] &= scan(lists[at], rated[at], tie_ranks, _padded(scores), block.first_user, block.first_item)
+    item_of_tie_rank = np.empty(tie_ranks.max() + 1, np.int32)
+    item_of_tie_rank[tie_ranks] = np.arange(len(tie_ranks))
+
+    def finished(found: shortlists.Shortlists) -> TopLists:
+        if not is_short:
+            shortlists.settle_all(found)
+        shortlists.name_items(found, item_of_tie_rank, items := np.empty((len(users), request.length), np.int32))
+        return TopLists(items, found.scores[:, : request.length])
+
+    return [finished(one) if is_finite else None for one, is_finite in zip(lists, are_finite, strict=True)]

@@ -1,0 +1,1 @@
+"""Test the differences between results, and give each its verdict."""

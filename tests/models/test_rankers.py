@@ -1,0 +1,251 @@
+"""The models that only rank, and data without ratings."""
+
+import json
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import ncrbench
+from ncrbench.models.ease import model as ease
+from ncrbench.models.item_links import kernels as links
+from tests.helpers import TESTS, all_scores, fitted, generated, lists_of, recipe, small_frames, write_config
+from tests.models import ranker_oracle as oracle
+
+FEEDBACK = st.sampled_from(["any", "relevant", "values"])
+SIZE = st.sampled_from([1, 3, 10, 100])
+CASES = {
+    "EASE": (oracle.ease, {"reg": st.sampled_from([0.5, 20, 5000])}),
+    "ItemKNN": (oracle.item_knn, {"k": SIZE, "shrink": st.sampled_from([0, 0.5, 100])}),
+    "RP3beta": (
+        oracle.rp3beta,
+        {"k": SIZE, "alpha": st.just(1.3), "beta": st.sampled_from([0, 0.4, 1]), "normalize": st.booleans()},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+@given(frame=small_frames(), feedback=FEEDBACK, data=st.data())
+def test_scores_equal_the_formula_alone_and_among_candidates(name, frame, feedback, data):
+    formula, options = CASES[name]
+    candidates = data.draw(st.lists(st.fixed_dictionaries(options), min_size=1, max_size=3))
+    assume((x := oracle.matrix_of(frame, feedback)).any())
+
+    model = fitted(frame, *(recipe(name, feedback=feedback, **params) for params in candidates))
+
+    for params, scores in zip(candidates, all_scores(model, frame), strict=True):
+        np.testing.assert_allclose(scores, formula(x, **params), rtol=1e-8, atol=1e-11)
+
+
+@pytest.mark.parametrize("sides", [["user", "item"], ["item", "user"]])
+@pytest.mark.parametrize("n_shared", [0, 1, 25])
+def test_ease_equals_the_formula_where_some_rows_share_nothing(sides, n_shared):
+    random = np.random.default_rng(n_shared)
+    pairs = [(number // 3, number) for number in range(120)]
+    pairs += [(owner, 1000 + number) for number in range(n_shared) for owner in random.choice(40, 2, replace=False)]
+    frame = pd.DataFrame(pairs, columns=sides).astype(str).assign(rating=random.integers(1, 6, len(pairs)))
+    (scores,) = all_scores(fitted(frame, recipe("EASE", reg=2, feedback="values")), frame)
+    np.testing.assert_allclose(scores, oracle.ease(oracle.matrix_of(frame, "values"), reg=2), rtol=1e-8, atol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["ItemKNN", "RP3beta"])
+@pytest.mark.parametrize("density", [0.004, 0.2])
+def test_links_equal_the_formula_in_a_wide_catalogue(name, density):
+    frame = generated(users=150, items=900, density=density)
+    (scores,) = all_scores(fitted(frame, recipe(name, k=20), threads=2), frame)
+    np.testing.assert_allclose(scores, CASES[name][0](oracle.matrix_of(frame), k=20), rtol=1e-8, atol=1e-12)
+
+
+@given(small_frames(), FEEDBACK, st.integers(1, 3), st.sampled_from([0.01, 1]), st.sampled_from([0.01, 0.1]))
+def test_ials_equals_exact_least_squares_where_its_three_steps_suffice(frame, feedback, n_factors, alpha0, reg):
+    assume((x := oracle.matrix_of(frame, feedback)).any())
+    params = {"n_factors": n_factors, "alpha0": alpha0, "reg": reg, "n_epochs": 4}
+    (scores,) = all_scores(fitted(frame, recipe("iALS", feedback=feedback, **params)), frame)
+    np.testing.assert_allclose(scores, oracle.ials(x, **params), atol=1e-7)
+
+
+@pytest.mark.parametrize("feedback", ["any", "values"])
+def test_ials_with_many_factors_settles_where_the_loss_is_least(feedback):
+    frame = generated()
+    model, x = (
+        fitted(frame, recipe("iALS", n_factors=19, n_epochs=300, feedback=feedback)),
+        oracle.matrix_of(frame, feedback),
+    )
+    users, items = model.user_factors[:, :19], model.item_factors[:, :19]
+    np.testing.assert_allclose(users, oracle.least_squares_step(x, items, 0.3, 0.007), atol=1e-3)
+    np.testing.assert_allclose(items, oracle.least_squares_step(x.T, users, 0.3, 0.007), atol=1e-3)
+
+
+def test_many_values_of_reg_share_one_decomposition_and_give_the_same_lists():
+    frame, regs = generated(users=400, items=200, density=0.1), np.geomspace(1, 10**5, 20).tolist()
+    with mock.patch.object(ease, "invert_lower", side_effect=AssertionError):
+        together = lists_of(fitted(frame, *(recipe("EASE", reg=reg) for reg in regs)), frame, 10, n_users=40)
+    for reg, found in zip(regs, together, strict=True):
+        np.testing.assert_array_equal(found, lists_of(fitted(frame, recipe("EASE", reg=reg)), frame, 10, n_users=40)[0])
+
+
+def test_scores_far_below_a_billionth_still_order_a_list():
+    frame, params = generated(users=300, density=0.5), {"alpha": 4, "beta": 2, "normalize": False}
+    x = oracle.matrix_of(frame)
+    scores = np.where(x > 0, -1, oracle.rp3beta(x, **params))
+    assert scores.max() < 1e-9
+    assert (
+        lists_of(fitted(frame, recipe("RP3beta", **params)), frame, 1)[0][:5, 0].tolist()
+        == scores.argmax(axis=1)[:5].tolist()
+    )
+
+
+def trials(run):
+    return json.loads((run.folder / "run.json").read_text())["trials"]
+
+
+def test_a_ranker_is_tuned_by_a_list_metric_and_its_candidates_share_a_product():
+    with mock.patch.object(links, "find_links", wraps=links.find_links) as products:
+        run = ncrbench.run(
+            generated(users=200), split={"folds": 2}, algorithms=[{"name": "ItemKNN", "tune": True}], jobs=1
+        )
+    assert products.call_count == 2 * 2  # for each fold, one to tune and one to test
+    assert (set(run.tuning.metric), len(run.tuning)) == ({"ndcg"}, 2 * 20)
+    assert set(run.results.metric) == {"ndcg", "recall", "hit_rate"}
+
+
+def test_only_values_depend_on_the_rating_method():
+    algorithms = ["EASE", {"name": "EASE", "label": "values", "params": {"feedback": "values"}}]
+    run = ncrbench.run(generated(), split={"folds": 2}, ratings=["original", "ncr-nrf"], algorithms=algorithms)
+
+    keys = pd.DataFrame(trials(run)).groupby("algorithm").key.nunique()
+    assert (keys["EASE"], keys["values"]) == (2, 4)
+    assert "every rated pair for EASE; every rated pair, weighted by its value, for values" in run.findings[-1]
+
+
+def test_values_that_are_not_positive_are_refused_with_the_remedy():
+    frame, entry = (
+        generated().assign(rating=lambda frame: frame.rating - 3),
+        {"name": "EASE", "params": {"feedback": "values"}},
+    )
+    study = {"split": {"folds": 2}, "ratings": ["original"], "algorithms": [entry]}
+    assert "`rescale: true`" in ncrbench.run(frame, **study).failures[0]
+    assert not ncrbench.run(frame, rescale=True, **study).failures
+
+
+def test_ease_is_refused_with_the_figure_where_its_matrix_cannot_fit():
+    frame = pd.DataFrame({"user": np.arange(60_000) // 2, "item": (np.arange(60_000) + 1) // 2})
+    with pytest.raises(ncrbench.InputError, match=r"EASE on data would need about 7\.\d GB.*30,000 × 30,000"):
+        ncrbench.run(frame, memory_gb=4)
+
+
+@pytest.fixture
+def orders():
+    frame = generated(users=150)[["user", "item", "timestamp"]]
+    pd.concat([frame.head(50), frame]).to_csv("orders.csv", index=False)
+    return frame
+
+
+def test_a_log_without_ratings_is_studied_with_rankers(command, orders):
+    done = command("run", "orders.csv")
+
+    results = pd.read_csv("results/orders/results.csv")
+    assert (done.status, "On held-out interactions" in done.out) == (0, True)
+    assert set(results.algorithm) == {"EASE", "RP3beta", "ItemKNN", "iALS", "most-popular", "random"}
+    for name, frame, options in (
+        ("ones", orders.assign(rating=1), {}),
+        ("ignored", generated(users=150), {"rating": "ignore"}),
+    ):
+        same = ncrbench.run(frame, dataset=options, name=name).results
+        np.testing.assert_allclose(same.value, results.value, rtol=1e-14)
+
+
+def test_a_small_log_has_values_in_every_fold():
+    run = ncrbench.run(TESTS / "faults/orders.csv")
+    assert (len(run.results), run.results.value.count()) == (10 * 6 * 3, 10 * 6 * 3)
+    assert "not tested" not in set(run.stats.verdict)
+
+
+@pytest.mark.parametrize("asked", [{"metrics": ["rmse"]}, {"ratings": ["ncr-wr"]}, {"algorithms": ["SVD"]}])
+def test_interactions_refuse_what_needs_ratings(command, orders, asked):
+    done = command("run", write_config(datasets=["orders.csv"], **asked))
+    assert (done.status, "has interactions and no ratings" in done.err) == (2, True)
+
+
+def written(name, frame, as_lists=False):
+    if as_lists:
+        Path(name).write_text(
+            "".join(f"{user} {' '.join(rows['item'])}\n" for user, rows in frame.groupby("user", sort=False))
+        )
+    else:
+        frame.to_csv(name, index=False)
+    return name
+
+
+def test_lists_of_items_read_as_their_pairs(orders):
+    parts, found = {"path": orders[:1200].sort_values("user"), "test_path": orders[1200:].sort_values("user")}, []
+    for layout in ("long", "lists"):
+        files = {key: written(f"{key}-{layout}.txt", part, layout == "lists") for key, part in parts.items()}
+        found.append(ncrbench.run({"datasets": [files | {"name": "x", "layout": layout}]}, out=layout).results)
+    pd.testing.assert_frame_equal(*found)
+
+
+def test_tuning_uses_a_given_validation_file_and_each_given_fold_is_a_run_of_its_own():
+    frame, entry = generated(users=200), {"name": "BaselineOnly", "tune": {"bsl_options.reg_u": [0, 10, 1000]}}
+    study = {"ratings": ["original"], "metrics": ["rmse"]}
+    folds = [
+        {
+            key: written(f"{key}{n}.csv", part)
+            for key, part in zip(("path", "validation_path", "test_path"), parts, strict=True)
+        }
+        for n, parts in enumerate((rows[:1400], rows[1400:1700], rows[1700:]) for rows in (frame, frame[::-1]))
+    ]
+
+    both = ncrbench.run({"datasets": [{"name": "x", "folds": folds}]}, algorithms=[entry], **study)
+
+    for number, files in enumerate(folds):
+        alone = ncrbench.run({"datasets": [files]}, algorithms=[entry], out=f"alone{number}", **study)
+        np.testing.assert_allclose(alone.results.value, both.results.value[both.results.fold == number], rtol=1e-12)
+        inner = {"path": files["path"], "test_path": files["validation_path"]}
+        untuned = {"name": "BaselineOnly", "params": {"bsl_options": {"reg_u": 10}}}
+        expected = ncrbench.run(
+            {"datasets": [inner]}, algorithms=[untuned], out=f"inner{number}", **study
+        ).results.value[0]
+        assert alone.tuning.value[1] == pytest.approx(expected, rel=1e-12)
+
+
+def test_test_pairs_that_are_trained_on_are_refused_or_dropped():
+    frame, study = generated(), {"ratings": ["original"], "algorithms": ["BaselineOnly"], "metrics": ["rmse"]}
+    files = {"path": written("train.csv", frame[:800]), "test_path": written("test.csv", frame[790:])}
+    with pytest.raises(ncrbench.InputError, match="overlap: drop"):
+        ncrbench.run({"datasets": [files]}, **study)
+    dropped = ncrbench.run({"datasets": [files | {"overlap": "drop"}]}, **study).results
+    written("test.csv", frame[800:])
+    assert dropped.equals(ncrbench.run({"datasets": [files]}, out="clean", **study).results)
+
+
+def test_a_temporal_split_at_a_date_tests_from_that_day(ratings_csv):
+    Path("at.yaml").write_text("datasets: [ratings.csv]\nsplit: {kind: temporal, at: 2004-06-01}\n")
+    (fold,) = ncrbench.splits("at.yaml")
+    boundary = pd.Timestamp("2004-06-01", tz="UTC").timestamp()
+    assert fold.train.timestamp.astype(int).max() < boundary <= fold.test.timestamp.astype(int).min()
+    assert len(fold.train) + len(fold.test) == len(generated())
+
+
+def test_novelty_and_gini_equal_their_definitions():
+    study = {
+        "split": {"kind": "holdout"},
+        "algorithms": ["ItemKNN"],
+        "metrics": ["novelty@5", "gini@5"],
+        "top_n": "all",
+    }
+    frame = generated(users=200)
+    (fold,) = ncrbench.splits(frame, **study)
+    lists = ncrbench.recommend(frame, all_users=True, algorithm="ItemKNN", top=5, fold=0, split=study["split"])
+    lists = lists[lists.user.isin(fold.test.user[fold.test.rating >= 4])]
+    shares = fold.train["item"].value_counts() / fold.train.user.nunique()
+    counts = lists["item"].value_counts().reindex(shares.index, fill_value=0).to_numpy()
+
+    ours = ncrbench.run(frame, **study).results.value[:2].tolist()
+
+    novelty = (-np.log2(lists["item"].map(shares).astype(float))).groupby(lists.user).mean().mean()
+    assert ours == pytest.approx([novelty, np.abs(counts[:, None] - counts).mean() / (2 * counts.mean())])
