@@ -1,10 +1,13 @@
 """Generated ratings, and short ways to reach the models."""
 
+import json
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 from hypothesis import strategies as st
 
@@ -20,6 +23,7 @@ from ncrbench.models.trainset import RatingIndex, Trainset
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 NCRBENCH = [sys.executable, "-m", "ncrbench"]
+SMALL = {"ratings": ["original", "ncr-wr"], "algorithms": ["KNNBasic", "SVD"], "metrics": ["rmse", "hit_rate"]}
 
 
 def generated(seed=0, users=80, items=50, density=0.3, step=1.0):
@@ -118,3 +122,16 @@ def write_config(path="study.yaml", **settings):
     config = {"datasets": [{"path": "ratings.csv", "scale": [1, 5]}], "split": {"folds": 3}} | settings
     Path(path).write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
     return path
+
+
+def computed(folder="results/study"):
+    return json.loads(Path(folder, "run.json").read_text())["timings"]["trials_computed"]
+
+
+def results_bytes(folder="results/study"):
+    return Path(folder, "results.csv").read_bytes()
+
+
+def needs(program):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")

@@ -11,3 +11,6 @@ class Isolation(NamedTuple):
     fingerprint: str = ""  # a hash of a plug-in's code
     surroundings: Callable[[], AbstractContextManager[Any]] = nullcontext  # in which that code runs
     package: str = ""  # one that must be installed besides ours
+    # The user's other files that the code has read in this process so far, each with a hash of what it read.
+    files_read: Callable[[], dict[str, str]] = dict
+    are_unchanged: Callable[[dict[str, str]], bool] = lambda files: True

@@ -12,8 +12,7 @@ import pytest
 
 import ncrbench
 from ncrbench.metrics.catalogue import METRICS
-from tests.helpers import generated, write_config
-from tests.study.test_runs import computed
+from tests.helpers import computed, generated, write_config
 
 LISTS = ["ndcg", "recall@5", "mrr", "hit_rate", "precision", "catalogue_coverage", "popularity", "novelty", "gini"]
 OUTSIDE = """

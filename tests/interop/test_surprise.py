@@ -9,8 +9,7 @@ import pytest
 
 import ncrbench
 from ncrbench.common.surprise_import import surprise
-from tests.helpers import generated, surprise_data
-from tests.study.test_runs import computed
+from tests.helpers import computed, generated, surprise_data
 
 FRAME = generated()
 FOLDS = surprise.model_selection.KFold(3, random_state=42)

@@ -3,7 +3,6 @@ import html
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pytest
 
 import ncrbench
 from ncrbench.report.content.claims import change_verdict
-from tests.helpers import generated, write_config
+from tests.helpers import generated, needs, write_config
 
 AWKWARD = ["<b>&_%", "=1+1", "[red]$x^{#}\\ ~|*a*"]
 NCR = {"of": ["ncr-wr", "ncr-nrf"], "against": "original"}
@@ -50,11 +49,6 @@ def run(tmp_path_factory):
         claims=CLAIMS,
     )
     return ncrbench.write_report(folder, per_user=True)
-
-
-def needs(program):
-    if not shutil.which(program):
-        pytest.skip(f"needs {program}")
 
 
 def test_it_has_every_table_and_figure(run):

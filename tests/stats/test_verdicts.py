@@ -11,9 +11,8 @@ import scipy.stats
 
 import ncrbench
 from ncrbench.common.surprise_import import surprise
-from tests.helpers import generated, surprise_data, surprise_scores
+from tests.helpers import generated, needs, surprise_data, surprise_scores
 from tests.ncr_oracle import ncr_by_pandas
-from tests.report.test_report import needs
 
 
 @pytest.mark.parametrize("rating", ["original", "ncr-nrf"])

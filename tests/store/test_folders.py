@@ -13,8 +13,7 @@ import ncrbench
 from ncrbench.store import FORMAT
 from ncrbench.store.trials import TrialStore
 from ncrbench.study.memory import cgroup_limits
-from tests.helpers import TESTS, generated, write_config
-from tests.study.test_runs import SMALL, computed
+from tests.helpers import SMALL, TESTS, computed, generated, write_config
 
 PRIVATE = ("trials", "predictions", "settings.csv", "per_user.csv")
 

@@ -15,8 +15,7 @@ import psutil
 import pytest
 
 import ncrbench
-from tests.helpers import NCRBENCH, write_config
-from tests.study.test_runs import computed, results_bytes
+from tests.helpers import NCRBENCH, computed, results_bytes, write_config
 
 resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
 

@@ -13,9 +13,8 @@ import pandas as pd
 import pytest
 
 import ncrbench
-from tests.helpers import NCRBENCH, generated, write_config
+from tests.helpers import NCRBENCH, SMALL, computed, generated, results_bytes, write_config
 
-SMALL = {"ratings": ["original", "ncr-wr"], "algorithms": ["KNNBasic", "SVD"], "metrics": ["rmse", "hit_rate"]}
 PLUGINS = """
 import os
 import numpy as np
@@ -49,14 +48,6 @@ class OffScale(RatingMethod):
     def forward(self, users, items, values):
         return values * 10
 """
-
-
-def computed(folder="results/study"):
-    return json.loads(Path(folder, "run.json").read_text())["timings"]["trials_computed"]
-
-
-def results_bytes(folder="results/study"):
-    return Path(folder, "results.csv").read_bytes()
 
 
 def test_a_ratings_file_gets_the_default_study(command, ratings_csv):
