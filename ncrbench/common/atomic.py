@@ -26,6 +26,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    """Write it whole or not at all, with the same line ends on every system."""
     with replacing(path) as partial:
         partial.write_text(text, encoding=encoding, newline="")
 
@@ -38,7 +39,7 @@ def write_checked(path: Path, *parts: Any) -> None:
 
 
 def read_checked(path: Path) -> bytes | None:
-    """None if the file is missing or damaged."""
+    """The bytes that `write_checked` was given, or None if the file is missing or damaged."""
     try:
         content = path.read_bytes()
     except FileNotFoundError:

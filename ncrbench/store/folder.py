@@ -7,17 +7,15 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ncrbench.common.atomic import PARTIAL
 from ncrbench.common.errors import InputError
-from ncrbench.common.locking import locked
+from ncrbench.common.locking import TRANSIENT, locked_folder
 from ncrbench.store import FORMAT, ledger
 from ncrbench.store.ledger import Ledger, State
 from ncrbench.store.migrations import MIGRATIONS
 from ncrbench.store.record import Record
 from ncrbench.store.trials import TrialStore
 
-_LOCK = ".ncrbench.lock"
-_LITTER = (_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep")
+_LITTER = (*TRANSIENT, ".DS_Store", "Thumbs.db", ".gitkeep")
 
 
 class Damaged(InputError):
@@ -38,40 +36,48 @@ class RunFolder:
         return Ledger.of(self.path)
 
     def refuse_if_foreign(self) -> None:
-        if self.path.exists() and not self.path.is_dir():
+        """Raise an `InputError` unless the folder is new, empty, or one that ncrbench wrote."""
+        if self.path.is_file():
             raise InputError(f"{self.path} is a file. Give `--out` a folder.")
-        if not self.path.is_dir() or (self.path / ledger.NAME).exists():
+        # List the files first: a run that is just starting writes its ledger before any of them.
+        others = [one.name for one in self.path.glob("*") if not one.name.startswith(_LITTER)]
+        if not others or (self.path / ledger.NAME).exists():
             return
-        if self.holds_run and self.earlier_record():  # copied without its hidden files
-            return
-        if other := next((one for one in self.path.iterdir() if one.name not in _LITTER), None):
+        if not self.earlier_record():  # with a record, it is a run that was copied without its hidden files
             raise InputError(
-                f"{self.path} holds other files, such as {other.name}, and is never written over. "
+                f"{self.path} holds other files, such as {others[0]}, and is never written over. "
                 "Give `--out` a new or empty folder."
             )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        with locked(self.path / _LOCK, wait=False):
-            for unfinished in self.path.rglob(f"{PARTIAL}*"):
-                unfinished.unlink()
+        """Be the only command that writes here. A new folder is removed again if an error leaves it empty."""
+        self.refuse_if_foreign()
+        with locked_folder(self.path) as is_new:
+            self.refuse_if_foreign()  # another command may have filled it meanwhile
             self.ledger.save(self.path)
-            yield
+            try:
+                yield
+            except BaseException:
+                if is_new and all(one.name.startswith((ledger.NAME, *_LITTER)) for one in self.path.iterdir()):
+                    (self.path / ledger.NAME).unlink()
+                raise
 
     def note(self, state: State, source: str | None = None) -> None:
+        """Write the run's state into the ledger and, if given, the config or data that it came from."""
         noted = self.ledger
         noted.state, noted.source = state, source or noted.source
         noted.save(self.path)
 
     def earlier_record(self) -> Record | None:
-        """That of the last run that finished, if it can be read."""
+        """The record of the last run that finished, or None if there is none that can be read."""
         try:
             return self._record() if self.holds_run else None
         except Damaged:
             return None
 
     def read_record(self) -> Record:
+        """The record in the current format. An unfinished, missing or damaged run raises an `InputError`."""
         if self.path.is_dir() and self.ledger.state is not State.FINISHED:
             raise InputError(f"{self.path}: its latest run has not finished. Run the same command again.")
         if not self.holds_run:

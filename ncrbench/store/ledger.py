@@ -20,19 +20,16 @@ class State(StrEnum):
 class Ledger:
     state: State = State.FINISHED
     source: str | None = None  # the config or the data that the run came from
-    files: dict[str, list[str]] = field(default_factory=dict)  # the checksums that each may have; none if unknown
-    lists_all_files: bool = True
+    files: dict[str, list[str]] = field(default_factory=dict)  # each file's checksum; two while it is replaced
 
     @classmethod
     def of(cls, folder: Path) -> "Ledger":
-        if not (folder / NAME).exists():  # copied without its hidden files, or new
-            return cls(lists_all_files=not (folder / "run.json").exists())
-        text = (folder / NAME).read_text("utf-8", errors="replace")
+        """An empty one if the folder is new, was copied without its hidden files, or has format 1."""
         try:
-            stored = json.loads(text)
-            return cls(State(stored["state"]), stored["source"], stored["files"], stored["lists_all_files"])
-        except (ValueError, KeyError, TypeError):  # format 1 has a name on each line
-            return cls(files={name: [] for name in text.splitlines()}, lists_all_files=False)
+            stored = json.loads((folder / NAME).read_bytes())
+            return cls(State(stored["state"]), stored["source"], stored["files"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return cls()
 
     def save(self, folder: Path) -> None:
         write_text(folder / NAME, json.dumps(asdict(self), indent=1) + "\n")

@@ -1,6 +1,8 @@
-"""Write a report's files. One that has changed since we wrote it is never deleted or overwritten."""
+"""Write a report's files. An edited or unknown file is never deleted or overwritten: it moves to `earlier-N/`."""
 
 import hashlib
+import re
+import shutil
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -9,9 +11,10 @@ from ncrbench.common.progress import notice
 from ncrbench.common.wording import counted
 from ncrbench.store.ledger import Ledger
 
-EARLIER = "earlier"
-# Programs take these for the run's own, so an edited one is moved out of the way, and not left in place.
-_READ_BY_PROGRAMS = ("run.json", "results.csv", "stats.csv")
+# Release 0.2.0 also wrote names such as `settings.new.csv` and `earlier-1/settings.csv`.
+_PRIVATE = re.compile(r"(earlier-\d+/)?(settings|per_user)(\.new)*\.csv")
+# The files that a report may have written. A copy of a folder can lack the ledger, which lists them.
+_OF_A_REPORT = re.compile(rf"{_PRIVATE.pattern}|(report|tuning)(\.new)*\.(md|html|csv)|.*/.*\.(tex|csv|pdf|png)")
 
 
 def _checksum(content: bytes) -> str:
@@ -19,74 +22,67 @@ def _checksum(content: bytes) -> str:
 
 
 class Outputs:
+    """Collect a report's files with `add`, then `write` them together."""
+
     def __init__(self, folder: Path) -> None:
         self.folder, self.contents = folder, dict[str, bytes]()
 
     def add(self, name: str, content: str | bytes, encoding: str = "utf-8") -> None:
+        """`name` is a path within the folder, with forward slashes."""
         while name in self.contents:  # two labels can make the same file name
-            name = _with_mark(name, "_")
+            name = str(PurePosixPath(name).with_stem(PurePosixPath(name).stem + "_"))
         self.contents[name] = content.encode(encoding) if isinstance(content, str) else content
 
     def _on_disk(self, name: str) -> str | None:
         path = self.folder / name
-        is_inside = path.resolve().is_relative_to(self.folder.resolve())
-        return _checksum(path.read_bytes()) if is_inside and path.is_file() else None
+        return _checksum(path.read_bytes()) if path.is_file() else None
 
     def are_as_before(self, *names: str) -> bool:
-        """Whether the last report had these files as this one has them."""
+        """Whether the last report wrote the same content into these files."""
         files = Ledger.of(self.folder).files
         return all(_checksum(self.contents[name]) in (files.get(name) or {self._on_disk(name)}) for name in names)
 
-    def _move_aside(self, names: list[str]) -> None:
-        if names:
-            folders = (self.folder / f"{EARLIER}-{number}" for number in count(1))
-            aside = next(folder for folder in folders if not folder.exists())
-            for name in names:
-                (aside / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.folder / name).replace(aside / name)
-            notice(f"Moved {counted(len(names), 'file')} that may have been edited, such as {names[0]}, to {aside}.")
+    def _of_earlier_reports(self, ledger: Ledger) -> set[str]:
+        found = set()
+        for pattern in ("*", "tables/*", "figures/*", "earlier-*/settings*.csv", "earlier-*/per_user*.csv"):
+            for path in self.folder.glob(pattern):
+                name = path.relative_to(self.folder).as_posix()
+                # A link may lead to a paper's folder, whose other files are not ours.
+                is_inside = path.parent.resolve().is_relative_to(self.folder.resolve())
+                if name in ledger.files or (is_inside and _OF_A_REPORT.fullmatch(name)):
+                    found.add(name)
+        return found
+
+    def _move_aside(self, names: list[str], home: Path) -> None:
+        if not names:
+            return
+        aside = next(folder for number in count(1) if not (folder := home / f"earlier-{number}").exists())
+        for name in names:
+            (aside / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self.folder / name, aside / name)
+        notice(f"Moved {counted(len(names), 'file')} that may have been edited, such as {names[0]}, to {aside}.")
 
     def write(self, remove_others: bool) -> None:
-        """With `remove_others`, the files that only earlier reports wrote are outdated."""
-        ledger, to_write, doubtful = Ledger.of(self.folder), dict[str, bytes](), list[str]()
-        for name, content in self.contents.items():
-            target = name
-            while (found := self._on_disk(target)) not in (None, _checksum(content), *ledger.files.get(target, ())):
-                is_unknown = not ledger.files.get(target, ledger.lists_all_files)
-                if is_unknown or name in _READ_BY_PROGRAMS:
-                    doubtful.append(target)
-                    break
-                target = _with_mark(target, ".new")
-            if target != name:
-                notice(f"{self.folder / name} has been edited, so it stays. The current one is {target}.")
-            to_write[target] = content
-        outdated = []
-        for name in sorted(ledger.files.keys() - to_write.keys()) if remove_others else ():
-            if (found := self._on_disk(name)) in ledger.files[name]:
-                outdated.append(name)
-            elif found and not ledger.files[name]:
-                doubtful.append(name)
-            elif found and name not in self.contents:
-                notice(f"{self.folder / name} has been edited, so it stays, though the results have changed.")
-        self._move_aside(doubtful)
-        self._replace(ledger, to_write, outdated)
-
-    def _replace(self, ledger: Ledger, to_write: dict[str, bytes], outdated: list[str]) -> None:
-        """Until the last file is written, each may have its old content or its new."""
-        checksums = {name: _checksum(content) for name, content in to_write.items()}
-        ledger.files |= {name: [*ledger.files.get(name, ()), new] for name, new in checksums.items()}
+        """With `remove_others`, the files that only earlier reports wrote are outdated, and go."""
+        ledger = Ledger.of(self.folder)
+        new = {name: _checksum(content) for name, content in self.contents.items()}
+        outdated = self._of_earlier_reports(ledger) - new.keys() if remove_others else set()
+        edited = [
+            name
+            for name in sorted({*new, *outdated})
+            if self._on_disk(name) not in (None, new.get(name), *ledger.files.get(name, ()))
+        ]
+        self._move_aside([name for name in edited if not _PRIVATE.fullmatch(name)], self.folder)
+        self._move_aside([name for name in edited if _PRIVATE.fullmatch(name)], self.folder / "trials")
+        for name in outdated:  # first, so that a kill cannot leave them beside newer results
+            (self.folder / name).unlink(missing_ok=True)
+        # Until the last file is written, each may have its old content or its new.
+        ledger.files = {name: known for name, known in ledger.files.items() if name not in outdated}
+        ledger.files |= {name: [*ledger.files.get(name, ()), checksum] for name, checksum in new.items()}
         ledger.save(self.folder)
-        for name, content in to_write.items():
+        for name, content in self.contents.items():
             (self.folder / name).parent.mkdir(exist_ok=True)
             with replacing(self.folder / name) as partial:
                 partial.write_bytes(content)
-        for name in outdated:
-            (self.folder / name).unlink()
-        ledger.files |= {name: [new] for name, new in checksums.items()}
-        ledger.files = {name: known for name, known in ledger.files.items() if (self.folder / name).exists()}
+        ledger.files |= {name: [checksum] for name, checksum in new.items()}
         ledger.save(self.folder)
-
-
-def _with_mark(name: str, mark: str) -> str:
-    path = PurePosixPath(name)
-    return str(path.with_stem(path.stem + mark))

@@ -2,6 +2,11 @@
 
 import json
 import shutil
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
@@ -10,7 +15,10 @@ import pandas as pd
 import pytest
 
 import ncrbench
+from ncrbench.common.locking import scratch_folder
 from ncrbench.store import FORMAT
+from ncrbench.store.folder import RunFolder
+from ncrbench.store.outputs import Outputs
 from ncrbench.store.trials import TrialStore
 from ncrbench.study.memory import cgroup_limits
 from tests.helpers import SMALL, TESTS, computed, generated, write_config
@@ -102,9 +110,123 @@ def test_no_file_that_was_edited_is_lost(command, ratings_csv):
         assert command(*arguments).status == 0
         kept = b"".join(path.read_bytes() for path in Path("results").rglob("*") if path.is_file())
         assert all(f"my note in {name}".encode() in kept for name in names)
-    assert "my note" in Path("results/study/tables/main.tex").read_text("utf-8")
-    assert "my note" not in Path("results/study/tables/main.new.tex").read_text("utf-8")
-    assert "my note" not in Path("results/study/results.csv").read_text()
+    for name in names:
+        assert "my note" in Path("results/study/earlier-1", name).read_text("utf-8")
+        assert "my note" not in Path("results/study", name).read_text("utf-8")
+    assert not Path("results/study/earlier-2").exists()
+
+
+def files_in(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
+    }
+
+
+@pytest.mark.parametrize("left_out", [(), (".*",)], ids=["whole", "without-hidden-files"])
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_run_into_a_copy_leaves_no_stale_table_and_ids_only_in_private_places(version, left_out):
+    shutil.copytree(TESTS / f"run_folders/format-{version}", "copy", ignore=shutil.ignore_patterns(*left_out))
+    with_ids = Path("copy/settings.csv").read_text("utf-8")
+    edited = {
+        name: f"{with_ids}my note in {name}"
+        for name in ("settings.csv", "per_user.csv", "settings.new.csv", "earlier-1/settings.csv")
+    }
+    edited |= {name: f"my note in {name}" for name in ("tables/main.tex", "figures/old.pdf", "report.html")}
+    for name, text in (edited | {"notes.txt": "mine", "figures/plot.py": "mine"}).items():
+        Path("copy", name).parent.mkdir(exist_ok=True)
+        Path("copy", name).write_text(text, "utf-8")
+
+    ncrbench.run(generated(), out="copy", split={"folds": 2}, ratings=["original"], algorithms=["BaselineOnly"])
+
+    files = files_in("copy")
+    assert not files.keys() & edited.keys()
+    assert files["notes.txt"] == files["figures/plot.py"] == b"mine"
+    assert all(any(f"my note in {name}".encode() in content for content in files.values()) for name in edited)
+    assert {name.split("/")[0] for name, content in files.items() if b",u13," in content} == {"trials"}
+
+
+def test_a_reported_run_that_is_copied_without_hidden_files_keeps_its_tables_until_its_results_change(ratings_csv):
+    study = {"ratings": ["original"], "algorithms": ["BaselineOnly"], "metrics": ["rmse"]}
+    ncrbench.write_report(ncrbench.run(write_config(**study)).folder)
+    shutil.copytree("results/study", "copy", ignore=shutil.ignore_patterns(".*"))
+
+    ncrbench.run("study.yaml", out="copy")
+    assert files_in("copy/tables") == files_in("results/study/tables") != {}
+    ncrbench.run("study.yaml", out="copy", seed=1)
+    assert files_in("copy/tables") == files_in("copy/figures") == {}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_in_a_linked_folder_only_our_own_tables_go():
+    Path("paper").mkdir()
+    Path("paper/survey.tex").write_text("mine")
+    Path("out").mkdir()
+    Path("out/tables").symlink_to(Path("paper").resolve())
+    outputs = Outputs(Path("out"))
+    outputs.add("tables/main.tex", "ours")
+    outputs.write(remove_others=True)
+
+    Outputs(Path("out")).write(remove_others=True)
+
+    assert files_in("paper") == {"survey.tex": b"mine"}
+
+
+_HOLD_SCRATCH = """
+import sys, pathlib, ncrbench.common.locking as locking
+with locking.scratch_folder(pathlib.Path(sys.argv[1])) as scratch:
+    (scratch / "train.csv").write_text("ids")
+    print(flush=True)
+    input()
+"""
+
+
+@pytest.mark.parametrize("take", [scratch_folder, lambda path: RunFolder(path).locked()], ids=["splits", "run"])
+def test_a_scratch_folder_is_cleared_once_its_command_is_dead_and_no_sooner(take):
+    with RunFolder(Path("outer")).locked():
+        out = Path("outer/out")
+    with subprocess.Popen([sys.executable, "-c", _HOLD_SCRATCH, out], stdin=-1, stdout=-1) as writer:
+        writer.stdout.readline()
+        with pytest.raises(ncrbench.InputError, match="in use"), take(out):
+            pass
+        with RunFolder(Path("outer")).locked():
+            assert b"ids" in files_in(out).values()
+        writer.kill()
+
+    with take(out):
+        assert b"ids" not in files_in(out).values()
+
+
+def test_of_runs_that_start_together_in_a_new_folder_one_goes_on_and_the_rest_find_it_in_use():
+    def start(path):
+        barrier.wait()
+        with ExitStack() as held:
+            try:
+                RunFolder(path).refuse_if_foreign()
+                held.enter_context(RunFolder(path).locked())
+                (path / "trials").mkdir()
+                return "runs"
+            except ncrbench.InputError as error:
+                return "in use" if "in use" in str(error) else str(error)
+            finally:
+                barrier.wait()
+
+    barrier = threading.Barrier(3)
+    with ThreadPoolExecutor(3) as pool:
+        for attempt in range(100):
+            assert sorted(pool.map(start, [Path(f"new/{attempt}")] * 3)) == ["in use", "in use", "runs"]
+
+
+@pytest.mark.parametrize(("existed", "writes"), [(False, False), (False, True), (True, False)])
+def test_an_error_removes_only_a_new_folder_that_is_still_empty(existed, writes):
+    out = Path("new/out")
+    if existed:
+        out.mkdir(parents=True)
+    with pytest.raises(KeyError), RunFolder(out).locked():
+        if writes:
+            (out / "trials").mkdir()
+        raise KeyError
+
+    assert out.exists() == out.parent.exists() == (existed or writes)
 
 
 @pytest.mark.parametrize("name", ["mine.xlsx", "mine.csv", "new.xlsx"])
