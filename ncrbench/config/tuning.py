@@ -4,10 +4,12 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
+from ncrbench.common import portable
 from ncrbench.config.schema import Count, Misfit, Number, Schema, Share
 from ncrbench.metrics.catalogue import metric_named
 
@@ -49,11 +51,11 @@ class Span(Schema):
         low, high = self.bounds
         if is_whole and not self.log:
             return math.ceil(low) + int(share * (math.floor(high) - math.ceil(low) + 1))
-        value = low * (high / low) ** share if self.log else low + share * (high - low)
+        value = low * portable.power(high / low, share) if self.log else low + share * (high - low)
         if is_whole:
             return round(value)
         # About three figures are easy to read and to type again, and still tell the points apart.
-        decimals = 2 - math.floor(math.log10(min(value, high - low) if self.log else high - low))
+        decimals = 2 - Decimal(str(min(value, high - low) if self.log else high - low)).adjusted()
         return min(max(round(value, decimals), low), high)
 
     @model_validator(mode="after")

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
+from ncrbench.common import portable
 from ncrbench.common.arrays import Floats, Ints, group_starts
 from ncrbench.config.parameters import Parameters
 from ncrbench.config.schema import NonNegative, Number, Schema
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.data.ratings import Ratings
 from ncrbench.rating_methods.declaration import RatingDeclaration
-from ncrbench.rating_methods.method import RatingMethod, stretch
+from ncrbench.rating_methods.method import UNIT_SCALE, RatingMethod, stretch
 
 _PAPER = (
     "T. Fahrudin and D. R. Wijaya, New custom rating for improving recommendation system performance, "
@@ -46,6 +47,7 @@ def item_means(items: Ints, values: Floats, counts: Ints, params: Any) -> Floats
 
 
 def weighted_rating(items: Ints, values: Floats, counts: Ints, params: WeightedNCRParameters) -> Floats:
+    """Each item's mean, drawn toward the mean of all ratings. The fewer ratings it has, the further."""
     votes = counts[counts > 0]
     prior_votes = np.percentile(votes, params.percentile)
     return (votes * item_means(items, values, counts, params) + prior_votes * values.mean()) / (votes + prior_votes)
@@ -67,6 +69,7 @@ def item_medians(items: Ints, values: Floats, counts: Ints, params: Any) -> Floa
 
 
 def rating_frequency(items: Ints, values: Floats, counts: Ints, params: Any) -> Floats:
+    """Each item's sum over the rating values: the value, times the item's share of all ratings of that value."""
     levels, places = _levels(values)
     shares = (levels / np.bincount(places))[places]
     return np.bincount(items, shares, len(counts))[counts > 0].astype(np.float64)
@@ -77,11 +80,11 @@ def _mean_ranks(values: Ints) -> Floats:
     return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
 
 
-_ACTIVITIES: dict[str, Any] = {"min-max": lambda counts: counts * 1.0, "log": np.log, "rank": _mean_ranks}
+_ACTIVITIES: dict[str, Any] = {"min-max": lambda counts: counts * 1.0, "log": portable.log, "rank": _mean_ranks}
 
 
 def _factor(fitted: Floats, counts: Ints) -> Floats:
-    """Stretch a quantity. Those without ratings get its mean over the fitted ratings."""
+    """Stretch a value of each user (or item) that has ratings to 1–5. The others get its mean over all ratings."""
     stretched = stretch(fitted)
     factor = np.full(len(counts), np.average(stretched, weights=counts[counts > 0]))
     factor[counts > 0] = stretched
@@ -100,16 +103,18 @@ class NCR(RatingMethod):
         by_user = np.bincount(ratings.users, minlength=ratings.n_users)
         by_item = np.bincount(ratings.items, minlength=ratings.n_items)
         custom = self.custom_rating(ratings.items, ratings.values, by_item, self.params)
-        self.of_users = _factor(_ACTIVITIES[self.params.activity](by_user[by_user > 0]), by_user) ** self.exponents.user
-        self.of_items = _factor(custom, by_item) ** self.exponents.item
+        activity = _ACTIVITIES[self.params.activity](by_user[by_user > 0])
+        self.of_users = portable.power(_factor(activity, by_user), self.exponents.user)
+        self.of_items = portable.power(_factor(custom, by_item), self.exponents.item)
         return self
 
     def forward(self, users: Ints, items: Ints, values: Floats) -> Floats:
-        product = self.of_users[users] * self.of_items[items] * values**self.exponents.rating
-        return np.cbrt(product) if self.root == 3 else product ** (1 / self.root)
+        product = self.of_users[users] * self.of_items[items] * portable.power(values, self.exponents.rating)
+        return portable.cbrt(product) if self.root == 3 else portable.power(product, 1 / self.root).clip(*UNIT_SCALE)
 
     def inverse(self, users: Ints, items: Ints, values: Floats) -> Floats:
-        return (values**self.root / (self.of_users[users] * self.of_items[items])) ** (1 / self.exponents.rating)
+        of_rating = portable.power(values, self.root) / (self.of_users[users] * self.of_items[items])
+        return portable.power(of_rating, 1 / self.exponents.rating)
 
 
 def _declared(

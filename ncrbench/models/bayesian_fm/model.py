@@ -18,7 +18,7 @@ _MOST_FACTOR_VALUES = 1 << 26  # on large data, fewer samples are kept
 def _features(train: Trainset, side: Side) -> Any:
     """Who it is, and what it rated (or who rated it), scaled to unit length."""
     grouping, index = train.index.by(side, ascending=True), train.index
-    weights = np.repeat(grouping.counts**-0.5, grouping.counts)
+    weights = np.repeat(1 / np.sqrt(grouping.counts), grouping.counts)
     shape = index.size(side), index.size(OTHER[side])
     rated = scipy.sparse.csr_matrix(
         (weights, grouping.others.astype(np.int64), grouping.starts.astype(np.int64)), shape

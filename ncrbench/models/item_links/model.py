@@ -3,6 +3,7 @@
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.portable import power
 from ncrbench.common.threads import in_threads
 from ncrbench.models.item_links import kernels, spec
 from ncrbench.models.item_links.kernels import Links, LinkSpace, Weighing
@@ -78,9 +79,10 @@ def _finish_walks(found: Links, params: spec.RP3beta) -> None:
 def fit_rp3beta(fitting: Fitting) -> Linked:
     x, alpha, all_params = positives(fitting), fitting.params.alpha, fitting.variants
     of_users, of_items = _or_one(row_sums(x.by_user)), _or_one(row_sums(x.by_item))
-    steps = x.by_item._replace(values=x.by_item.values * (of_users**-alpha)[x.by_item.others])
-    of_rows, of_columns = np.tile(of_items**alpha, (len(all_params), 1)), [of_items**one.beta for one in all_params]
-    weighing = Weighing(of_rows, np.array(of_columns), np.zeros(len(all_params)), with_self=False)
+    steps = x.by_item._replace(values=x.by_item.values * power(of_users, -alpha)[x.by_item.others])
+    of_rows = np.tile(power(of_items, alpha), (len(all_params), 1))
+    of_columns = np.array([power(of_items, one.beta) for one in all_params])
+    weighing = Weighing(of_rows, of_columns, np.zeros(len(all_params)), with_self=False)
     of_variants = _strongest(steps, x.by_user, weighing, fitting)
     for found, params in zip(of_variants, all_params, strict=True):
         _finish_walks(found, params)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ncrbench.common import portable
 from ncrbench.common.arrays import Floats, Ints, place_in_group
 from ncrbench.common.errors import TrialError
 from ncrbench.common.threads import in_threads, per_thread
@@ -53,12 +54,14 @@ def _ratings(train: Trainset, n_neighbour_rows: int | None) -> GroupedRatings:
 def _search(train: Trainset, params: spec.PersonalizedKNN) -> Search:
     index, by_item = train.index, train.index.by("item")
     sizes, significances, timings = (np.array(params.values(name), dtype=float) for name in spec.SETTINGS)
-    ages = _ages(index)[by_item.rows] if timings.any() else np.zeros(len(train.values))
+    decays = np.ones((1, len(train.values)))
+    if timings.any():
+        decays = portable.exp(-timings[:, None] * _ages(index)[by_item.rows])
     cut_offs_met = np.searchsorted(significances, np.arange(min(significances[-1], index.size("item")) + 1), "right")
     combinations = np.arange(len(sizes) * len(significances) * len(timings), dtype=np.uint32)
     return Search(
         deviations=train.values[by_item.rows] - train.means("user")[by_item.others],
-        decays=np.exp(-timings[:, None] * ages),
+        decays=decays,
         sizes=sizes,
         significances=significances,
         timings=timings,
