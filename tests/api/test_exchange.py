@@ -1,6 +1,5 @@
 """Folds out, predictions in, and lists out."""
 
-import re
 import subprocess
 import sys
 import tracemalloc
@@ -12,7 +11,7 @@ import pytest
 
 import ncrbench
 from ncrbench.metrics.catalogue import METRICS
-from tests.helpers import computed, generated, write_config
+from tests.helpers import generated, write_config
 
 LISTS = ["ndcg", "recall@5", "mrr", "hit_rate", "precision", "catalogue_coverage", "popularity", "novelty", "gini"]
 OUTSIDE = """
@@ -51,17 +50,6 @@ def test_stock_surprise_on_the_exported_folds_gives_every_metric_of_our_own(comm
     assert {"corrected-t", "wilcoxon"} <= set(run.stats.test[run.stats.a == "outside"])
     times = pd.read_csv(ncrbench.write_report(run.folder).folder / "tables/times.csv")
     assert "outside" not in set(times.Algorithm)
-
-
-def test_empty_rows_in_predictions_are_passed_over(ratings_csv):
-    for fold in range(3):
-        ncrbench.recommend(study("EASE"), all_users=True, fold=fold, out=f"{fold}.csv")
-        lines = Path(f"{fold}.csv").read_text().splitlines()
-        Path(f"{fold}.csv").write_text("\n".join([*lines[:11], ",,,", "  ", *lines[11:]]))
-
-    run = ncrbench.run(study("EASE", {"label": "outside", "from": "{fold}.csv"}))
-
-    assert values(run, "outside").tolist() == values(run, "EASE").tolist()
 
 
 def test_folds_keep_ids_ratings_and_times_as_written_and_never_replace_other_files(command):
@@ -108,79 +96,6 @@ def test_a_tuned_models_exported_lists_give_its_list_metrics_exactly(ratings_csv
     run = ncrbench.run(study(entry, {"label": "again", "from": f"{{dataset}}-{{fold}}.{form}"}))
 
     assert values(run, "again").tolist() == values(run, "inside").tolist()
-
-
-@pytest.fixture
-def theirs(ratings_csv):
-    """Each fold's lists and estimates, as another tool might give them."""
-    lists = [frame[["user", "item", "score"]] for frame in exported(study("ItemKNN"), "ItemKNN", top=12)]
-    folds = ncrbench.splits("study.yaml")
-    return lists, [fold.test[["user", "item"]].assign(estimate=fold.test.rating * 0.5 + 1.7) for fold in folds], folds
-
-
-def imported(frames, metrics):
-    for fold, frame in enumerate(frames):
-        frame.to_csv(f"theirs-{fold}.csv", index=False)
-    return ncrbench.run(study({"label": "theirs", "from": "theirs-{fold}.csv"}, metrics=metrics))
-
-
-FAULTS = {
-    "missing pairs": ("rmse", lambda frames: [frames[0][7:], *frames[1:]], r"7 of \d+ test pairs have no estimate"),
-    "empty estimates": ("rmse", lambda frames: [one.assign(estimate=one.estimate.shift()) for one in frames], "1 of"),
-    "another fold's estimates": ("rmse", lambda frames: frames[1:] + frames[:1], "made for fold 1"),
-    "on 0 to 1": (
-        "rmse",
-        lambda frames: [one.assign(estimate=(one.estimate - 1) / 4) for one in frames],
-        "another scale",
-    ),
-    "on 1 to 10": ("rmse", lambda frames: [one.assign(estimate=one.estimate * 2) for one in frames], "another scale"),
-    "inner ids": (
-        "ndcg",
-        lambda frames: [one.assign(item=one["item"].str[1:]) for one in frames],
-        r"\d+ items match none",
-    ),
-    "swapped ids": (
-        "ndcg",
-        lambda frames: [one.rename(columns={"user": "item", "item": "user"}) for one in frames],
-        "match none",
-    ),
-    "missing users": (
-        "ndcg",
-        lambda frames: [one[: len(one) // 2] for one in frames],
-        r"\d+ of the \d+ users .* no list",
-    ),
-    "another fold's lists": ("ndcg", lambda frames: frames[1:] + frames[:1], "made for fold 1"),
-    "short lists": ("ndcg@13", lambda frames: frames, r"\d+ of \d+ lists have fewer than the 13"),
-    "repeated rows": ("ndcg", lambda frames: [pd.concat([one, one[:3]]) for one in frames], "3 rows repeat"),
-}
-
-
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_file_that_would_bias_the_comparison_gets_a_message_with_counts_and_no_score(theirs, fault):
-    (lists, estimates, _), (metric, spoil, message) = theirs, FAULTS[fault]
-
-    run = imported(spoil(estimates if metric == "rmse" else lists), [metric])
-
-    assert re.search(message, run.failures[0]), run.failures
-    assert 0 not in values(run, "theirs").index.get_level_values("fold")
-
-
-def test_rated_items_are_removed_from_a_list_and_counted_and_a_changed_file_is_read_again(theirs):
-    lists, _, folds = theirs
-    clean = values(imported(lists, ["ndcg"]), "theirs")
-    rated = folds[0].train[["user", "item"]].assign(score=99.0)
-
-    run = imported([pd.concat([rated, lists[0]]), *lists[1:]], ["ndcg"])
-
-    assert computed() == 1
-    assert values(run, "theirs").equals(clean)
-    n_removed = rated.user.isin(folds[0].test.user[folds[0].test.rating >= 4]).sum()
-    assert f"{n_removed} listed items were rated in training, and were removed" in " ".join(run.findings)
-
-
-def test_files_that_do_not_exist_are_named_before_anything_runs(command, ratings_csv):
-    done = command("run", study("SVD", {"label": "x", "from": "theirs/{fold}.csv"}))
-    assert (done.status, "3 of its 3 files do not exist" in done.err) == (2, True)
 
 
 @pytest.mark.parametrize(

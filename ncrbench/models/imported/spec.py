@@ -10,6 +10,8 @@ from ncrbench.common.lazy import Lazy
 from ncrbench.common.wording import counted, file_name
 from ncrbench.config.study import Study
 from ncrbench.data.files.predictions import PredictionsFile
+from ncrbench.metrics.catalogue import list_length, metric_named
+from ncrbench.metrics.metric import Output
 from ncrbench.models.algorithm import Algorithm, Need, Traits, WithoutRatings
 
 _BYTES_A_BYTE = 12  # of a file, once it is read and sorted
@@ -27,6 +29,14 @@ class _Files:
     def fingerprint(self, dataset: str, fold: int) -> str:
         with self.path(dataset, fold).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_score_an_estimate(file: PredictionsFile, metrics: list[str]) -> bool:
+    """Whether the study asks for errors, and the file looks like test pairs. A trial checks that it has no others."""
+    if not file.has_only_scores or not any(metric_named(name).kind.needs is Output.RATINGS for name in metrics):
+        return False
+    length = list_length(metrics)
+    return not length or file.fewest_rows_of_a_user < length
 
 
 def declare_imported(template: str, folder: Path, study: Study) -> Algorithm:
@@ -50,11 +60,14 @@ def declare_imported(template: str, folder: Path, study: Study) -> Algorithm:
             "Folds count from 0, and paths are relative to the config."
         )
     need = Need(_BYTES_A_BYTE * max(path.stat().st_size for path in paths), "shorter lists")
+    first = PredictionsFile(paths[0])
+    if score_is_estimate := _is_score_an_estimate(first, study.metrics):
+        first = PredictionsFile(paths[0], score_is_estimate)
     return Algorithm(
         WithoutRatings,
-        partial(Lazy(__package__, "Imported"), files.path, study.rules),
+        partial(Lazy(__package__, "Imported"), files.path, score_is_estimate, study.rules),
         lambda params, shape: need,
-        PredictionsFile(paths[0]).gives,
+        first.gives,
         traits=Traits(takes_interactions=True),
         file_digest=cache(files.fingerprint),
     )
