@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it is called, so that `--help` comes at once."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from enum import StrEnum
@@ -50,11 +51,20 @@ def _show_plan(plan: "Plan") -> None:
     trials = Counter(trial.cell for trial, _ in plan.trials)
     stored = Counter(trial.cell for trial, _ in plan.trials if trial.key in plan.stored)
     rows: list[Row] = [[*cell, number_entry(count), number_entry(stored[cell])] for cell, count in trials.items()]
-    total = f"{counted(len(plan.trials), 'trial')}: {stored.total():,} stored, {plan.n_missing:,} to run."
+    sizes = {
+        "model": len({(cell.rating, cell.algorithm) for cell in trials}),
+        "dataset": len({cell.dataset for cell in trials}),
+        "protocol": len({cell.protocol for cell in trials}),
+        "fold": max(trials.values()),
+    }
+    total = f"{counted(trials.total(), 'trial')}: "
+    total += " × ".join(counted(n, noun) for noun, n in sizes.items() if n > 1 or noun in ("model", "fold"))
+    total += ", less those that do not apply" if math.prod(sizes.values()) > trials.total() else ""
+    total += f". {stored.total():,} stored, {plan.n_missing:,} to run."
     if plan.jobs:
         total += f" Peak memory: about {plan.budget.peak / 1e9:.1f} GB, with {counted(plan.budget.workers, 'worker')}."
-    columns = ["Dataset", "Protocol", "Rating", "Algorithm", "Trials", "Stored"]
-    show([Section(plan.prepared.study.name, [Table("plan", "A trial is one fold of a row", columns, rows), total])])
+    columns = ["Dataset", "Protocol", "Ratings", "Algorithm", "Folds", "Stored"]
+    show([Section(plan.prepared.study.name, [Table("plan", "What the study would run", columns, rows), total])])
 
 
 @app.command()
@@ -62,12 +72,14 @@ def run(
     study: StudyArgument,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: results/NAME.")] = None,
     jobs: Jobs = None,
-    engine: Annotated[Engine, typer.Option(help="Our kernels, or Surprise's own classes.")] = Engine.fast,
+    engine: Annotated[
+        Engine, typer.Option(help="Fit with ncrbench's fast code, or with Surprise's own.")
+    ] = Engine.fast,
     save_predictions: Annotated[
         bool, typer.Option("--save-predictions", help="Keep every prediction, as Parquet.")
     ] = False,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Compute stored trials again.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the trials and the peak memory, and stop.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Compute everything again, ignoring stored results.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would run, and its memory.")] = False,
     memory: Annotated[
         float | None, typer.Option(min=0.1, metavar="GB", help="Memory to plan for. Default: what is free.")
     ] = None,
@@ -98,13 +110,13 @@ def run(
 def report(
     sources: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[DIR]...", help="Runs, and other tools' tables, to join. Default: the latest run."),
+        typer.Argument(metavar="[DIR]...", help="Run folders or CSV tables of results. Default: the latest run."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write. Default: the run's own folder.")
     ] = None,
     split: Annotated[
-        str | None, typer.Option(help="How a lone table's folds were made, as in a config: {folds: 5, repeats: 2}.")
+        str | None, typer.Option(help="How a CSV table's folds were made, as in a config: {folds: 5, repeats: 2}.")
     ] = None,
     per_user: Annotated[
         bool, typer.Option("--per-user", help="Also write each user's values to per_user.csv.")
@@ -126,10 +138,10 @@ def report(
 @app.command()
 def check(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
-    against: Annotated[Path, typer.Option(metavar="FILE", help="The stored results.csv.")],
+    against: Annotated[Path, typer.Option(metavar="FILE", help="An earlier results.csv.")],
     rtol: Annotated[float, typer.Option(min=0, help="Relative tolerance.")] = 1e-6,
     atol: Annotated[float, typer.Option(min=0, help="Absolute tolerance.")] = 1e-9,
-    update: Annotated[bool, typer.Option("--update", help="Rewrite the stored file from this run.")] = False,
+    update: Annotated[bool, typer.Option("--update", help="Overwrite FILE with this run's results.")] = False,
 ) -> None:
     """Compare a run with stored results. Exits 1 if they differ or a trial failed."""
     from ncrbench.api import reports
@@ -157,8 +169,8 @@ def check(
 
 
 @app.command()
-def init(name: Annotated[str, typer.Argument(help="A shipped config.")] = "compare-algorithms") -> None:
-    """Copy a shipped config here, to edit."""
+def init(name: Annotated[str, typer.Argument(help="The name of an example config.")] = "compare-algorithms") -> None:
+    """Copy an example config into this folder, to edit."""
     from ncrbench.api import studies
 
     path = studies.init(name)

@@ -15,7 +15,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="A built-in dataset.")
 
 @app.command("list")
 def list_datasets() -> None:
-    """List the built-in datasets, and which are at hand."""
+    """List the built-in datasets, and which are on this computer."""
     from ncrbench.data.builtin.lock import cache_folder, sources
     from ncrbench.report.document import Row, Section, Table
     from ncrbench.report.numbers import number_entry
@@ -46,7 +46,7 @@ def fetch(name: Name) -> None:
 
 
 @app.command()
-def add(name: Name, file: Annotated[Path, typer.Argument(help="Its archive, ratings file or folder.")]) -> None:
+def add(name: Name, file: Annotated[Path, typer.Argument(help="Your copy: an archive, file or folder.")]) -> None:
     """Verify a copy of a built-in dataset that you already have, and cache it."""
     from ncrbench.data.builtin import cache
     from ncrbench.data.builtin.lock import source_named

@@ -9,14 +9,14 @@ from ncrbench.common.errors import InputError
 _PANEL = "Reading a ratings file"
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A built-in dataset's name, or a ratings file.")]
 StudyArgument = Annotated[
-    str, typer.Argument(help="A YAML file, a shipped config such as quickstart, or a ratings file.")
+    str, typer.Argument(help="A YAML config, an example's name such as quickstart, or a ratings file.")
 ]
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="Cores to use. Default, or -1: all.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", help="How many cores to use. Default, or -1: all.")]
 Columns = Annotated[
     str | None,
     typer.Option(
         metavar="ROLE=COLUMN,...",
-        help="Names, or positions from 1: user=customer,item=2,rating=stars.",
+        help="Which column is which, by name or by position from 1: user=customer,item=2,rating=stars.",
         rich_help_panel=_PANEL,
     ),
 ]

@@ -18,7 +18,7 @@ _RATING = "A rating method: its name, or its entry in a config as {name: ...}."
 @app.command()
 def splits(
     study: StudyArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets DATASET/FOLD/train.csv, test.csv and more.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write DATASET/FOLD/train.csv and test.csv.")],
     columns: Columns = None,
     scale: Scale = None,
     settings: Settings = None,
@@ -34,16 +34,18 @@ def splits(
 @app.command()
 def recommend(
     data: Annotated[str, typer.Argument(metavar="DATA|STUDY", help="A ratings file, a built-in dataset, or a config.")],
-    user: Annotated[str | None, typer.Option(metavar="ID", help="The user, as the data has them.")] = None,
-    all_users: Annotated[bool, typer.Option("--all-users", help="List for every user.")] = False,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="The user's id, as in the data.")] = None,
+    all_users: Annotated[bool, typer.Option("--all-users", help="Write a list for every user, to --out.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=_NEW_FILE)] = None,
     algorithm: Annotated[
         str | None,
-        typer.Option(help="A name, an entry as {name: ...}, or a study's label. Default: SVD; for interactions, EASE."),
+        typer.Option(
+            help="A name, {name: ...} as in a config, or a study's label. Default: SVD; EASE without ratings."
+        ),
     ] = None,
     rating: Annotated[str | None, typer.Option(help=f"{_RATING} Default: original.")] = None,
-    top: Annotated[int, typer.Option(min=1, help="How many items.")] = 10,
-    dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Which of a study's datasets.")] = None,
+    top: Annotated[int, typer.Option(min=1, help="The length of a list.")] = 10,
+    dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Which of the study's datasets to use.")] = None,
     fold: Annotated[int | None, typer.Option(metavar="N", help="Train on this fold's training data alone.")] = None,
     rescale: Annotated[bool, typer.Option("--rescale", help="Train on ratings stretched to 1–5.")] = False,
     jobs: Jobs = None,
@@ -70,7 +72,7 @@ def recommend(
     rows: list[Row] = [
         [one if isinstance(one, str) else number_entry(one) for one in row.values()] for row in found.to_dict("records")
     ]
-    caption = "The score orders the list" + ("; the estimate is the rating expected" if "estimate" in found else "")
+    caption = "Items by score" + ("; the estimate is the predicted rating" if "estimate" in found else "")
     table = Table("recommendations", caption, [name.capitalize() for name in found.columns], rows)
     show([Section(f"For user {user}", [table if rows else "This user has rated every item."])])
 
@@ -93,5 +95,5 @@ def transform(
         )
     tell(
         f"Wrote {counted(rows, 'rating')} to {out}. "
-        "They were fitted on all the data, so a test split of this file is not held out."
+        "Each value depends on all the ratings, so splitting this file would leak test data into training."
     )

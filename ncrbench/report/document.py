@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Entry:
-    """A figure in a table. Spreadsheets get the numbers; people get the text."""
+    """A number in a table. Spreadsheets get `number` and `spread`; people get the text."""
 
     text: str
     number: float | None = None
     spread: float | None = None
     bold: bool = False  # always: the best model on its dataset
     underlined: bool = False  # the second best
-    mark: str = ""
-    aside: str = ""
+    mark: str = ""  # of significance
+    aside: str = ""  # a change, shown small
 
 
 Row = list[Entry | str]

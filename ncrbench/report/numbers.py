@@ -1,16 +1,18 @@
-"""How figures are written."""
+"""How numbers are written."""
 
 import math
 
 from ncrbench.metrics.metric import Metric
 from ncrbench.report.document import Entry
 from ncrbench.stats.verdicts import LARGEST_RATIO
+from ncrbench.store.comparisons import Comparison, Verdict
 
 EMPTY = "–"
+_WIDEST_BOUND = 20  # percent of the baseline: models that may differ by more cannot be called equal
 
 
 def decimals_for(value: float) -> int:
-    """About four figures, as papers print errors, and three that count for a small value."""
+    """Enough for four digits, as papers print errors; or for three significant digits of a small value."""
     if not value:
         return 3
     magnitude = math.floor(math.log10(abs(value)))
@@ -63,7 +65,14 @@ def change_entry(metric: Metric, amount: float | None) -> Entry:
     return Entry(change_text(metric, amount), amount)
 
 
-def bound_text(percent: float) -> str:
-    """Rounded up, so that it stays a bound."""
-    decimals = 0 if percent >= 10 else 1 if percent >= 0.1 else 2
-    return f"{math.ceil(round(percent * 10**decimals, 6)) / 10**decimals:,.{decimals}f}%"
+def equality_text(metric: Metric, rows: list[Comparison]) -> str:
+    """The largest true difference that the inconclusive rows allow, rounded up so that it stays a bound."""
+    rows = [row for row in rows if row.verdict is Verdict.INCONCLUSIVE]
+    bound = max(math.inf if row.equal_within is None else row.equal_within for row in rows)
+    if bound > _WIDEST_BOUND:
+        return "too noisy to tell"
+    if metric.in_points:
+        bound = max(100 * (row.result.largest or 0) for row in rows)
+    decimals = 0 if bound >= 10 else 1 if bound >= 0.1 else 2
+    bound = math.ceil(round(bound * 10**decimals, 6)) / 10**decimals
+    return f"equal within {bound:.{decimals}f}{' pts' if metric.in_points else '%'}"

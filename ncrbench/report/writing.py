@@ -43,7 +43,7 @@ def write_files(
     for_paper: bool = False,
     per_user: bool = False,
 ) -> list[Section]:
-    """Files of an earlier report that are now outdated are removed."""
+    """Write the CSV files and `report.md`; `for_paper` adds the page, tables and figures. Outdated files go."""
     results, outputs, pictures = evidence.results, Outputs(folder), []
     if for_paper:
         from ncrbench.report.figures.pictures import draw_figures

@@ -176,15 +176,34 @@ def test_a_figure_is_reproduced_within_a_quarter(ours, expected):
     assert change_verdict(ours, -60) == expected
 
 
-def test_the_verdict_counts_the_held_out_tests(run):
+def test_a_finding_gives_the_count_and_the_median_of_the_same_comparisons(run):
     tests = run.stats.query(
         "protocol == 'held-out' and metric == 'rmse' and factor == 'rating' and test == 'corrected-t'"
     )
-    assert re.match(
-        rf"On held-out ratings, NCR was \w+ \w+ original on RMSE \(in {(tests.p_holm < 0.05).sum()} of 12\b",
-        run.findings[0],
+    means = run.results.query("protocol == 'held-out' and metric == 'rmse'")
+    means = means.groupby(["dataset", "algorithm", "rating"]).value.mean()
+    changes = [
+        means[*row.scope.split("/"), row.a] / means[*row.scope.split("/"), row.b] - 1
+        for row in tests.query("p_holm < 0.05").itertuples()
+    ]
+    assert 1 < len(changes) < 12
+    assert run.findings[0] == (
+        f"NCR was worse than original on RMSE (median {np.median(changes):+.1%} in {len(changes)} of 12 comparisons)."
     )
     assert any("most-popular" in line for line in run.findings)
+
+
+def test_models_are_counted_once_however_many_samples_they_ran_on(run):
+    (line,) = (line for line in run.findings if "beat null-model" in line)
+    assert re.match(r"(\w+ of|All) 9 models significantly beat null-model on RMSE on \w+ sample", line)
+
+
+@pytest.mark.parametrize(("noise", "expected"), [(0.001, "equal within 0.3%"), (0.5, "too noisy to tell")])
+def test_only_a_narrow_bound_is_called_equality(noise, expected):
+    values = {"a": [1, 1, 1], "b": [1 - noise, 1, 1 + noise]}
+    rows = [(name, fold, value) for name, folds in values.items() for fold, value in enumerate(folds)]
+    pd.DataFrame(rows, columns=["algorithm", "fold", "rmse"]).to_csv("table.csv", index=False)
+    assert ncrbench.write_report("table.csv", split={"folds": 3}).findings[0].endswith(f"{expected}).")
 
 
 def test_labels_stay_text_in_markdown(run):

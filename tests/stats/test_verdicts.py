@@ -161,7 +161,7 @@ def test_the_report_fits_80_columns_and_breaks_no_number(run, command, monkeypat
 
 def test_equal_methods_are_inconclusive_and_one_that_cannot_be_tested_says_so():
     study = {"ratings": ["original"], "algorithms": ["SVD", {"name": "SVD", "label": "twin"}], "metrics": ["rmse"]}
-    assert "twin was inconclusive against SVD" in ncrbench.run(generated(), **study).findings[0]
+    assert "twin was not significantly different from SVD" in ncrbench.run(generated(), **study).findings[0]
     assert "twin was not tested" in ncrbench.run(generated(users=20), split="holdout", **study).findings[0]
 
 

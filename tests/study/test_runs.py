@@ -148,7 +148,7 @@ def test_a_folder_with_other_files_is_left_alone(command, ratings_csv):
 
 def test_dry_run_counts_stored_trials_and_trains_nothing(command, ratings_csv):
     command("run", write_config(**SMALL | {"algorithms": ["SVD"]}))
-    assert "30 trials: 24 stored, 6 to run. Peak memory" in command("run", write_config(**SMALL), "--dry-run").out
+    assert "30 trials: 10 models × 3 folds. 24 stored" in command("run", write_config(**SMALL), "--dry-run").out
     assert len(list(Path("results/study/trials").glob("*.trial"))) == 18
 
 

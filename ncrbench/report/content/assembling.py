@@ -36,11 +36,15 @@ def _provenance(results: Results) -> list[Block]:
     for record in results.records:
         versions = ", ".join(f"{package} {version}" for package, version in record.versions.items())
         stock = [label for label, facts in record.algorithms.items() if facts.on_surprise]
-        engine = f"Surprise's own classes computed {listed(stock)}." if stock else "Run on the fast engine."
+        engine = (
+            f"Surprise's own classes computed {listed(stock)}."
+            if stock
+            else "ncrbench's own code computed every model."
+        )
         config = record.config.model_dump(mode="json", exclude={"claims"})
         listing = yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=70)
         blocks += [f"{engine} Versions: {versions}.", Listing(listing)]
-    return blocks or ["These results came as a table."]
+    return blocks or ["These results were read from a table, so their config is not known."]
 
 
 def _who_gains(evidence: Evidence) -> list[Block]:
@@ -52,6 +56,7 @@ def _who_gains(evidence: Evidence) -> list[Block]:
 
 
 def first_screen(evidence: Evidence, in_full: dict[str, str] | None = None) -> Section:
+    """What the terminal shows after a run. `in_full` is as for `findings`."""
     sentences = findings(evidence, in_full) + claims_count(claims_table(evidence.results))
     blocks = [
         *design_line(evidence.results),

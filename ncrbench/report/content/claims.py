@@ -24,15 +24,15 @@ from ncrbench.stats.significance import LEVEL, friedman_p
 from ncrbench.trials import Cell
 
 REPRODUCED, SAME_DIRECTION, NOT_REPRODUCED, NOT_TESTED = "reproduced", "same direction", "not reproduced", "not tested"
-_UNPOOLED = f"{NOT_TESTED} (datasets can be pooled only under the paper protocol)"
+_UNPOOLED = f"{NOT_TESTED} (the datasets differ in scale)"
 _RULES = (
-    "A change is reproduced within a quarter of the paper's figure, and goes in the same direction if it has the "
-    "same sign and at least a quarter of the size. A value must lie within 5%, a setting within 25%, a count must be "
-    "the same, and Friedman's statistic must lie on the same side of p = 0.05."
+    "A change is reproduced if it is within 25% of the paper's. It has the same direction if it has the same sign "
+    "and at least a quarter of the size. A value must be within 5% of the paper's, a setting within 25%, a count "
+    "equal, and Friedman's statistic on the same side of p = 0.05."
 )
 _POOLING = (
-    "The rule tested for a change is that of the mean over all cells, which pools datasets only under the paper "
-    "protocol, where all are on 1–5. Elsewhere the median cell is given."
+    "A change is that of the mean over datasets and algorithms. Where the datasets' scales differ, the median "
+    "change is shown instead, and not tested."
 )
 
 
@@ -177,7 +177,7 @@ def _significant(case: _Case) -> Ours:
         return Ours("no difference", NOT_REPRODUCED)
     is_better = result.estimate * case.metric.direction > 0
     return Ours(
-        f"{'for' if is_better else 'against'} it, p {p_text(result.p)}", _if(is_better and result.p < case.claim.level)
+        f"{'better' if is_better else 'worse'}, p {p_text(result.p)}", _if(is_better and result.p < case.claim.level)
     )
 
 
@@ -249,11 +249,14 @@ def _row(results: Results, claim: Claim, protocols: list[str]) -> Row:
 
 
 def claims_table(results: Results) -> list[Table]:
-    """The verdict is on the paper's own terms, if they were run."""
+    """Verdicts use the paper's own protocol, if it was run."""
     claims = [claim for record in results.records for claim in record.config.claims]
     protocols = sorted(results.levels("protocol"), key=lambda name: PROTOCOLS[name].fairness)
     columns = ["Claim", "Paper", *(f"Ours, {protocol}" for protocol in protocols), "Reference", "Verdict"]
-    notes = [f"The verdict and the reference row's figure are from the {protocols[0]} protocol. {_RULES}", _POOLING]
+    notes = [
+        f"Verdicts use the {protocols[0]} protocol. Reference: the same for a model that ignores taste. {_RULES}",
+        _POOLING,
+    ]
     rows = [_row(results, claim, protocols) for claim in claims]
     return [Table("claims", "The paper's claims beside our results", columns, rows, notes)] if rows else []
 
@@ -261,4 +264,4 @@ def claims_table(results: Results) -> list[Table]:
 def claims_count(tables: list[Table]) -> list[str]:
     verdicts = Counter(str(row[-1]).partition(" (")[0] for table in tables for row in table.rows)
     counts = (f"{n} {verdict}" for verdict, n in verdicts.most_common())
-    return [f"Of {counted(verdicts.total(), 'claim')}: {listed(counts)}."] if verdicts else []
+    return [f"Of the paper's {counted(verdicts.total(), 'claim')}: {listed(counts)}."] if verdicts else []

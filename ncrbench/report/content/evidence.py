@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, median
+from statistics import median
+from typing import NamedTuple
 
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.numbers import change
 from ncrbench.results.results import Factor, Results
-from ncrbench.stats.verdicts import BEST, UNEVEN_TUNING
+from ncrbench.stats.verdicts import BEST
 from ncrbench.store.comparisons import Comparison, Verdict
 from ncrbench.trials import Cell
 
@@ -16,25 +17,17 @@ MIXED = "mixed"
 MARKS = {Verdict.BETTER: "*", Verdict.WORSE: "†"}
 
 
-@dataclass(frozen=True)
-class Standing:
-    """How a method stands to the baseline, over some comparisons. Errors of different datasets are never pooled."""
+class Standing(NamedTuple):
+    """How a method compares with the baseline, over some comparisons."""
 
-    counts: Counter[Verdict]
-    by_dataset: dict[str, float]  # the mean of each one's relative changes
-    median: float | None  # of the cells' changes
-    equal_within: float | None  # the widest bound
-    is_unevenly_tuned: bool
-
-    @property
-    def word(self) -> str:
-        if self.counts[Verdict.BETTER] and self.counts[Verdict.WORSE]:
-            return MIXED
-        return next(verdict for verdict in Verdict if self.counts[verdict] or verdict is Verdict.NOT_TESTED)
+    word: str  # a verdict, or MIXED
+    median: float | None  # of the changes, in percent or points
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """What every part of a report is made from."""
+
     results: Results
     comparisons: list[Comparison]
 
@@ -51,7 +44,7 @@ class Evidence:
         return {(row.metric, row.cells): row for row in self.comparisons if row.cells and row.factor != BEST}
 
     def family(self, protocol: str, metric: str, factor: str) -> list[Comparison]:
-        """The tests of differences."""
+        """The tests of differences that Holm's correction takes together."""
         return self._families.get((protocol, metric, factor), [])
 
     def test_of(self, metric: str, a: Cell, b: Cell) -> Comparison | None:
@@ -59,28 +52,29 @@ class Evidence:
 
     @cached_property
     def lead_metrics(self) -> list[str]:
-        """The first metric of each kind that leads."""
-        first = {
-            self.results.metric(name).kind: name
-            for name in reversed(self.results.metrics)
-            if self.results.metric(name).direction
-        }
-        names = [
-            name
-            for name in self.results.metrics
-            if name in first.values() and self.results.contenders("algorithm", name)
-        ]
-        return [name for name in names if self.results.metric(name).kind.leads] or names
+        """Those that the findings speak of: the first metric of each kind, such as the first error."""
+        metrics = {name: self.results.metric(name) for name in self.results.metrics}
+        first = {metric.kind: name for name, metric in reversed(metrics.items()) if metric.direction}
+        names = [name for name in metrics if name in first.values() and self.results.contenders("algorithm", name)]
+        return [name for name in names if metrics[name].kind.leads] or names
+
+    @cached_property
+    def dataset_noun(self) -> str:
+        """What the study's datasets are called. Samples share one scale, so they can be averaged."""
+        datasets = self.results.levels("dataset")
+        return "sample" if len(datasets) > 1 and len(set(map(self.results.origin, datasets))) == 1 else "dataset"
 
     def protocols_with(self, metric: str) -> list[str]:
-        """Those that were run and have the metric, from the fairest to a rating method."""
-        run = [
-            name for name in self.results.levels("protocol") if PROTOCOLS[name].has(self.results.metric(metric).kind)
-        ]
+        """The protocols that were run and have the metric, starting with the fairest to a rating method."""
+        kind = self.results.metric(metric).kind
+        run = [name for name in self.results.levels("protocol") if PROTOCOLS[name].has(kind)]
         return sorted(run, key=lambda name: -PROTOCOLS[name].fairness)
 
+    def verdict_protocols(self, metric: str) -> list[str]:
+        return [name for name in self.protocols_with(metric) if PROTOCOLS[name].gives_verdicts]
+
     def lead_protocol(self, metric: str) -> str:
-        """The one under which all models stand side by side. Algorithms alone need no second fit to be fair."""
+        """The protocol of the main table: calibrated if rating methods are compared, and else held-out."""
         results, protocols = self.results, self.protocols_with(metric) or self.results.levels("protocol")
 
         def suits(name: str) -> bool:
@@ -92,30 +86,23 @@ class Evidence:
         return next(filter(suits, protocols), protocols[0])
 
     def title(self, metric: str, protocol: str | None = None) -> str:
-        """A metric's, which says if it was calibrated."""
+        """A metric's title, such as RMSE or calibrated RMSE."""
         protocol, title = protocol or self.lead_protocol(metric), self.results.metric(metric).title
         return f"{protocol} {title}" if PROTOCOLS[protocol].needs_validation else title
 
     def change_of(self, row: Comparison) -> float | None:
+        """From the second model of a comparison to the first, in percent or points."""
         assert row.cells is not None
         return change(self.results.metric(row.metric), *(self.results.mean(cell, row.metric) for cell in row.cells))
 
     def standing(self, rows: list[Comparison]) -> Standing:
-        changes = defaultdict(list)
-        for row in rows:
-            if row.cells and (amount := self.change_of(row)) is not None:
-                changes[row.cells[0].dataset].append(amount)
-        bounds = [row.equal_within for row in rows if row.verdict is Verdict.INCONCLUSIVE]
-        return Standing(
-            Counter(row.verdict for row in rows if row.verdict),
-            {dataset: fmean(amounts) for dataset, amounts in changes.items()},
-            median(amount for amounts in changes.values() for amount in amounts) if changes else None,
-            None if None in bounds else max(filter(None, bounds), default=0.0),
-            any(UNEVEN_TUNING in row.result.note for row in rows),
-        )
+        changes = [amount for amount in map(self.change_of, rows) if amount is not None]
+        verdicts = {row.verdict for row in rows}
+        word = MIXED if verdicts >= set(MARKS) else next(filter(verdicts.__contains__, Verdict), Verdict.NOT_TESTED)
+        return Standing(word, median(changes) if changes else None)
 
     def subjects(self, protocol: str, metric: str, factor: Factor) -> dict[str, list[Comparison]]:
-        """Each method's comparisons with the baseline. Only a family's published methods share a subject."""
+        """Each method's comparisons with the baseline. The published NCR methods are taken together."""
         results, rows = self.results, self.family(protocol, metric, factor)
         if factor == "algorithm":
             rows = [row for row in rows if row.cells and row.cells[0].rating == results.baseline["rating"]]

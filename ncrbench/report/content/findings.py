@@ -1,4 +1,4 @@
-"""The findings in words. Verdicts come from held-out ratings alone."""
+"""The findings in words. Each sentence stands alone, and each verdict comes from held-out data."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,152 +7,141 @@ from statistics import median
 from ncrbench.common.wording import counted, listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.report.content.evidence import MIXED, Evidence, Standing
+from ncrbench.report.content.evidence import MIXED, Evidence
 from ncrbench.report.content.study_tables import failure_lines, model_counts
 from ncrbench.report.content.tuning_tables import edge_line
-from ncrbench.report.numbers import bound_text, change, change_text
+from ncrbench.report.numbers import change, change_text, equality_text
 from ncrbench.results.results import Factor
+from ncrbench.stats.verdicts import UNEVEN_TUNING
 from ncrbench.store.comparisons import Comparison, Verdict
 
-_WORDS = (Verdict.BETTER, Verdict.WORSE, MIXED, Verdict.INCONCLUSIVE, Verdict.NOT_TESTED)
+_PREDICATES = {  # what was found, and the word that leads to the baseline
+    Verdict.BETTER: ("better", "than"),
+    Verdict.WORSE: ("worse", "than"),
+    MIXED: ("both better and worse", "than"),
+    Verdict.INCONCLUSIVE: ("not significantly different", "from"),
+    Verdict.NOT_TESTED: ("not tested", "against"),
+}
 
 
-def _details(evidence: Evidence, rows: list[Comparison], standing: Standing) -> str:
-    """Such as: in 15 of 16 comparisons; median +5.3%."""
-    amount, counts, word = (
-        change_text(evidence.results.metric(rows[0].metric), standing.median),
-        standing.counts,
-        standing.word,
-    )
-    parts = [f"median {amount}" if amount and len(rows) > 1 else amount]
+def _some_of(number: int, total: int, noun: str) -> str:
+    if number == total:
+        return f"both {noun}s" if total == 2 else f"all {total} {noun}s"
+    return f"{number or 'none'} of {counted(total, noun)}"
+
+
+def _amount(evidence: Evidence, rows: list[Comparison], verdict: str) -> str:
+    """The change in the rows that have this verdict, such as: median +5.3% in 15 of 16 comparisons."""
+    some = [row for row in rows if row.verdict == verdict]
+    text = change_text(evidence.results.metric(rows[0].metric), evidence.standing(some).median)
+    if len(rows) == 1:
+        return text
+    if text and len(some) > 1:
+        text = f"median {text}"
+    if len({row.cells[0].dataset for row in rows if row.cells}) == len(rows):
+        return f"{text} on {_some_of(len(some), len(rows), evidence.dataset_noun)}".strip()
+    return f"{text} in {_some_of(len(some), len(rows), 'comparison')}".strip()
+
+
+def _details(evidence: Evidence, rows: list[Comparison], word: str) -> str:
     if word == MIXED:
-        parts.insert(
-            0, f"better in {counts[Verdict.BETTER]} and worse in {counts[Verdict.WORSE]} of {len(rows)} comparisons"
-        )
-    elif word is Verdict.NOT_TESTED:
+        return "; ".join(f"{one}: {_amount(evidence, rows, one)}" for one in (Verdict.BETTER, Verdict.WORSE))
+    parts = [_amount(evidence, rows, word)]
+    if word == Verdict.NOT_TESTED:
         parts.append(rows[0].result.note.partition(";")[0])
-    elif len(rows) > 1 and (word is not Verdict.INCONCLUSIVE or counts[Verdict.NOT_TESTED]):
-        parts.insert(0, f"in {counts[Verdict(word)]} of {len(rows)} comparisons")
-    if word is Verdict.INCONCLUSIVE and standing.equal_within is not None:
-        parts.append(f"equal within {bound_text(standing.equal_within)}")
+    elif word == Verdict.INCONCLUSIVE:
+        parts.append(equality_text(evidence.results.metric(rows[0].metric), rows))
     return "; ".join(filter(None, parts))
 
 
 def _against_baseline(evidence: Evidence, protocol: str, metric: str, factor: Factor) -> str:
-    """Such as: A was better than B on RMSE (−2%), and C (+1%) and D (+3%) were worse."""
+    """Such as: A was better than B on RMSE (−2%); C (+1%) and D (+3%) were worse."""
     by_word: dict[str, dict[str, str]] = defaultdict(dict)
     for subject, rows in evidence.subjects(protocol, metric, factor).items():
-        standing = evidence.standing(rows)
-        by_word[standing.word][subject] = _details(evidence, rows, standing)
+        word = evidence.standing(rows).word
+        details = _details(evidence, rows, word)
+        by_word[word][subject] = f" ({details})" if details else ""
     clauses: list[str] = []
-    for word in filter(by_word.__contains__, _WORDS):
-        subjects, predicate = by_word[word], str(word)
+    for word in filter(by_word.__contains__, _PREDICATES):
+        subjects, (predicate, link) = by_word[word], _PREDICATES[word]
         if not clauses:
-            link = "than" if word in (Verdict.BETTER, Verdict.WORSE) else "against"
-            predicate += (
-                f" {link} {evidence.results.baseline_level(factor, metric)} on {evidence.title(metric, protocol)}"
-            )
-        if len(set(subjects.values())) == 1:
-            details = next(iter(subjects.values()))
-            clause = f"{listed(subjects)} {'was' if len(subjects) == 1 else 'were'} {predicate}"
-            clauses.append(f"{clause} ({details})" if details else clause)
+            baseline = evidence.results.baseline_level(factor, metric)
+            predicate += f" {link} {baseline} on {evidence.title(metric, protocol)}"
+        if len(shared := set(subjects.values())) == 1:
+            clauses.append(f"{listed(subjects)} {'was' if len(subjects) == 1 else 'were'} {predicate}{shared.pop()}")
         else:
-            clauses.append(f"{listed(f'{name} ({details})' for name, details in subjects.items())} were {predicate}")
+            clauses.append(f"{listed(name + details for name, details in subjects.items())} were {predicate}")
     return "; ".join(clauses)
 
 
-def _verdict_protocols(evidence: Evidence, metric: str) -> list[str]:
-    return [name for name in evidence.protocols_with(metric) if PROTOCOLS[name].gives_verdicts]
-
-
-def _verdict_sentences(evidence: Evidence) -> Iterator[str]:
-    results, opening = evidence.results, "On held-out ratings, "
-    if results.datasets and all(facts.are_interactions for facts in results.datasets.values()):
-        opening = "On held-out interactions, "
+def _verdicts(evidence: Evidence) -> Iterator[str]:
+    results = evidence.results
     for metric in evidence.lead_metrics:
-        clauses = [
-            _against_baseline(evidence, protocol, metric, "rating") for protocol in _verdict_protocols(evidence, metric)
-        ]
-        if clauses := list(filter(None, clauses)):
-            yield opening + ". Without calibration, ".join(clauses) + "."
-            opening = ""
-    if results.main_factor == "rating":
-        opening = f"With {results.baseline['rating']} ratings, "
+        for protocol in evidence.verdict_protocols(metric):
+            if clause := _against_baseline(evidence, protocol, metric, "rating"):
+                yield f"{clause}."
+    opening = f"With {results.baseline['rating']} ratings, " if results.main_factor == "rating" else ""
     for metric in evidence.lead_metrics:
-        for protocol in _verdict_protocols(evidence, metric)[-1:]:
+        for protocol in evidence.verdict_protocols(metric)[-1:]:
             if clause := _against_baseline(evidence, protocol, metric, "algorithm"):
                 yield f"{opening}{clause}."
-                opening = "With those, " if results.main_factor == "rating" else ""
 
 
 def _uneven_tuning(evidence: Evidence) -> Iterator[str]:
     results = evidence.results
-    rows = [
-        row for metric in evidence.lead_metrics for row in evidence.comparisons if row.metric == metric and row.cells
-    ]
-    uneven = [cell for row in rows if evidence.standing([row]).is_unevenly_tuned for cell in row.cells or ()]
-    tuned = [
+    rows = [one for one in evidence.comparisons if one.metric in evidence.lead_metrics]
+    tuned = dict.fromkeys(
         cell.algorithm if results.algorithms[cell.algorithm].is_tuned else cell.rating
-        for cell in uneven
-        if results.is_tuned(cell)
-    ]
+        for row in rows
+        for cell in row.cells or ()
+        if UNEVEN_TUNING in row.result.note and results.is_tuned(cell)
+    )
     if tuned:
-        verb = "was" if len(set(tuned)) == 1 else "were"
-        yield f"Only {listed(dict.fromkeys(tuned))} {verb} tuned, so a comparison with an untuned model is uneven."
+        yield f"Only {listed(tuned)} {'was' if len(tuned) == 1 else 'were'} tuned, which is unfair to the other models."
 
 
 def _references(evidence: Evidence) -> Iterator[str]:
-    results, clauses = evidence.results, []
+    """Such as: 1 of 4 models beat null-model on RMSE on all 6 samples, and 2 more did on some."""
+    results = evidence.results
     for metric in evidence.lead_metrics:
-        protocol = evidence.lead_protocol(metric)
-        rows = [
-            row for row in evidence.family(protocol, metric, Role.REFERENCE) if row.verdict is not Verdict.NOT_TESTED
-        ]
-        if not rows or rows[0].b == results.baseline_level("algorithm", metric):
+        rows, wins = evidence.family(evidence.lead_protocol(metric), metric, Role.REFERENCE), defaultdict(list)
+        for row in rows:
+            if row.cells and row.verdict is not Verdict.NOT_TESTED:
+                wins[results.model_name(row.cells[0])].append(row.verdict is Verdict.BETTER)
+        if not wins or rows[0].b == results.baseline_level("algorithm", metric):
             continue
-        n_better, against = (
-            sum(row.verdict is Verdict.BETTER for row in rows),
-            f"{rows[0].b} on {evidence.title(metric)}",
-        )
-        if len(rows) == 1:
-            clauses.append(f"{rows[0].a} {'beat' if n_better else 'was not shown to beat'} {against}")
-        elif n_better == len(rows):
-            clauses.append(f"every model beat {against}")
-        else:
-            clauses.append(f"{n_better or 'none'} of {counted(len(rows), 'model')} beat {against}")
-    if clauses:
-        text = "; ".join(clauses) + "."
-        yield text.replace("every", "Every", text.startswith("every")).replace("none", "None", text.startswith("none"))
+        n_datasets, n_always = len(results.levels("dataset")), sum(map(all, wins.values()))
+        n_sometimes = sum(map(any, wins.values())) - n_always
+        subject = f"{_some_of(n_always, len(wins), 'model').capitalize()} significantly beat"
+        if len(wins) == 1:
+            subject = f"{next(iter(wins))} {'significantly beat' if n_always else 'did not significantly beat'}"
+        text = f"{subject} {rows[0].b} on {evidence.title(metric)}"
+        if n_datasets > 1:
+            text += f" on {'every' if n_always or n_sometimes else 'any'} {evidence.dataset_noun}"
+        yield f"{text}; another {n_sometimes} did on some." if n_sometimes and len(wins) > 1 else f"{text}."
 
 
 def _below_chance(evidence: Evidence) -> Iterator[str]:
-    results = evidence.results
     for metric in evidence.lead_metrics:
-        rows = [
-            row
-            for row in evidence.family(evidence.lead_protocol(metric), metric, Role.CHANCE)
-            if row.verdict is Verdict.WORSE
-        ]
-        places = defaultdict(list)
+        rows, places = evidence.family(evidence.lead_protocol(metric), metric, Role.CHANCE), defaultdict(list)
         for row in rows:
-            places[row.a].append(row.cells[0].dataset if row.cells else "")
+            if row.cells and row.verdict is Verdict.WORSE:
+                places[row.a].append(row.cells[0].dataset)
         names = [
-            label if datasets == results.levels("dataset") else f"{label} ({', '.join(datasets)})"
+            label if datasets == evidence.results.levels("dataset") else f"{label} (on {listed(datasets)})"
             for label, datasets in places.items()
         ]
         if names:
-            subject = f"The baseline {names[0]} was" if len(names) == 1 else f"The baselines {listed(names)} were"
-            yield f"{subject} worse than {rows[0].b} on {evidence.title(metric)}, so a gain there says nothing."
+            verb, them = ("was", "it") if len(names) == 1 else ("were", "them")
+            worse = f"{listed(names)} {verb} worse than {rows[0].b} on {evidence.title(metric)}"
+            yield f"{worse}, so beating {them} says nothing."
 
 
 def _reproduction(evidence: Evidence) -> Iterator[str]:
     results = evidence.results
     for name in evidence.lead_metrics[:1]:
-        metric, protocols = (
-            results.metric(name),
-            [one for one in evidence.protocols_with(name) if PROTOCOLS[one].fits_on_all],
-        )
-        for protocol in protocols:
+        metric = results.metric(name)
+        for protocol in (one for one in evidence.protocols_with(name) if PROTOCOLS[one].fits_on_all):
             for subject, rows in list(evidence.subjects(protocol, name, "rating").items())[:1]:
                 if (ours := evidence.standing(rows).median) is None:
                     continue
@@ -161,31 +150,27 @@ def _reproduction(evidence: Evidence) -> Iterator[str]:
                     for null in results.with_role(Role.REFERENCE, name)
                     for row in rows
                 ]
-                text = f"Under the {protocol} protocol, {subject} changed {metric.title} by a median "
+                text = f"Under the {protocol} protocol, {subject} changed {metric.title} by a median of "
                 text += change_text(metric, ours)
                 if known := [one for one in nulls if one is not None]:
-                    text += f", and that of a model that knows nothing of taste by {change_text(metric, median(known))}"
-                yield f"{text}. There each method has its own target, so this is no evidence."
+                    text += f" ({change_text(metric, median(known))} for a model that ignores taste)"
+                yield f"{text}. That shows no gain: each rating method is scored on its own values, not on the ratings."
 
 
 def _positives(evidence: Evidence) -> Iterator[str]:
     results, rankers = evidence.results, defaultdict(list)
-    are_interactions = all(facts.are_interactions for facts in results.datasets.values())
     for label in results.contenders("algorithm"):
         if positives := results.algorithms[label].positives:
-            rankers["every interaction" if are_interactions else positives].append(label)
-    if rankers:
-        yield (
-            "Positives: "
-            + "; ".join(f"{positives} for {listed(labels)}" for positives, labels in rankers.items())
-            + "."
-        )
+            rankers[positives].append(label)
+    if not all(facts.are_interactions for facts in results.datasets.values()):
+        for positives, labels in rankers.items():
+            yield f"{listed(labels)} learned from {positives} as a positive example."
 
 
 def _undefined(evidence: Evidence) -> Iterator[str]:
     results = evidence.results
     if not any(PROTOCOLS[name].gives_verdicts for name in results.levels("protocol")):
-        yield "There is no verdict, as that takes held-out ratings. Add held-out to `protocols`."
+        yield "There is no verdict, as no model was tested on held-out ratings. Add held-out to `protocols`."
     for metric in evidence.lead_metrics:
         if not any(results.mean(cell, metric) is not None for cell in results.cells):
             reasons = [series.reasons[metric] for series in results.cells.values() if metric in series.reasons]
@@ -193,9 +178,7 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
 
 
 def findings(evidence: Evidence, in_full: dict[str, str] | None = None) -> list[str]:
-    """`in_full` has the failures' whole messages, which may name users, by their shareable parts."""
-    parts = _undefined, _verdict_sentences, _references, _below_chance, _reproduction, _uneven_tuning, _positives
-    found = [sentence for part in parts for sentence in part(evidence)]
-    return (
-        failure_lines(evidence.results, in_full) + found + model_counts(evidence.results) + edge_line(evidence.results)
-    )
+    """`in_full` maps a failure's shareable message to its whole one, which may name users."""
+    parts = _undefined, _verdicts, _references, _below_chance, _reproduction, _uneven_tuning, _positives
+    results, found = evidence.results, [sentence for part in parts for sentence in part(evidence)]
+    return failure_lines(results, in_full) + found + model_counts(results) + edge_line(results)

@@ -11,15 +11,15 @@ from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.content.metric_tables import OWN_TARGETS, places, value_entry
+from ncrbench.report.content.overview import CALIBRATED
+from ncrbench.report.content.sentences import TEST_NAMES
 from ncrbench.report.content.tuning_tables import searches
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY
 from ncrbench.results.results import Results
-from ncrbench.stats.verdicts import OVER_FOLDS, OVER_USERS
 from ncrbench.trials import Cell
 
 _ARROWS = {1: " ↑", -1: " ↓", 0: ""}
-_TESTS = {OVER_FOLDS: "corrected resampled t-test", OVER_USERS: "bootstrap over users"}
 
 
 def _entry(evidence: Evidence, cell: Cell, metric: str) -> Entry:
@@ -46,7 +46,7 @@ def _limits(results: Results, metrics: list[str]) -> Iterator[str]:
         yield f"Errors on {listed(logs)} are of ln(1 + value)"
     n_ranked = {details.n_ranked or 0 for name in results.datasets for details in results.fold_details(name)}
     if LIST in kinds and (reached := n_ranked & {record.config.top_n["users"] for record in results.records}):
-        yield f"Lists are judged for at most {max(reached):,} users a fold"
+        yield f"Lists are judged for at most {max(reached):,} users per fold"
 
 
 def _tuned(results: Results) -> str:
@@ -66,20 +66,20 @@ def _caption(evidence: Evidence, metrics: list[str]) -> str:
     splits = dict.fromkeys(facts.split for facts in results.datasets.values())
     protocols = {metric: evidence.lead_protocol(metric) for metric in metrics}
     is_mean = any(len(folds) > 1 for series in results.cells.values() for folds in series.values.values())
-    sentences = [("Means over " if is_mean else "Results on ") + (" or ".join(splits) or "the folds")]
+    sentences = [("Means over " if is_mean else "Split: ") + (" or ".join(splits) or "the folds")]
     if calibrated := [results.metric(name).title for name, one in protocols.items() if PROTOCOLS[one].needs_validation]:
-        sentences.append(f"{listed(calibrated)}: of estimates calibrated on a part of the training data")
+        sentences.append(f"{listed(calibrated)}: {CALIBRATED}")
     sentences += _limits(results, metrics)
     sentences.append("The best model in each column is bold, and the second underlined")
     if results.with_role(Role.REFERENCE):
-        sentences[-1] += "; the last rows are references, and are not ranked"
+        sentences[-1] += "; the last rows ignore taste, and are not ranked"
     tested = [
         row
         for name, one in protocols.items()
         for factor in ("rating", "algorithm")
         for row in evidence.family(one, name, factor)
     ]
-    if tests := dict.fromkeys(_TESTS[row.test] for row in tested if row.verdict and row.p_holm is not None):
+    if tests := dict.fromkeys(TEST_NAMES[row.test] for row in tested if row.verdict and row.p_holm is not None):
         by_baseline: dict[str, list[str]] = {}
         for name in filter(lambda name: results.metric(name).direction, metrics):
             by_baseline.setdefault(results.baseline_level("algorithm", name), []).append(results.metric(name).title)
@@ -88,10 +88,12 @@ def _caption(evidence: Evidence, metrics: list[str]) -> str:
         )
         if results.main_factor == "rating":
             original = results.baseline["rating"]
-            baseline = f"the same algorithm with {original} ratings (a row with those: than {baseline})"
+            baseline = (
+                f"the same algorithm with {original} ratings; rows with {original} ratings are compared with {baseline}"
+            )
         sentences.append(
-            f"* marks a value significantly better, and † one significantly worse, than {baseline}: "
-            f"{' or '.join(tests)}, Holm's p < 0.05"
+            f"* marks a value significantly better, and † one significantly worse, than {baseline} "
+            f"({' or '.join(tests)}, p < 0.05 after Holm's correction)"
         )
     if tuned := _tuned(results):
         sentences.append(f"Tuned on validation data: {tuned}")

@@ -1,9 +1,11 @@
 """One table for each metric and protocol, with spreads and changes."""
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 from statistics import fmean, stdev
 
+from ncrbench.common.wording import listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.document import Entry, Row, Table, slug
@@ -12,12 +14,10 @@ from ncrbench.results.results import Results
 from ncrbench.trials import Cell
 
 OWN_TARGETS = (
-    "Under the paper protocol each rating method is scored against its own target, most of which is known "
-    "before any rating is seen. Those figures reproduce the paper; they are no evidence that a method is better."
+    "The paper protocol scores each rating method on its own values, not on the real ratings. That reproduces the "
+    "NCR paper, and does not show that a method predicts better."
 )
-DIAGNOSTICS = (
-    "A diagnostic sees test ratings on purpose. It is a reference, not a method, and is never ranked or tested."
-)
+DIAGNOSTICS = "A diagnostic sees test ratings on purpose, to show what that would gain. It is not ranked or tested."
 
 
 def row_label(results: Results, algorithm: str) -> str:
@@ -25,7 +25,7 @@ def row_label(results: Results, algorithm: str) -> str:
 
 
 def algorithms_with(results: Results, metric: str) -> list[str]:
-    """The contenders first."""
+    """The algorithms that give a metric, with the ranked ones first."""
     return [
         label
         for role in (Role.CONTENDER, Role.DIAGNOSTIC, Role.REFERENCE, Role.CHANCE)
@@ -34,7 +34,7 @@ def algorithms_with(results: Results, metric: str) -> list[str]:
 
 
 def places(results: Results, cell: Cell, metric: str) -> tuple[float | None, float | None]:
-    """The best mean beside a cell's, and the second best. There are none where each model has its own target."""
+    """The best and second-best means on the cell's dataset; None where models cannot be ranked."""
     if not results.metric(metric).direction or (
         results.main_factor == "rating" and not PROTOCOLS[cell.protocol].gives_verdicts
     ):
@@ -58,6 +58,7 @@ def _decimals(results: Results, cell: Cell, metric: str, mean: float) -> int:
 
 
 def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = True) -> Entry:
+    """A model's mean over folds, in bold if it is the best."""
     if not results.has(cell, metric):
         return Entry(EMPTY)
     series = results.cells[cell]
@@ -65,10 +66,8 @@ def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = T
         return Entry("failed" if series.errors else EMPTY)
     complete = results.mean(cell, metric)
     mean = fmean(values) if complete is None else complete
-    spread, decimals = (
-        stdev(values) if with_spread and len(values) > 1 else None,
-        _decimals(results, cell, metric, mean),
-    )
+    spread = stdev(values) if with_spread and len(values) > 1 else None
+    decimals = _decimals(results, cell, metric, mean)
     text = number_text(mean, decimals=decimals)
     if spread is not None:
         text += f" ± {number_text(spread, decimals=decimals)}"
@@ -79,7 +78,7 @@ def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = T
 
 
 def cell_change(results: Results, cell: Cell, metric: str) -> float | None:
-    """Against the baseline of the main factor."""
+    """From the baseline rating method if the study has several, and else from the baseline algorithm."""
     baseline = results.baseline_of(cell, metric)
     is_compared = results.main_factor == "algorithm" or baseline.algorithm == cell.algorithm
     if cell == baseline or not is_compared or results.is_repeat(cell):
@@ -93,30 +92,32 @@ def bold_note(rows: list[Row]) -> list[str]:
 
 
 def _notes(results: Results, name: str, protocol: str) -> list[str]:
-    metric, notes = results.metric(name), []
+    metric, notes = results.metric(name), list[str]()
+    by_rule = defaultdict[str, dict[str, None]](dict)
     for dataset, facts in results.datasets.items() if metric.kind.ranks_items else ():
-        relevant = "any test item" if facts.relevant == "any" else f"a test rating of at least {facts.relevant:g}"
-        notes.append(f"In {results.origin(dataset)}, {relevant} is relevant.")
+        rule = "every test item" if facts.relevant == "any" else f"a test item rated at least {facts.relevant:g}"
+        by_rule[rule][results.origin(dataset)] = None
+    notes += [f"In {listed(datasets)}, {rule} is relevant." for rule, datasets in by_rule.items()]
     if PROTOCOLS[protocol].fits_on_all and results.main_factor == "rating" and not metric.kind.ranks_items:
         notes.append(OWN_TARGETS)
     if results.with_role(Role.DIAGNOSTIC, name):
         notes.append(DIAGNOSTICS)
-    return [" ".join(dict.fromkeys(notes))] if notes else []
+    return [" ".join(notes)] if notes else []
 
 
 def _caption(results: Results, name: str, protocol: str) -> str:
     metric = results.metric(name)
     better = {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.direction]
     several = any(len(series.values.get(name, ())) > 1 for series in results.cells.values())
-    what = "mean ± standard deviation over folds" if several else "one fold"
+    what = "mean ± standard deviation over folds" if several else "the value on the test set"
     if results.average == "users" and metric.parts:
         what += ", averaged over users"
     baseline = results.baseline_level(results.main_factor, name)
-    return f"{metric.title}, {protocol}{better}: {what}, and change against {baseline}"
+    return f"{metric.title}{better} under the {protocol} protocol: {what}, and the change from {baseline}"
 
 
 def _entries(results: Results, cells: list[Cell], metric: str) -> list[Entry]:
-    """With several rating methods, the change stands under each figure, as in the NCR paper; with one, beside it."""
+    """With several rating methods, each change is under its value, as in the NCR paper; with one, beside it."""
     declared = results.metric(metric)
     if results.main_factor == "algorithm":
         return [value_entry(results, cells[0], metric), change_entry(declared, cell_change(results, cells[0], metric))]

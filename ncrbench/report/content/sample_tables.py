@@ -22,7 +22,7 @@ _STATISTICS = {
     "items": "Items",
     "ratings": "Ratings",
     "users": "Users",
-    "ratings_per_user": "Ratings a user",
+    "ratings_per_user": "Ratings per user",
     "mean": "Mean rating",
     "mean_of_user_means": "Mean of user means",
     "mean_of_item_means": "Mean of item means",
@@ -30,13 +30,8 @@ _STATISTICS = {
 }
 
 
-def are_samples(results: Results) -> bool:
-    """Whether the datasets share one scale, so that a mean over them makes sense."""
-    datasets = results.levels("dataset")
-    return len(datasets) > 1 and len(set(map(results.origin, datasets))) == 1
-
-
 def lead_cell(evidence: Evidence, dataset: str, algorithm: str) -> Cell:
+    """An algorithm with the baseline rating method, under the protocol of the main table."""
     results = evidence.results
     return Cell(dataset, evidence.lead_protocol(results.metrics[0]), results.baseline["rating"], algorithm)
 
@@ -72,14 +67,25 @@ def _samples_table(results: Results) -> list[Block]:
     rows: list[Row] = [
         [name, *(number_entry(getattr(one, key)) for key in _STATISTICS)] for name, one in profiles.items()
     ]
-    return [Table("samples", "Samples against the full data", ["Data", *_STATISTICS.values()], rows)] if rows else []
+    return (
+        [
+            Table(
+                "samples",
+                "The samples, beside the data that they were drawn from",
+                ["Data", *_STATISTICS.values()],
+                rows,
+            )
+        ]
+        if rows
+        else []
+    )
 
 
 def _by_sample(evidence: Evidence, name: str) -> Table:
     results, protocol, rows = evidence.results, evidence.lead_protocol(name), list[Row]()
     metric, baseline = results.metric(name), results.baseline_level("algorithm", name)
     algorithms, datasets = algorithms_with(results, name), results.levels("dataset")
-    groups = [(one, [one]) for one in datasets] + ([("Mean", datasets)] if are_samples(results) else [])
+    groups = [(one, [one]) for one in datasets] + ([("Mean", datasets)] if evidence.dataset_noun == "sample" else [])
     for label, covered in groups:
         cells = {
             one: [Cell(dataset, protocol, results.baseline["rating"], one) for dataset in covered] for one in algorithms
@@ -96,8 +102,8 @@ def _by_sample(evidence: Evidence, name: str) -> Table:
             row.append(replace(entry, aside=change_text(metric, amount)))
         rows.append(row)
     notes = bold_note(rows) + ([DIAGNOSTICS] if results.with_role(Role.DIAGNOSTIC, name) else [])
-    columns = ["Sample", *(row_label(results, one) for one in algorithms)]
-    caption = f"{evidence.title(name)} by sample, and the change against {baseline}"
+    columns = [evidence.dataset_noun.capitalize(), *(row_label(results, one) for one in algorithms)]
+    caption = f"{evidence.title(name)} by {evidence.dataset_noun}, and the change from {baseline}"
     return Table(slug(f"{name}-by-sample"), caption, columns, rows, notes)
 
 
@@ -110,17 +116,13 @@ def _settings_table(evidence: Evidence) -> list[Block]:
         ]
         for (algorithm, setting), values in lead_settings(evidence).items()
     ]
-    columns = ["Algorithm", "Setting", "Mean", "Standard deviation", "Least", "Median", "Most"]
-    note = "A user's setting is its mean over their test ratings; for blend, the weighted mean."
-    return (
-        [
-            Table(
-                "settings", "The settings chosen, over users", columns, rows, [note], ["settings.csv has every user's."]
-            )
-        ]
-        if rows
-        else []
+    columns = ["Algorithm", "Setting", "Mean", "Standard deviation", "Minimum", "Median", "Maximum"]
+    note = (
+        "Size is the number of neighbours, and significance the number of items that a neighbour must share with "
+        "the user. Each user counts once, with the mean of the settings used for their test ratings."
     )
+    caption, remark = "The settings that were chosen for the users", "settings.csv has every user's settings."
+    return [Table("settings", caption, columns, rows, [note], [remark])] if rows else []
 
 
 def sample_tables(evidence: Evidence) -> list[Block]:
@@ -128,6 +130,8 @@ def sample_tables(evidence: Evidence) -> list[Block]:
     compares_samples = len(results.levels("dataset")) > 1 and len(results.contenders("algorithm")) > 1
     names = [name for name in results.metrics if results.metric(name).kind in (ERROR, COVERAGE)]
     by_sample: list[Block] = [
-        _by_sample(evidence, name) for name in names if settings or (compares_samples and are_samples(results))
+        _by_sample(evidence, name)
+        for name in names
+        if settings or (compares_samples and evidence.dataset_noun == "sample")
     ]
     return _samples_table(results) + by_sample + settings

@@ -1,14 +1,13 @@
 """Each test's result as a plain sentence, with its effect size."""
 
-from collections.abc import Callable
-
-from ncrbench.report.numbers import bound_text, number_text, p_text
+from ncrbench.report.numbers import equality_text, number_text, p_text
 from ncrbench.results.results import Results
 from ncrbench.stats.rank_tests import ACROSS, FRIEDMAN, MEAN_RANK, PAPER_BLOCKS, WILCOXON
 from ncrbench.stats.significance import LEVEL
 from ncrbench.stats.verdicts import OVER_FOLDS, OVER_USERS
-from ncrbench.store.comparisons import Comparison
+from ncrbench.store.comparisons import Comparison, Verdict
 
+TEST_NAMES = {OVER_FOLDS: "corrected resampled t-test", OVER_USERS: "paired t-test over users"}
 FACTOR_NOUNS = {"rating": "rating methods", "algorithm": "algorithms"}
 
 
@@ -26,9 +25,10 @@ def _blocks(row: Comparison) -> str:
     return f"{row.result.n:,} {noun}"
 
 
-def verdict_text(row: Comparison) -> str:
-    bound = "" if row.equal_within is None else f", equal within {bound_text(row.equal_within)}"
-    return f"{row.verdict}{bound}" if row.verdict else ""
+def verdict_text(results: Results, row: Comparison) -> str:
+    if row.verdict is Verdict.INCONCLUSIVE:
+        return f"{row.verdict}, {equality_text(results.metric(row.metric), [row])}"
+    return row.verdict or ""
 
 
 def _mean_rank(row: Comparison, title: str, estimate: float) -> str:
@@ -38,7 +38,7 @@ def _mean_rank(row: Comparison, title: str, estimate: float) -> str:
 def _friedman(row: Comparison, title: str, estimate: float) -> str:
     p = row.result.p or 0.0
     return (
-        f"the {FACTOR_NOUNS[row.factor]} {'differ' if p < LEVEL else 'cannot be told apart'} in {title} over "
+        f"the {FACTOR_NOUNS[row.factor]} {'differ' if p < LEVEL else 'do not differ significantly'} in {title} over "
         f"{_blocks(row)} (Friedman χ² = {row.result.statistic:,.2f}, {_p(p)}; Kendall's W = {estimate:.2f}, "
         f"a {_size(estimate)} effect)"
     )
@@ -46,7 +46,7 @@ def _friedman(row: Comparison, title: str, estimate: float) -> str:
 
 def _wilcoxon(row: Comparison, title: str, estimate: float) -> str:
     p, side = row.p_holm or 0.0, "higher" if estimate > 0 else "lower"
-    outcome = f"has a {side} {title} than" if p < LEVEL else f"cannot be told in {title} from"
+    outcome = f"has a {side} {title} than" if p < LEVEL else f"does not differ significantly in {title} from"
     return (
         f"{row.a} {outcome} {row.b} over {_blocks(row)} (Wilcoxon {_p(p)} after Holm's correction; "
         f"rank-biserial r = {estimate:+.2f}, a {_size(estimate)} effect)"
@@ -56,17 +56,13 @@ def _wilcoxon(row: Comparison, title: str, estimate: float) -> str:
 def _difference(row: Comparison, title: str, estimate: float) -> str:
     result, text = row.result, f"{row.a} differs from {row.b} by {number_text(estimate, signed=True)} in {title}"
     if result.ci_low is not None and result.ci_high is not None and row.p_holm is not None:
-        test = (
-            f"corrected t-test over {result.n} folds"
-            if row.test == OVER_FOLDS
-            else f"bootstrap over {result.n:,} users"
-        )
+        test = f"{TEST_NAMES[row.test]}, n = {result.n:,}"
         interval = f"{number_text(result.ci_low, True)} to {number_text(result.ci_high, True)}"
         text += f" (95% interval {interval}; {test}, {_p(row.p_holm)} after Holm's correction)"
-    return f"{text}: {verdict_text(row)}" if row.verdict else text
+    return text
 
 
-_WORDINGS: dict[str, Callable[[Comparison, str, float], str]] = {
+_WORDINGS = {
     MEAN_RANK: _mean_rank,
     FRIEDMAN: _friedman,
     WILCOXON: _wilcoxon,
@@ -76,13 +72,13 @@ _WORDINGS: dict[str, Callable[[Comparison, str, float], str]] = {
 
 
 def sentence(results: Results, row: Comparison) -> str:
-    place, title = (
-        "Across datasets" if row.scope in (ACROSS, PAPER_BLOCKS) else f"On {row.scope}",
-        results.metric(row.metric).title,
-    )
+    """The `note` of a row of `stats.csv`."""
+    place = "Across datasets" if row.scope in (ACROSS, PAPER_BLOCKS) else f"On {row.scope}"
+    title = results.metric(row.metric).title
     if row.result.estimate is None:
         finding = f"{f'{row.a} against {row.b}' if row.b else f'the {FACTOR_NOUNS[row.factor]}'}: not tested on {title}"
     else:
         finding = _WORDINGS[row.test](row, title, row.result.estimate)
+        finding += f": {verdict_text(results, row)}" if row.verdict else ""
     note = row.result.note
     return f"{place} ({row.protocol}), {finding}." + (f" {note[0].upper()}{note[1:]}." if note else "")

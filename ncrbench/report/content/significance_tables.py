@@ -1,7 +1,6 @@
 """The lead metrics' tests as tables. `stats.csv` has those of every metric, each with a sentence."""
 
 from ncrbench.models.algorithm import Role
-from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.sentences import FACTOR_NOUNS, verdict_text
 from ncrbench.report.document import Block, Entry, Row, Table, slug
@@ -27,7 +26,8 @@ def _difference_row(evidence: Evidence, test: Comparison) -> Row:
             number_text(one, True, decimals) for one in (result.estimate, result.ci_low, result.ci_high)
         )
         difference, interval = Entry(middle, result.estimate), f"{low} to {high}"
-    return [test.cells[0].dataset, *names, difference, Entry(interval), p_entry(test.p_holm), verdict_text(test)]
+    verdict = verdict_text(evidence.results, test)
+    return [test.cells[0].dataset, *names, difference, Entry(interval), p_entry(test.p_holm), verdict]
 
 
 def _verdicts(evidence: Evidence, protocol: str, metric: str) -> list[Block]:
@@ -41,8 +41,8 @@ def _verdicts(evidence: Evidence, protocol: str, metric: str) -> list[Block]:
         starts.add(len(tests))
         tests += family
     caption = (
-        f"{evidence.results.metric(metric).title}, {protocol}: differences, with Holm's p. Each part is one family: "
-        "against the baseline, against the reference rows, and the best against the runner-up"
+        f"Differences in {evidence.title(metric, protocol)}: from the baseline, from models that ignore taste, and "
+        "between the best two models. Each p has Holm's correction within its part of the table; the intervals do not"
     )
     columns = ["Dataset", "Model", "Against", "Difference", "95% interval", "p", "Verdict"]
     rows, name = [_difference_row(evidence, test) for test in tests], slug(f"verdicts-{metric}-{protocol}")
@@ -65,8 +65,11 @@ def _friedman(evidence: Evidence, tests: list[Comparison]) -> list[Block]:
         ]
         for test in shown
     ]
-    caption = "Friedman's test. Within a dataset the blocks are users, and it speaks of these fitted models only"
-    columns = ["Metric", "Protocol", "Of", "Scope", "Blocks", "χ²", "Kendall's W", "p"]
+    caption = (
+        "Friedman's test of whether the methods rank alike. Its blocks are one dataset's users, or else the datasets. "
+        "Over users it ignores the noise of training, so it gives no verdict"
+    )
+    columns = ["Metric", "Protocol", "Compares", "Data", "Blocks", "χ²", "Kendall's W", "p"]
     return [Table("friedman", caption, columns, rows, _notes(shown))] if rows else []
 
 
@@ -80,25 +83,23 @@ def _across_datasets(evidence: Evidence, tests: list[Comparison]) -> list[Block]
             test.a,
             *(number_entry(ranks.get((*_place(evidence, test), label))) for label in (test.b, test.a)),
             number_entry(test.result.n),
-            Entry(EMPTY)
-            if test.result.estimate is None
-            else Entry(f"{test.result.estimate:+.2f}", test.result.estimate),
+            number_entry(test.result.estimate, signed=True),
             p_entry(test.p_holm),
         ]
         for test in shown
     ]
-    columns = ["Metric", "Protocol", "Of", "A", "B", "Rank of A", "Rank of B", "Datasets", "r of B − A", "Holm's p"]
-    return (
-        [Table("across-datasets", "Wilcoxon's test across datasets, with mean ranks", columns, rows, _notes(shown))]
-        if rows
-        else []
+    columns = ["Metric", "Protocol", "Compares", "A", "B", "Rank of A", "Rank of B", "n", "Effect", "Holm's p"]
+    caption = (
+        f"Mean ranks (1 is best) and Wilcoxon's test over n {evidence.dataset_noun}s. The effect is the rank-biserial "
+        "correlation: +1 if B's value is always the higher, and −1 if A's is"
     )
+    return [Table("across-datasets", caption, columns, rows, _notes(shown))] if rows else []
 
 
 def significance_tables(evidence: Evidence) -> list[Block]:
     leads, tables = evidence.lead_metrics, list[Block]()
     for metric in leads:
-        for protocol in evidence.protocols_with(metric):
-            tables += _verdicts(evidence, protocol, metric) if PROTOCOLS[protocol].gives_verdicts else []
+        for protocol in evidence.verdict_protocols(metric):
+            tables += _verdicts(evidence, protocol, metric)
     tests = [test for metric in leads for test in evidence.comparisons if test.metric == metric]
     return tables + _friedman(evidence, tests) + _across_datasets(evidence, tests)

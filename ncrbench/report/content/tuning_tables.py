@@ -15,7 +15,7 @@ from ncrbench.trials import Cell, Search
 
 
 def searches(results: Results) -> Iterator[tuple[Cell, dict[int, Search]]]:
-    """Each tuned cell's, by fold."""
+    """Each tuned model's searches, by fold."""
     for cell, series in results.cells.items():
         found = {fold: details.search for fold, details in series.details.items() if details.search}
         if found and not results.is_repeat(cell):
@@ -23,7 +23,7 @@ def searches(results: Results) -> Iterator[tuple[Cell, dict[int, Search]]]:
 
 
 def choices_of(results: Results, cell: Cell) -> list[Choice]:
-    """In the order of a search's values."""
+    """The parameters that tuning tried, in the order of a search's values."""
     algorithm = results.algorithms[cell.algorithm]
     of_rating = results.ratings[cell.rating].choices if algorithm.uses_ratings else []
     return [joint_choice(*pair) for pair in product(of_rating or [{}], algorithm.choices or [{}])]
@@ -47,7 +47,7 @@ def candidate_rows(results: Results) -> tuple[list[str], list[list[Any]]]:
 
 
 def edge_line(results: Results) -> list[str]:
-    """Only what most of an algorithm's searches chose counts."""
+    """A warning about values at the edge of a grid, where most of an algorithm's searches chose them."""
     edges, n_searches, found = Counter[tuple[str, str, str]](), Counter[str](), defaultdict(list)
     for cell, by_fold in searches(results):
         for search in by_fold.values() if cell.algorithm in results.contenders("algorithm") else ():
@@ -57,7 +57,7 @@ def edge_line(results: Results) -> list[str]:
         if 2 * count > n_searches[algorithm]:
             found[algorithm].append(f"{key} = {value}")
     places = [f"{algorithm} ({', '.join(values)})" for algorithm, values in found.items()]
-    return [f"Tuned to the edge of the grid, so that a wider one may do better: {listed(places)}."] if places else []
+    return [f"Tuning chose the edge of a grid, so a wider one may do better: {listed(places)}."] if places else []
 
 
 def tuning_table(results: Results) -> list[Block]:
@@ -71,10 +71,7 @@ def tuning_table(results: Results) -> list[Block]:
         score = Entry(f"{results.metric(found[0].metric).title} {number_text(mean)}", mean)
         failed = number_entry(sum(search.n_failed for search in found))
         rows.append([*labels, Entry(f"{count} of {len(found)}", count), chosen, score, failed])
-    columns = [*map(str.capitalize, varied), "Folds", "Chose", "On validation", "Failed"]
-    caption = "What the folds most often chose, each on a validation part of its own training data"
-    return (
-        [Table("tuning", caption, columns, rows, remarks=["tuning.csv has every candidate of every fold."])]
-        if rows
-        else []
-    )
+    columns = [*map(str.capitalize, varied), "Folds", "Choice", "Validation score", "Failed fits"]
+    caption = "Tuning's most frequent choice, and how many folds made it. Tuning sees only a fold's training data"
+    remark = "tuning.csv has every candidate of every fold."
+    return [Table("tuning", caption, columns, rows, remarks=[remark])] if rows else []

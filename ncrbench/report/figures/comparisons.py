@@ -38,11 +38,8 @@ def rating_boxes(results: Results, dataset: str) -> Iterator[Drawn]:
 
 def protocol_values(evidence: Evidence, dataset: str, metric: str) -> Iterator[Drawn]:
     results, protocols = evidence.results, evidence.protocols_with(metric)[::-1]
-    ratings, algorithms, title = (
-        results.levels("rating"),
-        results.contenders("algorithm", metric),
-        results.metric(metric).title,
-    )
+    ratings, algorithms = results.levels("rating"), results.contenders("algorithm", metric)
+    title = results.metric(metric).title
     if len(ratings) < 2 or not protocols:
         return
 
@@ -65,13 +62,13 @@ def protocol_values(evidence: Evidence, dataset: str, metric: str) -> Iterator[D
             )
         label_categories(axes, ratings)
         axes.set_title(
-            f"{protocol}:\nagainst {'real ratings' if PROTOCOLS[protocol].gives_verdicts else 'its own target'}"
+            f"{protocol}:\nagainst {'real ratings' if PROTOCOLS[protocol].gives_verdicts else 'its own values'}"
         )
     panels[0].set_ylabel(f"{title} on {printable(dataset)}")
     add_legend(figure, handles)
     yield Drawn(
         f"protocols-{slug(dataset)}",
-        f"{title} on {dataset} by rating method. The dashed line is the reference row.",
+        f"{title} on {dataset} by rating method. The dashed line is a model that ignores taste.",
         figure,
     )
 
