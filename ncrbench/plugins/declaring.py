@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from ncrbench.common.errors import InputError
-from ncrbench.common.isolation import Isolation
 from ncrbench.common.lazy import Lazy
 from ncrbench.common.wording import unknown
 from ncrbench.config import parameters
@@ -19,11 +18,9 @@ from ncrbench.models.surprise_classes.spec import (
     stock_memory,
     stock_slope_one_memory,
 )
-from ncrbench.plugins.loading import NamedPlugin, ObjectPlugin
+from ncrbench.plugins.loading import Plugin
 from ncrbench.plugins.signatures import defaults_of
 from ncrbench.rating_methods.declaration import RatingDeclaration
-
-Plugin = NamedPlugin | ObjectPlugin
 
 
 def _class_of(given: Any) -> type:
@@ -37,7 +34,7 @@ def _new_method(load: Callable[[], Any], params: parameters.Parameters) -> Any:
 
 def declare_rating(plugin: Plugin) -> RatingDeclaration:
     make = partial(_new_method, plugin.load)
-    return RatingDeclaration(parameters.Keywords, make, isolation=Isolation(plugin.fingerprint, plugin.surroundings))
+    return RatingDeclaration(parameters.Keywords, make, isolation=plugin.isolation)
 
 
 def _memory_with(need: Memory, known: dict[str, Any], params: Any, shape: Shape) -> Need:
@@ -63,16 +60,17 @@ def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
         partial(_memory_with, need, known),
         RANKING if getattr(given, "ranks_only", False) else EVERYTHING,
         traits=Traits(takes_interactions=True, has_neighbours=has_neighbours),
-        isolation=Isolation(plugin.fingerprint, plugin.surroundings),
+        isolation=plugin.isolation,
     )
 
 
 def takes_whole_numbers(given: Any, key: str) -> bool:
+    """Whether the constructor's default for `key` is an integer, so that tuning should draw integers."""
     return type(defaults_of(_class_of(given)).get(key)) is int
 
 
 def check_keywords(given: Any, candidates: list[parameters.Parameters]) -> None:
-    """Surprise would pass over a misspelt option without a word."""
+    """Refuse a parameter or an option that the class does not take. Surprise would ignore it silently."""
     if not isinstance(given, type):
         if candidates[0].keywords():
             raise InputError("an instance has its parameters already. To set or tune them here, give its class.")

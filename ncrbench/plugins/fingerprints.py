@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import io
+import os
 import pickletools
 import site
 import sys
@@ -17,14 +18,19 @@ from typing import Any
 from ncrbench.common.installation import PACKAGE
 
 _LIBRARIES = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), str(PACKAGE)]
+_LIBRARY_PREFIXES = tuple(os.path.normcase(os.path.realpath(library)) + os.sep for library in _LIBRARIES)
+
+Sources = dict[str, bytes]  # the user's Python files, by their paths
 
 
 def is_users_own(path: Path) -> bool:
-    return not any(path.resolve().is_relative_to(Path(library).resolve()) for library in _LIBRARIES)
+    """Whether it lies outside Python, the installed libraries and ncrbench."""
+    real = os.path.normcase(os.path.realpath(path)) + os.sep
+    return not real.startswith(_LIBRARY_PREFIXES) and f"{os.sep}site-packages{os.sep}" not in real
 
 
 def _imported_names(source: bytes, package: str) -> Iterator[str]:
-    """Also those inside functions, and those from which only a constant is taken."""
+    """The modules that a source's `import` statements may name, also those inside functions."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -45,8 +51,12 @@ def _files_of(name: str) -> Iterator[tuple[str, Path]]:
         spec = PathFinder.find_spec(f"{spec.name}.{inner.pop(0)}", list(spec.submodule_search_locations))
 
 
-def code_fingerprint(names: list[str], source: bytes = b"") -> str:
-    """Of some modules and a source. An installed library counts by its version, unless it is named here itself."""
+def code_fingerprint(names: list[str], source: bytes = b"") -> tuple[str, Sources]:
+    """A hash of some modules and a source, with all that they import; and the user's files that went into it.
+
+    An installed library counts by its version, unless it is among the `names` itself.
+    """
+    sources: Sources = {}
     parts, pending, seen = {source}, [*names, *_imported_names(source, "")], set[Path]()
     while pending:
         name = pending.pop()
@@ -58,12 +68,13 @@ def code_fingerprint(names: list[str], source: bytes = b"") -> str:
                 content = path.read_bytes()
                 parts.add(f"{package}/{path.name}".encode() + content)
                 if path.suffix == ".py" and is_users_own(path):
+                    sources[str(path)] = content
                     pending += _imported_names(content, package)
-    return hashlib.sha256(b"\0".join(sorted(parts))).hexdigest()
+    return hashlib.sha256(b"\0".join(sorted(parts))).hexdigest(), sources
 
 
-def pickled(thing: Any) -> tuple[bytes, str]:
-    """An object as another process can load it, and its fingerprint.
+def pickled(thing: Any) -> tuple[bytes, str, Sources]:
+    """An object as another process can load it, its fingerprint, and the sources of the modules that it needs.
 
     What a notebook or a script defines is in the pickle itself. For the rest the pickle names a module.
     """
@@ -83,8 +94,9 @@ def pickled(thing: Any) -> tuple[bytes, str]:
     Pickler(file).dump(thing)
     # cloudpickle gives each class a random name, which would make every run of a script a new study.
     random_names = getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_ID", {})
-    digest = hashlib.sha256(code_fingerprint(sorted(modules - {"__main__", None})).encode())
+    of_modules, sources = code_fingerprint(sorted(modules - {"__main__", None}))
+    digest = hashlib.sha256(of_modules.encode())
     for code, argument, _ in pickletools.genops(file.getvalue()):
         if not (isinstance(argument, str) and argument in random_names):
             digest.update(repr((code.name, argument)).encode())
-    return file.getvalue(), digest.hexdigest()
+    return file.getvalue(), digest.hexdigest(), sources

@@ -22,7 +22,7 @@ def defaults_of(cls: type) -> dict[str, Any]:
 
 
 def construct(cls: type, keywords: dict[str, Any], seed: int) -> Any:
-    """A `random_state` that the class does not take has only seeded the global generators."""
+    """An instance with those of the keywords that the class takes. By default it is quiet, and seeded with `seed`."""
     takes = defaults_of(cls)
     given = {"random_state": seed, "verbose": False} | copy.deepcopy(keywords)  # Surprise changes its options
     return cls(**{key: value for key, value in given.items() if key in takes})

@@ -22,6 +22,8 @@ from ncrbench.plugins.signatures import construct
 
 
 def to_surprise(train: Trainset, user_ids: Texts, item_ids: Texts) -> Any:
+    """The same ratings as a `surprise.Trainset`, whose inner ids are our numbers."""
+
     def lists(side: Side) -> defaultdict[int, list[tuple[int, float]]]:
         starts, others, grouped = train.index.by(side).of(train.values)
         entries = list(zip(others.tolist(), grouped.tolist(), strict=True))
@@ -49,15 +51,19 @@ class _Fitted:
             self.algo.sim = other.sim
 
     def as_given(self, user_ids: Texts, item_ids: Texts) -> tuple[Texts, Texts]:
+        """The ids in the types that the user's Surprise dataset had, such as integers."""
         if not self.raw_ids:
             return user_ids, item_ids
         return texts(map(self.raw_ids[0].get, user_ids)), texts(map(self.raw_ids[1].get, item_ids))
 
     def rows(self, users: Ints) -> Floats:
+        """The plug-in's `score_items` for each user: (users, training items)."""
         rows = [np.asarray(self.algo.score_items(user), dtype=np.float64) for user in users.tolist()]
         if any(row.shape != (len(self.item_ids),) for row in rows):
             raise TrialError(f"score_items() must give one score for each of the {len(self.item_ids):,} training items")
-        # -inf is the usual way to rule an item out.
+        if not all((row < np.inf).all() for row in rows):
+            raise TrialError("score_items() gave NaN or +inf. Give each item a number, or -inf to rule it out")
+        # Lists take only finite scores, so an item that is ruled out gets the lowest of all.
         return np.maximum(rows, -1e100)
 
 
@@ -94,6 +100,7 @@ class _ByRows(RowModel):
 
 
 def fit_stock(stock: Stock, fitting: Fitting) -> Model:
+    """Fit one of Surprise's own classes."""
     keywords = fitting.params.keywords()
     train = fitting.train.in_thousandths() if stock.truncates else fitting.train
     fitted = _Fitted(lambda: construct(getattr(surprise, stock.name), keywords, fitting.seed), fitting, train)
