@@ -1,10 +1,16 @@
 """From the bytes of a file that a person saved to text."""
 
+import codecs
+from contextlib import suppress
+
 
 def as_text(raw: bytes) -> str:
     """By its byte-order mark, else UTF-8, else Windows-1252."""
-    if raw.isascii():  # spares the import
-        return raw.decode()
-    from bs4 import UnicodeDammit
-
-    return UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return raw.decode("utf-32", "replace")
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return raw.decode("utf-16", "replace")
+    for encoding in ("utf-8", "windows-1252"):
+        with suppress(UnicodeDecodeError):
+            return raw.removeprefix(codecs.BOM_UTF8).decode(encoding)
+    return raw.decode("latin-1")  # it has the five bytes that Windows-1252 leaves out

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_serializer, model_validator
 
 from ncrbench.config.schema import Count, Label, Misfit, Number, Schema, Several
 
@@ -74,6 +74,7 @@ class DatasetSpec(Schema):
     duplicates: Literal["latest", "mean", "sum", "error"] = "latest"
     decimal: Literal["auto", ".", ","] = "auto"
     missing: Several[Number] = []
+    anonymous: list[str] | None = None  # an empty list says that every id is a real user
     date_format: str | None = None
     sheet: str | None = None
     scale: tuple[Number, Number] | None = None
@@ -110,6 +111,22 @@ class DatasetSpec(Schema):
         """Every file that it names; none for a built-in dataset or a DataFrame."""
         named = [path for files in self.given_folds for _, path in files] or [self.path]
         return [path for path in named if path]
+
+    @field_validator("anonymous", mode="before")
+    @classmethod
+    def _as_ids(cls, given: Any) -> list[str]:
+        """YAML has made numbers of some ids, and None of every spelling of null."""
+        ids = []
+        for one in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(one, bool) or not isinstance(one, str | int | float | None):
+                raise ValueError("give the id as the file has it, in quotes.")
+            ids += ["null", "Null", "NULL"] if one is None else [str(one).strip()]
+        return ids
+
+    @model_serializer(mode="wrap")
+    def _without_unset_anonymous(self, dump: Any) -> Any:
+        """Read back, `anonymous: null` would name the user `null`."""
+        return {key: value for key, value in dump(self).items() if key != "anonymous" or value is not None}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

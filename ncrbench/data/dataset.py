@@ -96,7 +96,8 @@ class Dataset:
             return replace(self, ratings=ratings)
         users, items = user_numbers[self.events.users], item_numbers[self.events.items]
         events = replace(self.events, users=users, items=items, user_ids=ratings.user_ids, item_ids=ratings.item_ids)
-        events = events.take((users >= 0) & (items >= 0))
+        if len(ratings) < len(self.ratings):
+            events = events.take((users >= 0) & (items >= 0))
         repeats = self.repeats._replace(events=events) if len(events) > len(ratings) else None
         return replace(self, ratings=ratings, repeats=repeats)
 

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from ncrbench.data.builtin.netflix import Converted
 
 T = TypeVar("T")
-_FILE_OPTIONS = ("columns", "layout", "rows", "duplicates", "decimal", "missing", "date_format", "sheet", "overlap")
+_FILE_OPTIONS = (
+    "columns", "layout", "rows", "duplicates", "decimal", "missing", "anonymous", "date_format", "sheet", "overlap"
+)  # fmt: skip
 
 
 def load_datasets(

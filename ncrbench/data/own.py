@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from ncrbench.common.wording import counted
 from ncrbench.config.datasets import DatasetSpec, Frames
 from ncrbench.data.dataset import Dataset, GivenFold, Note
 from ncrbench.data.files.cells import read_ids
-from ncrbench.data.files.formats import frame_sheet, open_sheet
+from ncrbench.data.files.formats import TO_FIT_IN_MEMORY, frame_sheet, open_sheet
 from ncrbench.data.files.ids import why_unmatched
 from ncrbench.data.files.reading import Reading, TimesWanted, read_ratings
 from ncrbench.data.files.scales import Spread, check_scale
@@ -21,6 +22,7 @@ from ncrbench.data.ratings import Ratings, Scale
 from ncrbench.data.repeats import Repeats
 
 _LEAST_KNOWN = 0.05  # of a test file's rows, with a user, and an item, that training has
+_MOST_SHARED = 2 / 3  # of the test pairs of two folds; random halves share a half
 
 
 def _raw_ids(frames: Frames, column: str) -> dict[str, Any]:
@@ -34,7 +36,14 @@ def _raw_ids(frames: Frames, column: str) -> dict[str, Any]:
 
 def own_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: TimesWanted, to_run: bool) -> Dataset:
     """Data that is not `to_run` is only described, so a doubt about its scale is a note."""
+    try:
+        dataset = _read_dataset(spec, folder, frames, times, to_run)
+        return dataset.keeping(dataset.ratings) if dataset.repeats else dataset  # numbered by the merged rows
+    except MemoryError:
+        raise InputError(f"{spec.name}: the memory ran out while it was read. {TO_FIT_IN_MEMORY}") from None
 
+
+def _read_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: TimesWanted, to_run: bool) -> Dataset:
     def read(path: Path | None, times: TimesWanted = times) -> Reading:
         sheet = (
             frame_sheet(frames.by_path[path], spec)
@@ -56,7 +65,7 @@ def own_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: T
     if are_interactions and first.unmerged and first.rule != "first":  # merging left nothing to tell apart
         columns = spec.columns.model_copy(update={"rating": None})
         spec = spec.model_copy(update={"rating": "ignore", "duplicates": "latest", "columns": columns})
-        return own_dataset(spec, folder, frames, times, to_run)
+        return _read_dataset(spec, folder, frames, times, to_run)
     if first.unmerged:
         lowest, highest = _widened((lowest, highest), first.unmerged)
     scale = (lowest, highest) if are_interactions else spec.scale or (lowest, highest)
@@ -76,7 +85,7 @@ def own_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: T
     if are_interactions:
         notes.append(Note("there are no ratings to tell apart, so each pair is an interaction"))
         ratings, scale = replace(ratings, values=np.ones(len(ratings))), (0.0, 1.0)
-    dataset = Dataset(
+    return Dataset(
         spec.name,
         ratings,
         scale,
@@ -85,9 +94,8 @@ def own_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: T
         notes=notes,
         raw_ids=(_raw_ids(frames, "user"), _raw_ids(frames, "item")) if frames and frames.keeps_ids else None,
         is_dated=first.is_dated,
-        repeats=first.unmerged and Repeats(first.unmerged.ratings, first.rule),
+        repeats=Repeats(first.unmerged.ratings, first.rule) if first.unmerged else None,
     )
-    return dataset.keeping(ratings) if dataset.repeats else dataset
 
 
 def _rated(reading: Reading) -> Reading:
@@ -141,7 +149,22 @@ def _given_folds(
     if dropped:
         notes.append(Note(f"dropped {counted(dropped, 'held-out pair')} that the training data has too"))
     assert everything is not None
+    _refuse_coinciding(spec, everything, folds)
     return everything, folds
+
+
+def _refuse_coinciding(spec: DatasetSpec, everything: Ratings, folds: list[GivenFold]) -> None:
+    """Copies of one fold would pass for independent evidence, and make any difference significant."""
+    tested = [everything.take(slice(fold.test, fold.stop)).pair_keys() for fold in folds]
+    for one, other in combinations(range(len(folds)), 2):
+        n_shared = len(np.intersect1d(tested[one], tested[other], assume_unique=True))
+        n_pairs = min(len(tested[one]), len(tested[other]))
+        if n_shared > _MOST_SHARED * n_pairs:
+            raise InputError(
+                f"{spec.name}: folds {one + 1} and {other + 1} share {n_shared:,} of {counted(n_pairs, 'test pair')} "
+                f"({spec.folds[one].test_path} and {spec.folds[other].test_path}), so they are not independent "
+                "evidence. Give each split once."
+            )
 
 
 def _refuse_strangers(path: Path, held: Ratings, training: Ratings) -> None:

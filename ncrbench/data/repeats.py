@@ -1,15 +1,16 @@
 """Merge the rows of a log in which a user and an item occur together more than once."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ncrbench.common.arrays import Flags, Ints
+from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.common.arrow import taken
 from ncrbench.data.ratings import Ratings
 
 Rule = Literal["first", "latest", "mean", "sum"]  # `first` is for interactions
+_PIECE = 1 << 20  # rows at a time, where numpy would make several 64-bit copies of a whole log
 
 
 class Repeats(NamedTuple):
@@ -26,27 +27,44 @@ def has_repeats(events: Ratings) -> bool:
 
 
 class Pairs:
-    """The rows of a log, grouped by user and item. `of_row` numbers each row's pair, and `first` is a pair's row."""
+    """The rows of a log, grouped by user and item: each row's pair, and each pair's first row and number of rows."""
 
     def __init__(self, events: Ratings) -> None:
-        _, self.first, self.of_row, self.sizes = np.unique(
-            events.pair_keys(), return_index=True, return_inverse=True, return_counts=True
-        )
+        keys = events.pair_keys()
+        distinct = np.sort(keys)
+        distinct = np.concatenate((distinct[:1], distinct[1:][distinct[1:] != distinct[:-1]]))
+        for start in range(0, len(keys), _PIECE):
+            piece = keys[start : start + _PIECE]
+            order = np.argsort(piece)  # a search in order is several times faster
+            piece[order] = np.searchsorted(distinct, piece[order])
+        self.of_row, self.n_pairs = keys.astype(np.int32, copy=False), len(distinct)
+        del keys, distinct
+        self.first = self._reduced(np.minimum, self._rows(), len(events))
+        self.sizes = self._reduced(np.add, np.broadcast_to(np.int32(1), len(events)), 0)
 
-    def differ(self, events: Ratings) -> Flags:
+    def _rows(self) -> Ints:
+        return np.arange(len(self.of_row), dtype=np.int32)
+
+    def _reduced(self, how: np.ufunc, of_rows: Any, initial: float) -> Any:
+        of_pairs = np.full(self.n_pairs, initial, of_rows.dtype)
+        for start in range(0, len(of_rows), _PIECE):
+            how.at(of_pairs, self.of_row[start : start + _PIECE], of_rows[start : start + _PIECE])
+        return of_pairs
+
+    def sums(self, values: Floats) -> Floats:
+        return self._reduced(np.add, values, 0)
+
+    def differ(self, values: Floats) -> Flags:
         """For each row, whether its pair has several values."""
-        return (np.bincount(self.of_row, events.values != events.values[self.first][self.of_row]) > 0)[self.of_row]
+        are_mixed = self._reduced(np.minimum, values, np.inf) < self._reduced(np.maximum, values, -np.inf)
+        return are_mixed[self.of_row]
 
-    def last_by(self, order: np.ndarray | None) -> Ints:
+    def last_by(self, order: Floats | None) -> Ints:
         """Each pair's row that is highest in `order`. Of equals, it is the last in the log."""
-        rows = np.arange(len(self.of_row))
+        rows = self._rows()
         if order is not None:
-            highest = order[self.first]
-            np.maximum.at(highest, self.of_row, order)
-            rows = rows[order == highest[self.of_row]]
-        last = np.zeros_like(self.first)
-        np.maximum.at(last, self.of_row[rows], rows)
-        return last
+            rows[order < self._reduced(np.maximum, order, -np.inf)[self.of_row]] = 0
+        return self._reduced(np.maximum, rows, 0)
 
 
 def merge(events: Ratings, rule: Rule, pairs: Pairs | None = None) -> tuple[Ratings, Ints]:
@@ -60,16 +78,16 @@ def merge(events: Ratings, rule: Rule, pairs: Pairs | None = None) -> tuple[Rati
         kept = pairs.first
     elif rule == "latest" and recency is not None:
         # Time decides only where the ratings differ, so that the order of rows is the same whether it is read or not.
-        kept = pairs.last_by(np.where(pairs.differ(events), recency, 0))
+        kept = pairs.last_by(np.where(pairs.differ(events.values), recency, 0))
     else:
         kept = pairs.last_by(None)
     kept = np.sort(kept)
-    merged, in_order = replace(events, recency=None).take(kept), pairs.of_row[kept]
+    merged = replace(events, recency=None).take(kept)
     if events.times is not None:
-        dating = pairs.last_by(-events.times if rule == "first" else events.times)[in_order]
+        dating = pairs.last_by(-events.times if rule == "first" else events.times)[pairs.of_row[kept]]
         stamps = None if events.stamps is None else taken(events.stamps, dating)
         merged = replace(merged, times=events.times[dating], stamps=stamps)
     if rule in ("mean", "sum"):
-        sums = np.bincount(pairs.of_row, events.values).astype(np.float64)
-        merged = replace(merged, values=(sums if rule == "sum" else sums / pairs.sizes)[in_order])
+        sums = pairs.sums(events.values)
+        merged = replace(merged, values=(sums if rule == "sum" else sums / pairs.sizes)[pairs.of_row[kept]])
     return merged, kept

@@ -6,18 +6,29 @@ from itertools import pairwise
 from ncrbench.common.errors import InputError
 from ncrbench.common.wording import listed, unknown
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.data.files.sheet import HEAD_ROWS, MISSING, Sheet, columns_named_for, is_number, plain
+from ncrbench.data.files.cells import distinct
+from ncrbench.data.files.sheet import HEAD_ROWS, MISSING, Sheet, columns_named_for, is_date, is_number, plain
 
 _ROW_NUMBERS = re.compile(
     r"|unnamed0|id|index|row|rowid|indexlevel0|(order|invoice|transaction|review|rating|event)(id|no|nr|number)"
 )
-_NEVER_A_RATING = re.compile(
-    "ids?|idx|index|row|line|no|nr|num|number|key|code|sku|ean|zip|postcode|order|invoice|transaction|session"
-    "|date|time|timestamp|year|month|week|day|hour|age|lat|lon|latitude|longitude"
-    "|price|cost|amount|total|subtotal|revenue|spend|paid|fee|tax|discount|usd|eur|gbp",
-    re.IGNORECASE,
+# Words in a column's name. A measure is no user, item or rating, and an identifier is no rating or time.
+_MEASURE = re.compile(
+    "(date|time|timestamp|year|month|week|day|hour|hr|minute|min|second|sec|milli(second)?|msec)s?|ms|dow|age"
+    "|duration|dwell|elapsed|length|watched|progress|lat|lon|lng|latitude|longitude|position|rank|reordered"
+    "|quantity|quantities|qty|units?|pieces|pcs|volume|menge|anzahl|cantidad|quantit"
+    "|price|cost|amount|total|subtotal|revenue|sales|spend|paid|fee|tax|discount|usd|eur|gbp"
+    "|.{3,}((?<!candi)date|time|price|cost|quantity|qty|duration)|time(frame|spent|played|on.+)"
 )
-_RUN_TOGETHER = re.compile(r".{3,}(id|date|time|price|cost)")
+_IDENTIFIER = re.compile(
+    "ids?|idx|index|row|line|no|nr|num|number|key|code|sku|ean|zip|postcode|order|invoice|transaction|session|.{3,}id"
+)
+_RATING_WORDS = ("rating", "score", "stars", "plays", "count")
+_OTHER_DATE = re.compile("birth|release|publi|signup|regist|join|expir")
+# Seconds down to nanoseconds from 1995 to 2033, or 20240131. An id can look the same.
+_NUMERIC_DATE = re.compile(r"([89]\d{8}|1\d{9})(\d{3}){0,3}(\.\d*)?|(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
+_CLOCK_OR_COORDINATE = re.compile(r"\d\d?:\d\d(:[\d.]+)?|-?1?\d?\d\.\d{4,}")
+_LARGEST_GUESSED = 100  # no usual scale goes higher
 # Text that grades an item. It must be refused as a rating, or each dislike would count as an interaction.
 _GRADE = re.compile(
     r"yes|no|true|false|(dis|un)?liked?|good|bad|(thumbs.?)?(up|down)|[★*]+☆*|[\d.,]+\s*(stars?|/\s*\d+|%)"
@@ -36,20 +47,36 @@ def _first_cells(sheet: Sheet, column: int) -> list[str]:
     return [cell for cell in cells if cell.casefold() not in MISSING]
 
 
-def _looks_like_times(cells: list[str]) -> bool:
-    moment = r"\d{9,19}(\.\d*)?$|(19|20)\d\d[01]\d[0-3]\d$|\d{1,4}[-/. ]\w+[-/. ]\d{2,4}"
-    return bool(cells) and all(re.match(moment, one) for one in cells)
+def _are_dates(cells: list[str]) -> bool:
+    return 2 * sum(map(is_date, cells)) > len(cells)
+
+
+def _are_clocks_or_coordinates(cells: list[str]) -> bool:
+    return 2 * sum(bool(_CLOCK_OR_COORDINATE.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def _words(title: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)] or [""]
+
+
+def _could_be_time(title: str, cells: list[str]) -> bool:
+    if _OTHER_DATE.search(plain(title)):
+        return False
+    is_identifier = _IDENTIFIER.fullmatch(_words(title)[-1])
+    return _are_dates(cells) or (all(map(_NUMERIC_DATE.fullmatch, cells)) and not is_identifier)
+
+
+def _could_be_id(title: str, cells: list[str]) -> bool:
+    if _are_dates(cells) or _are_clocks_or_coordinates(cells):
+        return False
+    is_a_place_in_line = re.fullmatch(".+order", plain(title))
+    return not is_a_place_in_line and not _MEASURE.fullmatch(_words(title)[-1])
 
 
 def _is_named_as_no_rating(title: str) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", title)
-    if any(word.lower() in ("rating", "score", "stars", "plays", "count") for word in words[-1:]):
-        return False
-    return bool(
-        any(map(_NEVER_A_RATING.fullmatch, words))
-        or _RUN_TOGETHER.fullmatch(plain(title))
-        or re.search("[$€£¥#]", title)
-    )
+    if _ROW_NUMBERS.fullmatch(plain(title)) or re.search("[$€£¥#]", title):
+        return True
+    return any(_MEASURE.fullmatch(word) or _IDENTIFIER.fullmatch(word) for word in _words(title))
 
 
 def _is_shaped_as_no_rating(cells: list[str]) -> bool:
@@ -64,11 +91,13 @@ def _is_shaped_as_no_rating(cells: list[str]) -> bool:
 
 
 def _could_be_rating(title: str | None, cells: list[str]) -> bool:
-    if title is not None and (_ROW_NUMBERS.fullmatch(plain(title)) or _is_named_as_no_rating(title)):
+    if title is not None and _words(title)[-1] not in _RATING_WORDS:
+        is_large = 10 * sum(cell.isdecimal() and float(cell) > _LARGEST_GUESSED for cell in cells) > len(cells)
+        if _is_named_as_no_rating(title) or is_large:
+            return False
+    if _are_dates(cells) or all(re.match(r"\d{8}", cell) for cell in cells) or _is_shaped_as_no_rating(cells):
         return False
-    if _looks_like_times(cells) or _is_shaped_as_no_rating(cells):
-        return False
-    return any(map(is_number, cells)) or all(_GRADE.fullmatch(cell.casefold()) for cell in cells)
+    return 10 * sum(map(is_number, cells)) >= len(cells) or all(_GRADE.fullmatch(cell.casefold()) for cell in cells)
 
 
 def _given(sheet: Sheet, role: str, name: int | str) -> int:
@@ -112,36 +141,81 @@ def _by_name(sheet: Sheet, spec: DatasetSpec, roles: list[str]) -> dict[str, int
 
 
 def find_columns(sheet: Sheet, spec: DatasetSpec) -> dict[str, int]:
-    """Take the columns that the user gave, then those with usual names, then the rest by position.
+    """Take the columns that the user gave, then those with usual names, then the rest by position and content.
 
     A table of interactions has no `rating`.
     """
     has_rating = spec.rating == "value" and not counts_rows(sheet, spec)
     roles = ["user", "item", "rating", "time"] if has_rating else ["user", "item", "time"]
-    found, header = _by_name(sheet, spec, roles), sheet.header
-    unnamed = [role for role in roles[:-1] if role not in found]
-    cells = {at: _first_cells(sheet, at) for at in range(len(sheet.columns)) if at not in found.values()}
-    spare = [column for column in cells if cells[column]]
-    sides = [role for role in unnamed if role != "rating"]
-    if header and len(spare) > len(sides):
-        spare = [column for column in spare if not _ROW_NUMBERS.fullmatch(plain(header[column]))]
+    found = _by_name(sheet, spec, roles)
+    is_all_named = found.keys() >= {"user", "item", "rating"}
+    titles = sheet.header or [""] * len(sheet.columns)
+    cells = [_first_cells(sheet, at) for at in range(len(sheet.columns))]
+
+    def spare() -> list[int]:
+        return [at for at, first in enumerate(cells) if first and at not in found.values()]
+
+    sides = [role for role in ("user", "item") if role not in found]
+    ids = [at for at in spare() if _could_be_id(titles[at], cells[at])] if sides else []
+    if sheet.header and len(ids) > len(sides):
+        ids = [at for at in ids if not _ROW_NUMBERS.fullmatch(plain(titles[at]))]
     for role in sides:
-        if not spare:
+        if not ids:
             raise InputError(
                 f"{sheet.name}: found no {role} column in {listed(map(sheet.title, range(len(sheet.columns))))}. "
                 f"Name it: `columns: {{{role}: NAME}}`."
             )
-        found[role] = spare.pop(0)
-    if "rating" in unnamed:
-        options = [at for at in spare if _could_be_rating(header[at] if header else None, cells[at])]
-        if not header and len(sheet.columns) <= 6:
-            options = options[:1]
+        found[role] = ids.pop(0)
+    if "time" not in found and not (sheet.header and is_all_named):
+        times = [at for at in spare() if _could_be_time(titles[at], cells[at])]
+        if len(times) == 1:
+            found["time"] = times[0]
+        elif not sheet.header and len(cells) == 4 and 3 in spare() and _is_fourth_a_time(cells):
+            found["time"] = 3
+    for role in ("user", "item"):
+        at = found[role]
+        # A number is in doubt only where another column could take its role, and none is the time.
+        is_in_doubt = role in sides and ids and "time" not in found and not _are_serial(cells[at])
+        is_time = _could_be_time(titles[at], cells[at]) if is_in_doubt else _are_dates(cells[at])
+        if is_time and getattr(spec.columns, role) is None:
+            raise InputError(
+                f"{sheet.place(0)}: {sheet.title(at)} would be the {role}, but {cells[at][0]!r} looks like a time. "
+                "Say which column is which, as in `columns: {user: 1, item: 3, time: 2}`."
+            )
+    if has_rating and "rating" not in found:
+        options = [at for at in spare() if _could_be_rating(titles[at] if sheet.header else None, cells[at])]
+        if not sheet.header and options:
+            options = _by_position(sheet, found, options)
         if options:
             found["rating"] = _only(sheet, "rating", options)
-            spare.remove(found["rating"])
-    if "time" not in found:
-        times = [column for column in spare if _looks_like_times(cells[column])]
-        by_position = not header and spare == [len(roles) - 1] and all(map(is_number, cells[spare[0]]))
-        if by_position or (len(times) == 1 and (not header or unnamed)):
-            found["time"] = (times or spare)[0]
     return {role: found[role] for role in roles if role in found}
+
+
+def _are_serial(cells: list[str]) -> bool:
+    """Like ids that are counted from 1000000000."""
+    return all(cell.startswith("1000") for cell in cells)
+
+
+def _is_fourth_a_time(cells: list[list[str]]) -> bool:
+    """It follows a rating. Times in any unit are large, or all different; counts are small and often equal."""
+    if not all(map(is_number, cells[2] + cells[3])):
+        return False
+    return all(re.match(r"\d{4}", cell) for cell in cells[3]) or len(set(cells[3])) == len(cells[3])
+
+
+def _by_position(sheet: Sheet, found: dict[str, int], options: list[int]) -> list[int]:
+    """Without names, a rating follows the user and the item. Numbers elsewhere may as well be prices or hours."""
+    usual = max(found["user"], found["item"]) + 1
+    if usual in options and found.get("time", usual) >= usual:
+        return options if len(sheet.columns) > 6 else [usual]
+    coordinates = [at for at in options if _are_clocks_or_coordinates(_first_cells(sheet, at))]
+    if len(coordinates) == 2:
+        options = [at for at in options if at not in coordinates]
+    for at in options:
+        values = {(one or "").strip().casefold() for one in distinct(sheet.columns[at])[1][:1000].to_pylist()} - MISSING
+        if len(values) > 1 and all(is_number(one) or _GRADE.fullmatch(one) for one in values):
+            raise InputError(
+                f"{sheet.name}: it has no header, and column {at + 1} could be a rating, or a quantity or the like. "
+                f"If it is the rating, set `columns: {{rating: {at + 1}}}`. If there is none, set `rating: ignore`."
+            )
+    return []

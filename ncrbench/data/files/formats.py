@@ -4,20 +4,25 @@ import gzip
 import io
 import zipfile
 import zlib
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from ncrbench.common.errors import InputError
+from ncrbench.common.memory import available_memory
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.files.json_records import holds_json, read_json
-from ncrbench.data.files.sheet import Sheet
+from ncrbench.data.files.sheet import Sheet, check_width
 from ncrbench.data.files.text import read_text
 from ncrbench.data.files.user_lists import read_lists
 from ncrbench.data.files.workbooks import read_workbook
 
 LARGEST_FILE = 4 << 30
+_PIECE = 1 << 24
+TO_FIT_IN_MEMORY = "Reading takes up to six times the size of the text. Use more memory, or fewer rows or columns."
 _PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls")
 
 
@@ -32,10 +37,13 @@ def open_sheet(path: Path, spec: DatasetSpec) -> Sheet:
         if suffix in _PARQUET:
             import pyarrow.parquet
 
+            check_width(str(path), len(pyarrow.parquet.read_schema(path)), spec)
             return _from_arrow(str(path), "Parquet", pyarrow.parquet.read_table(path))
         if suffix in _WORKBOOKS:
             return read_workbook(path, spec)
         return _from_bytes(str(path), _unpacked(path), spec)
+    except MemoryError:  # Arrow's is an ArrowException too
+        raise
     except PermissionError as error:
         raise InputError(
             f"{path}: it may not be read ({error.strerror}). Close any program that has it open."
@@ -47,23 +55,36 @@ def open_sheet(path: Path, spec: DatasetSpec) -> Sheet:
 def _from_bytes(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
     if spec.layout == "lists":
         return read_lists(name, raw)
-    return read_json(name, raw) if holds_json(raw) else read_text(name, raw, spec)
+    return read_json(name, raw, spec) if holds_json(raw) else read_text(name, raw, spec)
 
 
 def _unpacked(path: Path) -> bytes:
-    def check(size: int) -> None:
+    """A system that runs out of memory may kill the process without a word, so the need is checked first."""
+    room = cache(available_memory)
+
+    def check(size: int, n_lines: int = 0) -> None:
         if size > LARGEST_FILE:
             raise InputError(f"{path}: the limit is {LARGEST_FILE >> 30} GB of text. Save it as Parquet instead.")
+        if size > _PIECE and min(6 * size, 3 * size + 80 * n_lines) > room():  # as measured
+            raise InputError(
+                f"{path}: it is too large for the {room() / 1e9:.1f} GB of free memory. {TO_FIT_IN_MEMORY}"
+            )
 
     check(path.stat().st_size)
+    unpacked, n_lines = io.BytesIO(), 0
+    with _opened(path) as stream:
+        while piece := stream.read(_PIECE):
+            n_lines += piece.count(b"\n")
+            check(unpacked.tell() + len(piece), n_lines)
+            unpacked.write(piece)
+    return unpacked.getvalue()
+
+
+def _opened(path: Path) -> Any:
     if path.suffix.lower() == ".gz":
-        unpacked = io.BytesIO()
-        with gzip.open(path) as stream:
-            while piece := stream.read(1 << 24):
-                check(unpacked.tell() + unpacked.write(piece))
-        return unpacked.getvalue()
+        return gzip.open(path)
     if path.suffix.lower() != ".zip":
-        return path.read_bytes()
+        return path.open("rb")
     with zipfile.ZipFile(path) as archive:
         files = [one for one in archive.infolist() if not one.is_dir() and not Path(one.filename).name.startswith(".")]
         likely = [one for one in files if "rating" in Path(one.filename).name.lower()] or [
@@ -75,22 +96,34 @@ def _unpacked(path: Path) -> bytes:
                 f"{path}: expected one text file of ratings with no password, but it holds {names}. "
                 "Unpack it and give the file."
             )
-        check(likely[0].file_size)
-        return archive.read(likely[0])
+        return archive.open(likely[0])  # it keeps the file open
 
 
 def _from_arrow(name: str, form: str, table: pa.Table) -> Sheet:
     columns = [one.cast(one.type.value_type) if pa.types.is_dictionary(one.type) else one for one in table.columns]
+    columns = [one.cast(pa.float32()) if pa.types.is_float16(one.type) else one for one in columns]
     return Sheet(name, form, table.column_names, columns, lambda row: f"{name}, row {row + 1}")
+
+
+def _from_series(column: Any) -> pa.Array:
+    """Numbers, dates and what Arrow holds already keep their type. All else is read as its text."""
+    if hasattr(column, "sparse"):
+        column = column.sparse.to_dense()
+    dtype = column.cat.categories.dtype if hasattr(column, "cat") else column.dtype
+    if dtype.kind in "biufM" or hasattr(dtype, "storage"):
+        with suppress(pa.ArrowException):  # such as a long double
+            return pa.array(column, from_pandas=True)
+    return pa.array(column.astype(object).astype("string"), from_pandas=True)
 
 
 def frame_sheet(frame: Any, spec: DatasetSpec) -> Sheet:
     if spec.layout == "lists":
         raise InputError("`layout: lists` is for text files. Give the DataFrame a row for each pair, with `explode`.")
+    name = f"DataFrame {spec.name!r}"
+    check_width(name, frame.shape[1], spec)
     if spec.layout == "wide" and frame.index.dtype.kind != "i" and not any(frame.index.names):
         frame = frame.rename_axis("").reset_index()
     elif any(frame.index.names):
-        frame = frame.reset_index()
-    columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
-    arrays = [pa.array(one.astype("string") if one.dtype == object else one, from_pandas=True) for one in columns]
-    return _from_arrow(f"DataFrame {spec.name!r}", "a table", pa.table(arrays, list(map(str, frame.columns))))
+        frame = frame.reset_index(allow_duplicates=True)
+    arrays = [_from_series(column) for _, column in frame.items()]
+    return _from_arrow(name, "a table", pa.table(arrays, list(map(str, frame.columns))))

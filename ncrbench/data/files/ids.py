@@ -6,15 +6,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ncrbench.common.arrays import Ints, Texts
+from ncrbench.common.arrays import Flags, Ints, Texts
 from ncrbench.common.errors import InputError
 from ncrbench.common.wording import counted
 from ncrbench.data.dataset import Note
+from ncrbench.data.files.sheet import MISSING
 
 _CORRECT_THE_ROW = "Correct the row, or remove it if it is a total or a note."
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d|\d\.\d+e\+\d\d")
 _MOST_ROUNDED = 0.005  # of the rows; some public files have a few such ids, which nobody can restore
 _CELL_ERROR = re.compile(r"#(N/A|REF!|NAME\?|VALUE!|DIV/0!|NUM!|NULL!)")
+_NOBODY = MISSING | {"-1", "-1.0", "guest", "anon", "anonymous", "unknown", "undefined", "nil", "(not set)", "(null)"}
+_FEWEST_OF_NOBODY, _TIMES_ANY_USER = 10, 3
 
 
 def without_zero_fraction(text: str) -> str:
@@ -22,6 +25,11 @@ def without_zero_fraction(text: str) -> str:
 
 
 def _fault(role: str, text: str, all_ids: set[str]) -> str | None:
+    if not text and role == "user":
+        return (
+            'the user is empty. If such rows are of anonymous visitors, set `anonymous: ""` to skip them. '
+            "Otherwise correct the row, or remove it."
+        )
     if not text:
         return f"the {role} is empty. {_CORRECT_THE_ROW}"
     if "\n" in text:
@@ -50,6 +58,34 @@ def check_ids(role: str, codes: Ints, ids: Texts, place: Callable[[int], str]) -
     if n_rounded:
         return [Note(f"in {counted(n_rounded, 'row')} the {role} was rounded as a number, so some may have merged")]
     return []
+
+
+def are_anonymous(ids: Texts, anonymous: list[str]) -> Flags:
+    """Which ids the user called anonymous, also as pandas leaves them: `-1.0` for `-1`, and nothing for `NA`."""
+    spellings = {*anonymous, *(f"{one}.0" for one in anonymous), *(one.removesuffix(".0") for one in anonymous)}
+    if any(one.casefold() in MISSING for one in anonymous):
+        spellings.add("")
+    return np.array([one in spellings for one in ids], dtype=bool)
+
+
+def refuse_nobody(users: Ints, ids: Texts, anonymous: list[str], place: Callable[[int], str]) -> None:
+    """Stop where a word such as `NA` would make one huge user of all visitors who were not logged in."""
+    words = _NOBODY if "1" in ids or len(ids) == 1 else _NOBODY | {"0"}  # users may be numbered from 0
+    are_words = np.array([one.casefold() in words for one in ids])
+    if not are_words.any():
+        return
+    counts = np.bincount(users, minlength=len(ids))
+    most_of_others = counts[~are_words].max(initial=0)
+    are_huge = are_words & (counts >= max(_FEWEST_OF_NOBODY, _TIMES_ANY_USER * most_of_others))
+    if are_huge.any():
+        at = int(np.argmax(are_huge[users]))
+        skipped = [f'"{one}"' for one in (*anonymous, *ids[are_huge])]
+        value = skipped[0] if len(skipped) == 1 else f"[{', '.join(skipped)}]"
+        raise InputError(
+            f"{place(at)}: the user {ids[users[at]]!r} has {counts[users[at]]:,} of the {len(users):,} rows, and no "
+            f"real user has over {most_of_others:,}. If it stands for anonymous visitors, set `anonymous: {value}` "
+            "to skip them. If it is one user, set `anonymous: []`."
+        )
 
 
 def lookalikes(role: str, ids: Texts) -> list[Note]:

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from ncrbench.common.decoding import as_text
 from ncrbench.common.errors import InputError
-from ncrbench.data.files.sheet import Sheet
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.data.files.sheet import Sheet, check_width
 
 _LONGEST_CELL = 1000  # a review's text is never needed
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode  # ids stay as written
@@ -37,7 +38,7 @@ def _line(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def read_json(name: str, raw: bytes) -> Sheet:
+def read_json(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
     text, starts = as_text(raw), list[int]()
     columns: dict[str, list[str | None]] = {}
     for start, record in _records(name, text):
@@ -46,6 +47,7 @@ def read_json(name: str, raw: bytes) -> Sheet:
                 column = columns.setdefault(key, [])
                 column.extend([None] * (len(starts) - len(column)))
                 column.append(str(value)[:_LONGEST_CELL])
+        check_width(name, len(columns), spec)
         starts.append(start)
     cells = [pa.chunked_array([one + [None] * (len(starts) - len(one))], pa.string()) for one in columns.values()]
     return Sheet(name, "JSON records", list(columns), cells, lambda row: f"{name}:{_line(text, starts[row])}")

@@ -9,6 +9,7 @@ from ncrbench.common.arrays import Ints, Texts
 from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.files.cells import read_ids, read_numbers
+from ncrbench.data.files.ids import are_anonymous
 from ncrbench.data.files.sheet import Sheet, columns_named_for, plain
 from ncrbench.data.ratings import Ratings
 
@@ -22,9 +23,9 @@ def has_items_in_rows(sheet: Sheet, spec: DatasetSpec) -> bool:
     return bool(columns_named_for("item", corner))
 
 
-def _refuse_repeats_and_margins(sheet: Sheet, kind: str, codes: Ints, ids: Texts) -> None:
+def _refuse_repeats_and_margins(sheet: Sheet, kind: str, codes: Ints, ids: Texts, spec: DatasetSpec) -> None:
     counts = np.bincount(codes)
-    for text in ids[counts > 1]:
+    for text in ids[(counts > 1) & ~are_anonymous(ids, spec.anonymous or [])]:
         if text:
             raise InputError(f"{sheet.name}: two {kind}s have the heading {text!r}. Rename or remove one.")
     if _MARGIN.fullmatch(plain(last := ids[codes[-1]])):
@@ -36,8 +37,8 @@ def read_matrix(sheet: Sheet, spec: DatasetSpec) -> tuple[Ratings, Ints]:
     if not sheet.header or len(sheet.columns) < 2:
         raise InputError(f"{sheet.name}: a matrix needs item ids in its first row and user ids in its first column.")
     of_rows, of_columns = read_ids(sheet.columns[0]), read_ids(pa.chunked_array([sheet.header[1:]]))
-    _refuse_repeats_and_margins(sheet, "row", *of_rows)
-    _refuse_repeats_and_margins(sheet, "column", *of_columns)
+    _refuse_repeats_and_margins(sheet, "row", *of_rows, spec)
+    _refuse_repeats_and_margins(sheet, "column", *of_columns, spec)
     matrix = np.column_stack([read_numbers(sheet, at, spec.decimal) for at in range(1, len(sheet.columns))])
     if not spec.missing and not spec.scale and not np.isnan(matrix).any() and (matrix == 0).mean() > 0.25:
         raise InputError(

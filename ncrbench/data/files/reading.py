@@ -1,7 +1,6 @@
 """From a sheet to ratings: one row a pair, each of which can still name its line."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from ncrbench.data.dataset import Note
 from ncrbench.data.files.cells import as_texts, read_ids, read_numbers
 from ncrbench.data.files.columns import counts_rows, find_columns
 from ncrbench.data.files.dates import read_times
-from ncrbench.data.files.ids import check_ids, lookalikes
+from ncrbench.data.files.ids import are_anonymous, check_ids, lookalikes, refuse_nobody
 from ncrbench.data.files.matrices import has_items_in_rows, read_matrix
 from ncrbench.data.files.sheet import Sheet
 from ncrbench.data.ratings import Ratings
@@ -45,10 +44,10 @@ class Reading:
 
 
 def read_ratings(sheet: Sheet, spec: DatasetSpec, times: TimesWanted) -> Reading:
-    """Without a rating column, every value is 1."""
+    """Without a rating column, every value is 1. The sheet is emptied as it is read."""
     if not sheet.columns or not len(sheet.columns[0]):
         raise InputError(f"{sheet.name}: there are no ratings in it. It needs rows of user, item and rating.")
-    time_column = None
+    time_column, n_rows = None, len(sheet.columns[0])
     if spec.layout == "wide":
         ratings, rows = read_matrix(sheet, spec)
         sides = ("item", "user") if has_items_in_rows(sheet, spec) else ("user", "item")
@@ -57,15 +56,24 @@ def read_ratings(sheet: Sheet, spec: DatasetSpec, times: TimesWanted) -> Reading
         columns = find_columns(sheet, spec)
         time_column = columns.get("time")
         ratings, rows, notes = _from_rows(sheet, spec, columns)
+    sheet.keep_only(time_column)
     if not len(ratings):
         raise InputError(f"{sheet.name}: there are no ratings in it: every rating is empty.")
+    if spec.anonymous:
+        is_known = ~are_anonymous(ratings.user_ids, spec.anonymous)[ratings.users]
+        notes.append(Note(f"skipped {counted(len(ratings) - int(is_known.sum()), 'row')} of anonymous users"))
+        ratings, rows = ratings.take(is_known), rows[is_known]
+        if not len(ratings):
+            raise InputError(f"{sheet.name}: every row is anonymous. Choose another column: `columns: {{user: NAME}}`.")
 
     def placing(rows: Ints) -> Callable[[int], str]:
         return lambda at: sheet.place(int(rows[at]))
 
     notes += check_ids("user", ratings.users, ratings.user_ids, placing(rows))
     notes += check_ids("item", ratings.items, ratings.item_ids, placing(rows))
-    if len(ratings) < len(sheet.columns[0]) or spec.layout == "wide":
+    if spec.anonymous != []:
+        refuse_nobody(ratings.users, ratings.user_ids, spec.anonymous or [], placing(rows))
+    if len(ratings) < n_rows or spec.layout == "wide":
         ratings = ratings.renumbered()
     if counts_rows(sheet, spec):
         spec = spec.model_copy(update={"duplicates": "sum"})
@@ -80,7 +88,7 @@ def read_ratings(sheet: Sheet, spec: DatasetSpec, times: TimesWanted) -> Reading
     if time_column is not None:
         if reason := times.reason(are_interactions=rule == "first"):
             ratings = replace(ratings, times=read_times(sheet, time_column, spec.date_format, rows, reason))
-        elif pairs and rule == "latest" and (differ := pairs.differ(ratings)).any():
+        elif pairs and rule == "latest" and (differ := pairs.differ(ratings.values)).any():
             recency, reason = np.zeros(len(ratings)), "a repeated pair keeps its latest rating"
             recency[differ] = read_times(sheet, time_column, spec.date_format, rows[differ], reason)
             ratings = replace(ratings, recency=recency)
@@ -101,10 +109,12 @@ def _from_rows(sheet: Sheet, spec: DatasetSpec, columns: dict[str, int]) -> tupl
     roles = ", ".join(f"{role} = {sheet.title(column)}" for role, column in columns.items())
     layout = "" if spec.layout == "lists" else f"{'' if sheet.header else ', with no header'}: {roles}"
     notes = [Note(f"read as {sheet.form}{layout}")]
-    with ThreadPoolExecutor(2) as pool:
-        ids = pool.map(read_ids, [sheet.columns[columns[role]] for role in ("user", "item")])
-        values = read_numbers(sheet, columns["rating"], spec.decimal) if "rating" in columns else None
-        (users, user_ids), (items, item_ids) = ids
+    values = read_numbers(sheet, columns["rating"], spec.decimal) if "rating" in columns else None
+    sheet.keep_only(columns["user"], columns["item"], columns.get("time"))
+    users, user_ids = read_ids(sheet.columns[columns["user"]])
+    sheet.keep_only(columns["item"], columns.get("time"))
+    items, item_ids = read_ids(sheet.columns[columns["item"]])
+    sheet.keep_only(columns.get("time"))
 
     def rows_with(user: str, item: str) -> np.ndarray | np.bool_:
         return (user_ids == user)[users] & (item_ids == item)[items] if user in user_ids else np.False_

@@ -13,6 +13,7 @@ from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import DatasetSpec
 
 HEAD_ROWS = 100
+MOST_COLUMNS, MOST_MATRIX_COLUMNS = 1_000, 50_000
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "-", "?", "#n/a", "<na>", "\\n"})
 _ID = r"(id|ids|idx|no|nr|key|code|name|number)?"
 # For each role, the usual names; a column that matches an earlier pattern wins.
@@ -29,6 +30,12 @@ _USUAL_NAMES = {
     "time": ("timestamp|unixreviewtime|ratedat",
              "date|time|datetime|ts|createdat|(rating|review|order|purchase|invoice|event)(date|time)"),
 }  # fmt: skip
+_DAY, _MONTH = r"[0-3]?\d", r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"([a-z]+day,? |[a-z]{{3}},? )?((19|20)\d\d[-/. ]([01]?\d|{_MONTH})[-/. ]{_DAY}"
+    rf"|({_DAY}[-/. ]+({_DAY}|{_MONTH})|{_MONTH}[-/. ]+{_DAY})[-/., ]+(19|20)?\d\d)($|[T ,:_]+\d.*)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,12 @@ class Sheet:
     def cell(self, column: int, row: int) -> str:
         value = self.columns[column][int(row)].as_py()
         return cell_text(value)
+
+    def keep_only(self, *columns: int | None) -> None:
+        """Empty the other columns, to free their memory."""
+        for at in set(range(len(self.columns))) - set(columns):
+            self.columns[at] = pa.chunked_array([], pa.string())
+        pa.default_memory_pool().release_unused()
 
 
 def cell_text(value: object) -> str:
@@ -72,7 +85,7 @@ def columns_named_for(role: str, header: list[str]) -> list[int]:
 def roles_named(row: list[str], spec: DatasetSpec) -> int:
     """How many of user, item, rating and time this row names, as a header would."""
     given = {role: plain(name) for role, name in spec.columns if isinstance(name, str)}
-    cells = [cell for cell in row if len(cell) < 100]
+    cells = [cell for cell in row[:MOST_COLUMNS] if len(cell) < 100]
     return sum(
         given.get(role) in set(map(plain, cells)) or bool(columns_named_for(role, cells)) for role in _USUAL_NAMES
     )
@@ -80,6 +93,22 @@ def roles_named(row: list[str], spec: DatasetSpec) -> int:
 
 def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"\s*[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*", cell))
+
+
+def is_date(cell: str) -> bool:
+    """Whether it is spelt as only a date is. A plain number could be an id too."""
+    return bool(_DATE.fullmatch(cell.strip()))
+
+
+def check_width(name: str, n_columns: int, spec: DatasetSpec, n_filled: int | None = None) -> None:
+    """Each column takes time and memory, however few rows there are. A spreadsheet may add many empty ones."""
+    n_filled = n_columns if n_filled is None else n_filled
+    if n_columns > MOST_MATRIX_COLUMNS or (n_filled > MOST_COLUMNS and spec.layout != "wide"):
+        raise InputError(
+            f"{name}: it has at least {n_columns:,} fields in a row. The limit is {MOST_COLUMNS:,}, or "
+            f"{MOST_MATRIX_COLUMNS:,} for a user × item matrix with `layout: wide`. If each line is a user and then "
+            "their items, set `layout: lists`. Otherwise save it with a row for each rating."
+        )
 
 
 def usual_width(rows: list[list[str]]) -> tuple[int, int]:
@@ -90,6 +119,8 @@ def usual_width(rows: list[list[str]]) -> tuple[int, int]:
 
 def find_table(name: str, head: list[list[str]], spec: DatasetSpec) -> tuple[list[str] | None, int]:
     """Look past titles and comments for the header, if there is one, and the first row of data."""
+    for row in head:
+        check_width(name, len(row), spec, len(row) - row.count(""))
     named = (at for at, row in enumerate(head) if roles_named(row, spec) >= 2 and not any(map(is_number, row)))
     first = next(named, None) if spec.layout == "long" else None
     if first is None:
@@ -110,11 +141,12 @@ def find_table(name: str, head: list[list[str]], spec: DatasetSpec) -> tuple[lis
 
 
 def _refuse_lists(name: str, rows: list[list[str]]) -> None:
-    """Rows of many lengths, each with a first cell of its own, would pass for a user, an item and a rating."""
+    """Rows of many lengths, each led by its own id or its length, would pass for a user, an item and a rating."""
     filled = [row for row in rows if "".join(row).strip()]
     lengths = {max(at for at, cell in enumerate(row, 1) if cell.strip()) for row in filled}
     is_ragged = len(lengths) > 2 or (len(lengths) == 2 and max(lengths) > 4)
-    if is_ragged and len({row[0] for row in filled}) == len(filled):
+    are_counted = len(lengths) > 1 and all(row[0] == str(len(row) - row.count("") - 1) for row in filled)
+    if are_counted or (is_ragged and len({row[0] for row in filled}) == len(filled)):
         raise InputError(
             f"{name}: its rows have from {min(lengths)} to {max(lengths)} fields, so they are not user, item and "
             "rating. If each is a user and then their items, set `layout: lists`. Otherwise add a header."
@@ -122,8 +154,10 @@ def _refuse_lists(name: str, rows: list[list[str]]) -> None:
 
 
 def _is_header(row: list[str], below: list[list[str]], spec: DatasetSpec) -> bool:
-    """Judge a first row that has few of the usual names. A header has no numbers and no ids in it."""
-    if any(map(is_number, row)) or any(cell.strip().casefold() in MISSING for cell in row[2:3]):
+    """Judge a first row that has few of the usual names. A header has no numbers, dates or ids in it."""
+    if any(is_number(cell) or is_date(cell) for cell in row) or any(
+        cell.strip().casefold() in MISSING for cell in row[2:3]
+    ):
         return False
     if any(cell == other for later in below for cell, other in zip(row[:2], later, strict=False) if cell):
         return False

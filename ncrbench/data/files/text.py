@@ -18,6 +18,7 @@ from ncrbench.data.files.sheet import HEAD_ROWS, Sheet, columns_of, find_table, 
 _DOUBLE_COLON = "\x1f"  # parsers take one character, so `::` is swapped for this
 _SEPARATORS = {_DOUBLE_COLON: "::", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _HEAD_BYTES, _PIECE_BYTES = 1 << 20, 1 << 24
+_BATCH_CELLS = 1 << 20  # as Python's strings, cells take ten times their size
 csv.field_size_limit(_HEAD_BYTES)
 
 
@@ -98,16 +99,20 @@ def _parse_regular(data: bytes, first_line: int, separator: str, width: int) -> 
     return pa.concat_tables(tables).columns
 
 
-def _parse_ragged(name: str, records: Iterator[tuple[int, list[str]]], width: int) -> list[pa.ChunkedArray]:
-    rows = []
-    for line, cells in records:
-        if "".join(cells[width:]).strip():
-            raise InputError(
-                f"{name}:{line}: {cells!r:.120} has {len(cells)} fields where the table has {width}. "
-                "Put quotes around a value that contains the separator, or correct the row."
-            )
-        rows.append(cells)
-    return columns_of(rows, width)
+def _parse_ragged(
+    name: str, records: Iterator[tuple[int, list[str]]], width: int, has_header: bool
+) -> list[pa.ChunkedArray]:
+    pieces = []
+    while batch := list(islice(records, _BATCH_CELLS // (width + 1))):
+        for line, cells in batch:
+            if "".join(cells[width:]).strip():
+                lists = "" if has_header else " If each line is a user and then their items, set `layout: lists`."
+                raise InputError(
+                    f"{name}:{line}: {cells[:40]!r:.120} has {len(cells):,} fields where the table has {width}. "
+                    f"Put quotes around a value that contains the separator, or correct the row.{lists}"
+                )
+        pieces.append(columns_of([cells for _, cells in batch], width))
+    return [pa.chunked_array([part.chunk(0) for part in parts]) for parts in zip(*pieces, strict=True)]
 
 
 def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
@@ -127,10 +132,15 @@ def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
         None if skipped >= len(head) or spaced_quotes else _parse_regular(data, head[skipped][0], separator, width)
     )
     if columns is None:
-        columns = _parse_ragged(name, islice(_records(name, data, separator, strict=True), skipped, None), width)
+        records = islice(_records(name, data, separator, strict=True), skipped, None)
+        columns = _parse_ragged(name, records, width, bool(header))
+
+    first_line = head[skipped][0] if skipped < len(head) else 1
+    if columns and first_line + len(columns[0]) - 1 == data.count(b"\n") + (not data.endswith(b"\n")):
+        data = b""  # each row is a line, so its place is known without the text
 
     def place(row: int) -> str:
-        line, _ = next(islice(_records(name, data, separator), skipped + row, None))
+        line = next(islice(_records(name, data, separator), skipped + row, None))[0] if data else first_line + row
         return f"{name}:{line}"
 
     form = f"text separated by {_SEPARATORS[separator]}"
