@@ -85,6 +85,8 @@ def _with_pinned_defaults(spec: DatasetSpec, source: Source) -> DatasetSpec:
         refused.append("rating: count")
     if refused:
         raise InputError(f"{spec.name}: `{refused[0]}` is for your own files. Remove it, or add `path`.")
+    if source.are_interactions:
+        return spec.model_copy(update={"rating": "ignore"})
     pinned = {"log": source.are_counts, "relevant": "any" if source.are_counts else None}
     return spec.model_copy(update={key: value for key, value in pinned.items() if getattr(spec, key) is None})
 

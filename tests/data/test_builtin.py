@@ -288,3 +288,27 @@ def test_part_of_netflix_is_refused_by_its_counts(prize, command):
     zipfile.ZipFile("kaggle.zip").extract("combined_data_1.txt")
     assert "Give the complete, unchanged data" in command("data", "add", "netflix", "combined_data_1.txt").err
     assert cached() == []
+
+
+def test_sequences_are_interactions_in_the_order_of_their_lines(pin, command):
+    content = b"1 30 10 20\n2 20 30\n"
+    checksum = f"sha256:{hashlib.sha256(content).hexdigest()}"
+    changes = {"name": "tiny", "checksum": checksum, "ratings_checksum": checksum}
+    pin(
+        **vars(lock.sources()["amazon-toys"]) | changes | {"urls": [], "counts": {"users": 2, "items": 3, "ratings": 5}}
+    )
+    Path("saved.txt").write_bytes(content)
+
+    assert command("data", "add", "tiny", "saved.txt").status == 0
+    (dataset,) = load_datasets(DatasetSpec(name="tiny"), times_of_interactions="the test")
+
+    assert [f"{user}:{item}" for user, item, _ in triples(dataset)] == ["1:30", "1:10", "1:20", "2:20", "2:30"]
+    assert (dataset.are_interactions, dataset.is_dated, dataset.relevant) == (True, False, -np.inf)
+
+
+@pytest.mark.parametrize("name", ["amazon-beauty", "amazon-sports"])
+def test_the_amazon_sequences_are_those_of_their_files(name, real_data, monkeypatch):
+    monkeypatch.setenv("NCRBENCH_MIRROR", str(real_data))
+    lines = map(str.split, (real_data / lock.sources()[name].archive).read_text().splitlines())
+    (dataset,) = load_datasets(DatasetSpec(name=name))
+    assert triples(dataset) == [(user, item, 1) for user, *items in lines for item in items]

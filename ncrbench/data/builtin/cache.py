@@ -25,6 +25,7 @@ from ncrbench.data.builtin.download import fetch_archive, has_checksum, mismatch
 from ncrbench.data.builtin.lock import Source, cache_folder
 from ncrbench.data.files.reading import TimesWanted, read_ratings
 from ncrbench.data.files.text import read_text
+from ncrbench.data.files.user_lists import read_lists
 from ncrbench.data.ratings import Profile, Ratings
 
 _JESTER_UNRATED = 99
@@ -91,9 +92,9 @@ def _parse(source: Source, path: Path) -> Parsed:
         ratings = _parse_jester(source, content)
     else:
         spec = DatasetSpec(name=source.name)
-        ratings = read_ratings(
-            read_text(str(path), content, spec), spec, TimesWanted("the dataset keeps its times")
-        ).ratings
+        sheet = read_lists(str(path), content) if source.format == "lists" else read_text(str(path), content, spec)
+        reason = "the dataset keeps its times"
+        ratings = read_ratings(sheet, spec, TimesWanted(reason, reason)).ratings
     _check_counts(source, path, ratings.profile())
     return Parsed(ratings, _parse_titles(source.titles, found.get(source.titles, b"")))
 

@@ -30,6 +30,7 @@ class Source:
     ratings_checksum: str = ""
     titles: str = ""
     are_counts: bool = False
+    are_interactions: bool = False
     bundled: bool = False
     parts: list[str] = field(default_factory=list)
     first_user: int = 1
