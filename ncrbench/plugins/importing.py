@@ -27,12 +27,10 @@ class _Finder:
     """It asks Python's own finders, and then puts in the source that the plug-in's fingerprint covers."""
 
     def __init__(self, sources: Sources) -> None:
-        self.sources = sources
+        self.sources, self.others = sources, [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        specs = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
-        spec = next(filter(None, specs), None)
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in self.others)), None)
         if spec is None:  # the module may appear later
             for folder in path or sys.path:
                 for ending in ("", ".py"):
@@ -63,14 +61,14 @@ def own_imports(home: Path, sources: Sources, modules: dict[str, ModuleType]) ->
     before, path, wrote_bytecode = set(sys.modules), list(sys.path), sys.dont_write_bytecode
     sys.modules.update(modules)
     sys.path.append(str(home))
-    sys.meta_path.insert(0, finder := _Finder(sources))
+    sys.meta_path = [finder := _Finder(sources), *sys.meta_path]  # a new list: another thread may be reading the old
     sys.dont_write_bytecode = True  # it keeps its source's time in whole seconds, so it can hide a quick edit
     importlib.invalidate_caches()
     try:
         yield
     finally:
         modules |= {name: sys.modules.pop(name) for name in _users_modules(set(sys.modules) - before)}
-        sys.meta_path.remove(finder)
+        sys.meta_path = [one for one in sys.meta_path if one is not finder]
         # A path that the plug-in added itself stays, as it is not run a second time.
         sys.path[:] = [one for one in sys.path if one != str(home) or one in path]
         sys.dont_write_bytecode = wrote_bytecode
