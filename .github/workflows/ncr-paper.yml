@@ -1,10 +1,12 @@
-# The whole NCR study, on a schedule. The datasets are downloaded once and then come from the cache.
+# The whole NCR study, for each tag, on request, and whenever monthly.yml calls it.
+# The datasets are downloaded each time. Most may not be passed on, and a fork's pull request can read a cache.
 name: ncr-paper
 
 on:
-  schedule:
-    - cron: "17 3 * * 1,4" # twice a week, because GitHub drops a cache that is unused for seven days
+  push:
+    tags: ["*"]
   workflow_dispatch:
+  workflow_call:
 
 permissions:
   contents: read
@@ -13,18 +15,12 @@ jobs:
   study:
     runs-on: ubuntu-latest
     timeout-minutes: 120
-    env:
-      NCRBENCH_DATA: ${{ github.workspace }}/.datasets
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
-      - uses: actions/cache@v6
-        with:
-          path: .datasets
-          key: datasets-${{ hashFiles('datasets.lock') }}
       - run: pip install .
       - run: ncrbench run ncr-paper
       - run: ncrbench report --quiet results/ncr-paper
