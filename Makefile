@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)-lowest
 OFFLINE := quickstart ps-cf-demo compare-algorithms compare-rankers ncr-factors
 
-.PHONY: demo test test-kernels lint reproduce bench
+.PHONY: demo test test-kernels test-lowest lint reproduce bench
 
 demo: $(VENV)/.installed
 	$(BIN)/ncrbench run ps-cf-demo
@@ -17,8 +18,12 @@ test: $(VENV)/.installed-test
 # The kernels again, with every index checked, and compiled for a processor without wide vectors.
 test-kernels: $(VENV)/.installed-test
 	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
-		tests/test_kernels.py tests/test_engine.py tests/test_rankers.py tests/test_personalized.py \
-		tests/test_contracts.py -k "not memory_estimate and not within_its_estimate"
+		tests/native tests/models -k "not memory_estimate and not within_its_estimate and not test_imported"
+
+# The tests that lean most on libraries, with the lowest version of each that pyproject.toml allows.
+test-lowest: $(LOWEST)/.installed
+	NCRBENCH_TEST_DATA= $(LOWEST)/bin/pytest --numprocesses auto --maxprocesses 4 \
+		tests/data tests/config tests/api tests/report tests/plugins tests/native
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -40,6 +45,15 @@ $(VENV)/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ncrbench needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+# pip cannot pick the lowest versions, so uv does. The last step adds the test tools, and upgrades nothing.
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
+		--requirements pyproject.toml --extra fm --extra cluster
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --editable ".[test]"
 	@touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed

@@ -44,6 +44,18 @@ jobs:
           cache: pip
       - run: make lint test-kernels
 
+  lowest:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11" # the lowest that we allow
+      - name: Let Chromium start its sandbox
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make test-lowest
+
   reproduce:
     runs-on: ubuntu-latest
     timeout-minutes: 30
@@ -54,3 +66,7 @@ jobs:
           python-version: "3.11"
           cache: pip
       - run: make reproduce
+      - name: Reproduce without AVX-512
+        run: make reproduce
+        env:
+          NPY_DISABLE_CPU_FEATURES: X86_V4 AVX512_ICL AVX512_SPR
