@@ -86,7 +86,7 @@ class Dataset:
         if self.are_interactions:
             return replace(ratings, values=np.ones(len(ratings)))
         values = np.log1p(ratings.values) if self.is_logarithm else ratings.values
-        # Part of a sum can leave the scale, where some rows are negative or the user set the scale.
+        # Some parts leave the scale: a sum with negative rows, or a replaced rating where no times were read.
         return replace(ratings, values=np.clip(values, *self.scale))
 
     def keeping(self, part: Ratings) -> "Dataset":

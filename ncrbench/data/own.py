@@ -51,32 +51,35 @@ def _read_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times:
             else open_sheet(folder / Path(path or "").expanduser(), spec)
         )
         reading = read_ratings(sheet, spec, times)
-        if spec.given_folds and reading.unmerged:
-            _check_rows(reading, spec.scale if reading.rule == "mean" else None)  # a mean could hide a stray value
+        if reading.unmerged and reading.rule == "mean":  # a mean could hide a value that is off the scale
+            check_scale(reading.unmerged.ratings.values, spec.scale, reading.unmerged.place)
+        if reading.unmerged and spec.given_folds:
             return replace(reading, ratings=reading.ratings.renumbered(), unmerged=None)
         return reading
 
     trainings = [read(files.path) for files in spec.given_folds] or [read(spec.path)]
     first = trainings[0]
     ratings, notes = first.ratings, first.notes
-    lowest = min(float(one.ratings.values.min()) for one in trainings)
-    highest = max(float(one.ratings.values.max()) for one in trainings)
-    are_interactions = lowest == highest
+    rated = list(map(_rated, trainings))
+    lowest = min(float(one.ratings.values.min()) for one in rated)
+    highest = max(float(one.ratings.values.max()) for one in rated)
+    are_interactions = bool(np.ptp(ratings.values) == 0) if first.unmerged else lowest == highest
     if are_interactions and first.unmerged and first.rule != "first":  # merging left nothing to tell apart
         columns = spec.columns.model_copy(update={"rating": None})
         spec = spec.model_copy(update={"rating": "ignore", "duplicates": "latest", "columns": columns})
         return _read_dataset(spec, folder, frames, times, to_run)
-    if first.unmerged:
-        lowest, highest = _widened((lowest, highest), first.unmerged)
+    if first.unmerged and first.rule == "sum":  # before a cut, a pair may have had only one of its rows
+        parts = first.unmerged.ratings.values
+        lowest = float(parts.min(initial=lowest, where=parts >= 0))
     scale = (lowest, highest) if are_interactions else spec.scale or (lowest, highest)
-    for training in trainings:
-        _check_rows(training, scale)
+    for one in rated:
+        check_scale(one.ratings.values, scale, one.place)
     if spec.log and scale[0] < 0:
-        place = _rated(first).place(int(_rated(first).ratings.values.argmin()))
+        place = rated[0].place(int(rated[0].ratings.values.argmin()))
         raise InputError(f"{place}: `log: true` is for counts, but the scale starts at {scale[0]:g}. Remove it.")
     if not spec.scale and not are_interactions:
         notes.append(Note(f"took the scale {lowest:g} to {highest:g} from the ratings; set `scale` to change it"))
-        notes += _doubts(_rated(first), spec, to_run)
+        notes += _doubts(rated[0], spec, to_run)
     given: list[GivenFold] = []
     if spec.given_folds:
         reason = times.reason(are_interactions)  # whatever the values of a held-out file are
@@ -99,20 +102,10 @@ def _read_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times:
 
 
 def _rated(reading: Reading) -> Reading:
-    """The values that are ratings: each row's, even if a later one replaces it, or else the sums."""
-    return reading.unmerged if reading.unmerged and reading.rule != "sum" else reading
-
-
-def _check_rows(reading: Reading, scale: Scale | None) -> None:
-    check_scale(_rated(reading).ratings.values, scale, _rated(reading).place)
-
-
-def _widened(scale: Scale, unmerged: Reading) -> Scale:
-    """Before a cut in time a pair may have a rating that was later changed, or the first of several purchases."""
-    values = unmerged.ratings.values
-    if unmerged.rule == "sum":
-        return float(values.min(initial=scale[0], where=values >= 0)), scale[1]
-    return float(values.min()), float(values.max())
+    """The values that the scale must hold. Where times are read, a cut may keep a rating that was later changed."""
+    if reading.unmerged and reading.rule != "sum" and reading.ratings.times is not None:
+        return reading.unmerged
+    return reading
 
 
 def _doubts(reading: Reading, spec: DatasetSpec, to_run: bool) -> list[Note]:

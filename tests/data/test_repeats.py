@@ -80,11 +80,17 @@ def test_no_events_merge_to_no_ratings():
 
 
 def test_the_scale_holds_a_first_purchase_and_a_rating_that_was_changed():
-    frame = pd.DataFrame({"user": list("aabbb"), "item": "x", "rating": [1, 4, 3, 3, 3]})
+    frame = pd.DataFrame({"user": list("aabbb"), "item": "x", "rating": [1, 4, 3, 3, 3], "time": range(5)})
     assert loaded(frame, {"rating": "count"}).scale == (1, 3)
-    assert loaded(frame).scale == (1, 4)
+    assert loaded(frame, time_needed_for="the test").scale == (1, 4)
     with pytest.raises(InputError, match="row 1: the rating 1 is outside the scale"):
-        loaded(frame, {"scale": [2, 5]})
+        loaded(frame, {"scale": [2, 5]}, time_needed_for="the test")
+
+
+def test_without_times_a_replaced_rating_leaves_the_scale_alone_and_no_part_is_off_it():
+    dataset = loaded(pd.DataFrame({"user": list("aab"), "item": "x", "rating": [99, 4, 3]}))
+    assert dataset.scale == (3, 4)
+    assert dataset.merged(dataset.events.take(slice(1))).values.tolist() == [4]
 
 
 def test_counts_that_are_all_equal_are_interactions_and_date_from_their_first_rows():
