@@ -4,15 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from ncrbench.as_surprise.names import built_in_name
 from ncrbench.common.errors import InputError
 from ncrbench.config.loading import in_plain_types
 from ncrbench.models.catalogue import ALGORITHMS
-
-
-def _built_in_name(cls: type) -> str | None:
-    """Surprise's own classes, and ours, stand for the algorithm of their name. A subclass of one does not."""
-    is_ours_or_stock = cls.__module__.startswith(("surprise.", "ncrbench."))
-    return cls.__name__ if is_ours_or_stock and cls.__name__ in ALGORITHMS else None
 
 
 def _unusual(params: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
@@ -37,7 +32,7 @@ def _as_entry(given: Any, base: str, objects: dict[str, Any]) -> dict[str, Any]:
     cls = given if isinstance(given, type) else type(given)
     if base not in (parent.__name__ for parent in cls.__mro__):
         raise InputError(f"{given!r:.80} is neither a name nor {base}'s subclass or instance.")
-    if name := _built_in_name(cls):
+    if name := built_in_name(cls):
         return {"name": name, "params": {} if given is cls else _parameters_of(name, given)}
     name = f"{cls.__module__}:{cls.__name__}"
     while objects.setdefault(name, given) is not given:

@@ -86,7 +86,7 @@ def no_test_item_left_out(listed: Listed, n_relevant: int, n_unlisted: int) -> b
     n_others = np.bincount(listed.users[is_other], minlength=listed.users.max(initial=0) + 1)
     others_above = np.cumsum(is_other) - is_other - (np.cumsum(n_others) - n_others)[listed.users]
     is_low = 2 * others_above >= np.maximum(n_others, FEWEST_AS_EVIDENCE)[listed.users]
-    expected = np.count_nonzero(is_low & listed.is_relevant) * min(n_unlisted / max(is_low.sum(), 1), 1)
+    expected = np.count_nonzero(is_low & listed.is_relevant) * min(n_unlisted / (2 * len(is_low) + 1), 1)
     n_missed = n_relevant - np.count_nonzero(listed.is_relevant)
     if expected < FEWEST_AS_EVIDENCE + 20 * n_missed:
         return False
