@@ -44,7 +44,7 @@ _BYTES_A_PAIR = 50_000  # that can be checked for changes while Surprise's code 
 def _state_of(value: Any) -> Any:
     """Something that is no longer equal once the value has changed, even in place."""
     if type(value) is np.ndarray and not value.dtype.hasobject:
-        return value.shape, value.dtype.str, zlib.crc32(np.ascontiguousarray(value))
+        return value.shape, value.dtype.str, zlib.crc32(np.ascontiguousarray(value).data)
     if isinstance(value, dict):
         return {key: one.copy() if type(one) is list else one for key, one in value.items()}
     return type(value), value.copy() if type(value) is list else value
@@ -57,7 +57,7 @@ class _Stock(FastAlgorithm):
     _fitted_state: dict[str, Any]
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
-        """Set the attributes that Surprise's `fit` sets."""
+        """Set the attributes that Surprise's `fit` sets. A script may change them, so the model must not read them."""
         raise NotImplementedError
 
     def _make_matrices(self) -> tuple[Any, ...]:
@@ -67,7 +67,7 @@ class _Stock(FastAlgorithm):
         if name not in self._matrices or self._model is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         for one, matrix in zip(self._matrices, self._make_matrices(), strict=True):
-            vars(self).setdefault(one, matrix)
+            self.__dict__.setdefault(one, matrix)
             self._fitted_state = self._fitted_state | {one: _state_of(matrix)}
         return vars(self)[name]
 
@@ -96,7 +96,7 @@ class _Stock(FastAlgorithm):
     def fit(self, trainset: Any) -> Self:
         self._model = None
         for name in self._matrices:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if (fitting := self._fitting(trainset)) is None:
             check_inner_ids(trainset)
             return super().fit(trainset)
@@ -139,7 +139,7 @@ class _Factors(_Stock):
     _impossible = "User and item are unknown."
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
-        self.bu, self.bi = model.user_biases, model.item_biases
+        self.bu, self.bi = model.user_biases.copy(), model.item_biases.copy()
         self.pu, self.qi = (
             np.ascontiguousarray(one[:, : self.n_factors]) for one in (model.user_factors, model.item_factors)
         )
@@ -155,7 +155,7 @@ class _Factors(_Stock):
         shapes = [(n_users,), (n_items,), (n_users, *width), (n_items, *width)]
         if [one.shape for one in arrays] != shapes or not n_users * n_items or not self._knows_just(n_users, n_items):
             return None
-        bu, bi, pu, qi = (np.require(one, requirements="CAW") for one in arrays)
+        bu, bi, pu, qi = (np.require(one, requirements=["C", "A", "W"]) for one in arrays)
         if not self.biased:
             bu, bi = np.zeros(n_users), np.zeros(n_items)
         return FactorModel(float(self.trainset.global_mean), bu, bi, pu, qi, bool(self.biased))
@@ -186,7 +186,7 @@ class SVDpp(_AlwaysAnswers, surprise.SVDpp):
         return super()._state() | {"ur": _state_of(self.trainset.ur)}
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
-        self.bu, self.bi = model.user_biases, model.item_biases
+        self.bu, self.bi = model.user_biases.copy(), model.item_biases.copy()
         self.pu, self.qi, self.yj = (one[:, : self.n_factors].copy() for one in (model.p, model.item_factors, model.y))
 
 
@@ -196,7 +196,7 @@ class BaselineOnly(_AlwaysAnswers, surprise.BaselineOnly):
     _estimate_reads = ("bu", "bi")
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
-        self.bu, self.bi = model.user_biases, model.item_biases
+        self.bu, self.bi = model.user_biases.copy(), model.item_biases.copy()
 
 
 class NormalPredictor(_AlwaysAnswers, surprise.NormalPredictor):
@@ -220,7 +220,7 @@ class CoClustering(_AlwaysAnswers, surprise.CoClustering):
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
         users, items = model.users, model.items
-        self.cltr_u, self.cltr_i, self.avg_cocltr = users.of, items.of, model.co_means / THOUSAND
+        self.cltr_u, self.cltr_i, self.avg_cocltr = users.of.copy(), items.of.copy(), model.co_means / THOUSAND
         self.user_mean, self.avg_cltr_u = users.own_means / THOUSAND, users.means / THOUSAND
         self.item_mean, self.avg_cltr_i = items.own_means / THOUSAND, items.means / THOUSAND
 

@@ -86,6 +86,12 @@ def assigned(change):
     return assign
 
 
+def restored_from_a_copy(algo, name):
+    if isinstance(value := getattr(algo, name), np.ndarray):
+        setattr(algo, name, value.copy())
+        value[:] = 0
+
+
 CHANGES = [
     in_place,
     assigned(lambda array: array // 2),
@@ -96,6 +102,7 @@ CHANGES = [
     assigned(lambda array: array * np.nan),
     assigned(lambda array: array.tolist()),
     lambda algo, name: setattr(algo, name, None),
+    restored_from_a_copy,
 ]
 TRAINSET_CHANGES = [
     lambda algo: setattr(algo.trainset, "rating_scale", (3, 4)),
@@ -175,6 +182,7 @@ def test_an_unchanged_model_and_its_copies_do_without_surprises_estimate(name, p
 
 
 @each_class
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of the mean of no ratings
 def test_an_empty_or_altered_trainset_is_fitted_as_surprise_fits_it(name, params):
     def rescaled(one):
         one.ur.update({user: [(item, value * 2) for item, value in rated] for user, rated in one.ur.items()})

@@ -115,7 +115,8 @@ class PredictionsFile:
         users, user_ids, is_no_user = self._ids("user", dataset.user_ids)
         items, item_ids, is_no_item = self._ids("item", dataset.item_ids)
         is_padding, is_blank = is_no_user | is_no_item, (user_ids == "")[users] & (item_ids == "")[items]
-        is_masked = np.any([np.isnan(one) for one in (ranks, scores) if one is not None] or [True], axis=0)
+        lacks_figure = [np.isnan(one) for one in (ranks, scores) if one is not None]
+        is_masked = np.any(lacks_figure, axis=0) if lacks_figure else np.ones(len(users), bool)
         if estimates is not None:
             is_masked = is_masked & np.isnan(estimates)
         left_out = {MASKED: int((is_masked & ~is_padding).sum()), PADDING: int((is_padding & ~is_blank).sum())}
