@@ -15,7 +15,7 @@ from ncrbench.models.algorithm import EVERYTHING, Role
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.findings import findings
 from ncrbench.results.results import Results, Series
-from ncrbench.splitting import model_seed
+from ncrbench.splitters.folds import model_seed
 from ncrbench.stats import significance
 from ncrbench.stats.comparisons import compare
 from ncrbench.stats.rank_tests import ACROSS, PAPER_BLOCKS

@@ -1,10 +1,9 @@
-"""A trial, and what comes of it."""
+"""What comes of a trial."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ncrbench.common.arrays import Ints
-from ncrbench.metrics.lists import JudgedLists
+from ncrbench.common.arrays import Flags, Ints
 from ncrbench.metrics.tallies import Tallies
 
 ACTIVITY_BOUNDS = (0, 1, 5, 20, 50, 200)
@@ -12,16 +11,12 @@ ACTIVITY_BOUNDS = (0, 1, 5, 20, 50, 200)
 
 
 class Cell(NamedTuple):
+    """One line of a table of results, by its labels. It has a trial for each fold."""
+
     dataset: str
     protocol: str
     rating: str
     algorithm: str
-
-
-class Trial(NamedTuple):
-    cell: Cell
-    fold: int
-    key: str  # a hash of all that decides the result; trials that must agree share one
 
 
 @dataclass(frozen=True)
@@ -30,6 +25,7 @@ class Sizes:
     test: int
     cold: int  # test ratings whose user or item has no training rating
     test_users: int | None = None
+    of_cold_users: int | None = None  # those of `cold` whose user has none, and who therefore gets no list
 
 
 @dataclass(frozen=True)
@@ -86,11 +82,28 @@ class Details:
 
 @dataclass
 class Outcome:
+    """What a trial stores: the model's lists, and of its estimates what suffices for the metrics."""
+
     users: Ints  # the test users, by the dataset's numbers
     details: Details
-    values: dict[str, float | None] = field(default_factory=dict)
-    reasons: dict[str, str] = field(default_factory=dict)  # why a value is None
     tallies: Tallies = field(default_factory=dict)  # with an entry for each of `users`
-    lists: JudgedLists | None = None  # kept, so that another list metric needs no new fit
-    predictions: bytes | None = None  # a Parquet file
-    predictions_crc: int | None = None  # of that file, once it is stored
+    reasons: dict[str, str] = field(default_factory=dict)  # by a metric's title: why it has no value on this fold
+    lists: Ints | None = None  # as in `Lists`
+    hits: Flags | None = None
+    predictions: Tallies = field(default_factory=dict)  # the columns to save, if that was asked for
+    files_read: list[dict[str, str]] = field(default_factory=list)  # by each plug-in of the trial
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What the trials of a fold are scored against. It is stored once for the fold.
+
+    Users have their numbers in the dataset, and items their numbers plus 1, as in `Lists`.
+    """
+
+    users: Ints  # who have a test rating, ascending
+    activity: Ints  # (n_users,) each user's number of training ratings
+    popularity: Ints  # (n_items + 1,) each item's
+    ranked: Ints  # the positions in `users` of those who get a list
+    relevant_starts: Ints  # (n_ranked + 1,) where each one's `relevant_items` begin
+    relevant_items: Ints

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,14 @@ from hypothesis import strategies as st
 
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.datasets import DatasetSpec
+from ncrbench.data.dataset import Dataset
 from ncrbench.data.loading import load_datasets
 from ncrbench.data.ratings import Ratings
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.model import Fitting, Pairs
 from ncrbench.models.top_lists import ListRequest
 from ncrbench.models.trainset import RatingIndex, Trainset
+from ncrbench.splitters.catalogue import split_from
 
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
@@ -135,3 +138,10 @@ def results_bytes(folder="results/study"):
 def needs(program):
     if not shutil.which(program):
         pytest.skip(f"needs {program}")
+
+
+def rows_of(frame, fold=0, seed=42, **split):
+    """The training and test rows. Each row's value is its number."""
+    ratings = replace(as_ratings(frame), values=np.arange(len(frame), dtype=float))
+    made = split_from(split).fold(Dataset("data", ratings, (0, len(frame))), seed, fold)
+    return made.train.values.astype(int), made.test.values.astype(int)

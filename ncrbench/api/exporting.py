@@ -2,67 +2,43 @@
 
 import filecmp
 import json
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ncrbench.api.sources import Data, resolve_study
-from ncrbench.common.arrays import Ints
 from ncrbench.common.arrow import as_arrow, taken
-from ncrbench.common.atomic import PARTIAL
 from ncrbench.common.errors import InputError
+from ncrbench.common.locking import scratch_folder
 from ncrbench.common.progress import Progress, silent
 from ncrbench.common.threads import in_threads
 from ncrbench.common.wording import file_name
-from ncrbench.config.study import Study
 from ncrbench.config.tuning import DEFAULT_VALIDATION
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.writing import table_writer
-from ncrbench.splitting import count_folds, dataset_rows, model_seed, validation_rows
-from ncrbench.study.preparing import check_split, load_data
+from ncrbench.data.ratings import Ratings
+from ncrbench.splitters.folds import Folds, model_seed
+from ncrbench.study.preparing import check_folds, load_data
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ROWS_A_BATCH = 1 << 20
-_FILES = {"train": "train.csv", "test": "test.csv", "tuning_train": "tuning-train.csv", "validation": "validation.csv"}
 
-
-@dataclass(frozen=True)
-class _Columns:
-    """A dataset's rows, with the ids, ratings and times as the user had them."""
-
-    dataset: Dataset
-
-    @cached_property
-    def _all(self) -> dict[str, Any]:
-        dataset, ratings = self.dataset, self.dataset.ratings
-        columns = {
-            "user": taken(ratings.user_ids, ratings.users),
-            "item": taken(ratings.item_ids, ratings.items),
-        }
-        if not dataset.are_interactions:
-            columns["rating"] = as_arrow(dataset.as_given(ratings.values))
-        if ratings.stamps is not None:
-            columns["timestamp"] = ratings.stamps
-        elif ratings.times is not None:
-            columns["timestamp"] = as_arrow(ratings.times.astype(np.int64))
-        if dataset.is_logarithm:
-            columns["log_rating"] = as_arrow(ratings.values)
-        return columns
-
-    @cached_property
-    def texts(self) -> tuple[Any, ...]:
-        ratings = self.dataset.ratings
-        return tuple(as_arrow(one) for one in (ratings.user_ids, ratings.item_ids, ratings.stamps) if one is not None)
-
-    def of(self, rows: Ints) -> dict[str, Any]:
-        return {name: taken(column, rows) for name, column in self._all.items()}
+def _columns(dataset: Dataset, ratings: Ratings) -> dict[str, Any]:
+    """Some of a dataset's rows, with the ids, ratings and times as the user had them."""
+    columns = {"user": taken(ratings.user_ids, ratings.users), "item": taken(ratings.item_ids, ratings.items)}
+    if not dataset.are_interactions:
+        columns["rating"] = as_arrow(dataset.as_given(ratings.values))
+    if ratings.stamps is not None:
+        columns["timestamp"] = ratings.stamps
+    elif ratings.times is not None:
+        columns["timestamp"] = as_arrow(ratings.times.astype(np.int64))
+    if dataset.is_logarithm:
+        columns["log_rating"] = as_arrow(ratings.values)
+    return columns
 
 
 @dataclass(frozen=True)
@@ -72,22 +48,19 @@ class FoldFrames:
     dataset: str
     fold: int
     seed: int  # a model's default `random_state` in this fold
-    _columns: _Columns = field(repr=False)
-    _study: Study = field(repr=False)
+    _folds: Folds = field(repr=False)
+    _validation_share: float = field(repr=False)
 
-    def _rows(self) -> dict[str, Ints]:
-        dataset, study = self._columns.dataset, self._study
-        share = next(
-            (entry.tune.validation for entry in (*study.algorithms, *study.ratings) if entry.tune), DEFAULT_VALIDATION
-        )
-        train, test = dataset_rows(dataset, study.split, study.seed, self.fold)
-        inner = validation_rows(dataset, dataset.ratings.take(train), study.split, study.seed, self.fold, share)
-        return dict(zip(_FILES, (train, test, train[inner[0]], train[inner[1]]), strict=True))
+    def _parts(self) -> dict[str, Ratings]:
+        """By the names of their files."""
+        fold = self._folds[self.fold]
+        inner = fold.inner(self._validation_share)
+        return {"train": fold.train, "test": fold.test, "tuning-train": inner.train, "validation": inner.test}
 
     def _frame(self, part: str) -> "DataFrame":
         import pyarrow as pa
 
-        return pa.table(self._columns.of(self._rows()[part])).to_pandas()
+        return pa.table(_columns(self._folds.dataset, self._parts()[part])).to_pandas()
 
     @property
     def train(self) -> "DataFrame":
@@ -100,7 +73,7 @@ class FoldFrames:
     @property
     def tuning_train(self) -> "DataFrame":
         """`train` without `validation`."""
-        return self._frame("tuning_train")
+        return self._frame("tuning-train")
 
     @property
     def validation(self) -> "DataFrame":
@@ -108,14 +81,17 @@ class FoldFrames:
 
 
 def _write_fold(fold: FoldFrames, folder: Path) -> None:
-    def write_part(part: tuple[str, Ints]) -> None:
-        name, rows = part
-        with table_writer(folder / _FILES[name], *fold._columns.texts) as write:
-            for first in range(0, len(rows), _ROWS_A_BATCH):
-                write(fold._columns.of(rows[first : first + _ROWS_A_BATCH]))
+    dataset = fold._folds.dataset
 
-    list(in_threads(write_part, fold._rows().items(), 2))
-    dataset = fold._columns.dataset
+    def write_part(part: tuple[str, Ratings]) -> None:
+        name, ratings = part
+        texts = [
+            as_arrow(one) for one in (ratings.user_ids, ratings.item_ids, dataset.events.stamps) if one is not None
+        ]
+        with table_writer(folder / f"{name}.csv", *texts) as write:
+            write(_columns(dataset, ratings))
+
+    list(in_threads(write_part, fold._parts().items(), 2))
     relevant = dataset.relevant if np.isfinite(dataset.relevant) else "any"
     (folder / "fold.json").write_text(
         json.dumps({"scale": dataset.scale, "relevant": relevant, "seed": fold.seed}) + "\n"
@@ -124,12 +100,15 @@ def _write_fold(fold: FoldFrames, folder: Path) -> None:
 
 def _write(folds: list[FoldFrames], out: Path, progress: Progress) -> None:
     """All or nothing. A file that is there already must be the very one that would be written."""
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out) as scratch:
+    names: dict[str, str] = {}
+    for name in (fold.dataset for fold in folds):
+        if (other := names.setdefault(file_name(name).casefold().rstrip(". "), name)) != name:
+            raise InputError(f"the datasets {other!r} and {name!r} would get one folder. Give one another `name`.")
+    with scratch_folder(out) as scratch:
         for done, fold in enumerate(folds):
             progress("Writing folds", done, len(folds))
-            _write_fold(fold, Path(scratch, file_name(fold.dataset), str(fold.fold)))
-        files = {path: out / path.relative_to(scratch) for path in Path(scratch).rglob("*") if path.is_file()}
+            _write_fold(fold, scratch / file_name(fold.dataset) / str(fold.fold))
+        files = {path: out / path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()}
         for new, path in files.items():
             if path.exists() and not filecmp.cmp(new, path, shallow=False):
                 raise InputError(
@@ -151,17 +130,18 @@ def splits(
 ) -> list[FoldFrames]:
     """The folds that `run` makes of the same arguments. With `out`, they are also written to `out/DATASET/FOLD/`."""
     request = resolve_study(study, dataset or {}, settings)
-    config = request.study
-    if config.split.leaves_out:
+    config, datasets = request.study, load_data(request, None, progress, as_written=True)
+    if any(one.split.leaves_out for one in datasets.values()):
         raise InputError(
             f"{config.split.in_words} has a training set for each rating. Use `split: {{kind: holdout, per_user: 1}}`."
         )
-    datasets = load_data(request, None, progress, as_written=True)
-    check_split(request, datasets)
+    check_folds(request.origin, datasets)
+    entries = (*config.algorithms, *config.ratings)
+    share = next((entry.tune.validation for entry in entries if entry.tune), DEFAULT_VALIDATION)
     folds = [
-        FoldFrames(name, number, model_seed(config.seed, number), columns, config)
-        for name, columns in ((name, _Columns(one)) for name, one in datasets.items())
-        for number in range(count_folds(columns.dataset, config.split))
+        FoldFrames(name, number, model_seed(config.seed, number), one, share)
+        for name, one in datasets.items()
+        for number in range(len(one))
     ]
     if out:
         _write(folds, Path(out), progress)

@@ -9,12 +9,14 @@ import numpy as np
 
 from ncrbench.api.objects import with_entries
 from ncrbench.api.sources import Data, dataset_entry
+from ncrbench.common import portable
 from ncrbench.common.arrow import taken
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, silent
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.config.entries import RatingEntry
 from ncrbench.config.loading import Origin
+from ncrbench.config.resolved import ResolvedRating
 from ncrbench.data.builtin.lock import sources
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.cells import read_ids
@@ -23,7 +25,7 @@ from ncrbench.data.files.scales import check_scale
 from ncrbench.data.files.writing import refuse_to_replace, table_writer
 from ncrbench.data.loading import load_datasets, open_netflix
 from ncrbench.data.ratings import Ratings
-from ncrbench.rating_methods.target import Target, Treatment
+from ncrbench.rating_methods.target import Target
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,8 +48,8 @@ def describe(data: Data, *, dataset: Mapping[str, Any] | None = None, progress: 
 class FittedRating:
     """A rating method, fitted. Its frames have the columns `user`, `item` and `rating`."""
 
-    def __init__(self, treatment: Treatment, dataset: Dataset) -> None:
-        self._treatment, self._dataset = treatment, dataset
+    def __init__(self, method: ResolvedRating, dataset: Dataset) -> None:
+        self._method, self._dataset = method, dataset
 
     def _with(self, frame: "DataFrame | None") -> tuple[Target, Ratings]:
         """The method is fitted with room for the frame's users and items, but on its own ratings alone."""
@@ -61,10 +63,10 @@ class FittedRating:
                 Ratings(users, items, frame["rating"].to_numpy(float, copy=True), user_ids, item_ids)
             )
             fitted_on, rows = both.take(slice(len(fitted_on))), both.take(slice(len(fitted_on), None))
-        return Target(self._treatment, fitted_on, self._dataset.scale, rescale=True), rows
+        return Target(self._method, fitted_on, self._dataset.scale, rescale=True), rows
 
     def _columns(self) -> dict[str, Any]:
-        with self._treatment.rating.surroundings():
+        with self._method.declared.surroundings():
             target, rows = self._with(None)
             return {
                 "user": taken(rows.user_ids, rows.users),
@@ -79,16 +81,16 @@ class FittedRating:
         if frame is None:
             return pa.table(self._columns()).to_pandas()
         dataset = self._dataset
-        with self._treatment.rating.surroundings():
+        with self._method.declared.surroundings():
             target, rows = self._with(frame)
             low, high = dataset.as_given(np.array(dataset.scale))
             check_scale(rows.values, (low, high), lambda row: f"DataFrame, row {row + 1}")
-            rows = replace(rows, values=np.log1p(rows.values)) if dataset.is_logarithm else rows
+            rows = replace(rows, values=portable.log1p(rows.values)) if dataset.is_logarithm else rows
             return frame.assign(rating=target.values(rows))
 
     def invert(self, frame: "DataFrame") -> "DataFrame":
         """Turn a model's scores, in `rating`, back into ratings as the data has them."""
-        with self._treatment.rating.surroundings():
+        with self._method.declared.surroundings():
             target, rows = self._with(frame)
             return frame.assign(rating=self._dataset.as_given(target.estimates(rows, rows.values)))
 
@@ -106,12 +108,12 @@ def fit_rating(
     entry = origin.validate(RatingEntry, with_entries([rating], "RatingMethod", objects)[0])
     if entry.tune:
         raise InputError("a rating method is tuned for an algorithm, in a study. Give the `params` that a run chose.")
-    treatment, found = Resolver(origin, objects, 0).rating(entry).treatment(), _load(data, dataset, progress)
+    method, found = Resolver(origin, objects, 0).rating(entry), _load(data, dataset, progress)
     if found.are_interactions:
         raise InputError(
             f"{found.name} has interactions and no ratings, so there is nothing for {entry.label} to rebuild."
         )
-    return FittedRating(treatment._replace(only_similarities=False), found)
+    return FittedRating(replace(method, only_similarities=False), found)
 
 
 def transform(

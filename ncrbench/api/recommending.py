@@ -14,13 +14,12 @@ from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.common.wording import listed, unknown
 from ncrbench.config.loading import Request
-from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.writing import refuse_to_replace, table_writer
-from ncrbench.evaluate.jobs import Job, Setup, Task
-from ncrbench.evaluate.rows import AS_GIVEN, Pairing
+from ncrbench.evaluate.jobs import Job, Setup
+from ncrbench.evaluate.recipes import Recipe
 from ncrbench.models.catalogue import DEFAULT_RANKERS
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
-from ncrbench.splitting import count_folds
+from ncrbench.splitters.folds import Folds
 from ncrbench.study.memory import available_memory, fit_in_memory
 from ncrbench.study.preparing import check_rows, load_data, time_needed_for
 from ncrbench.study.resolving import Resolver
@@ -51,15 +50,15 @@ def _from_config(request: Request, algorithm: Any, rating: Any, dataset: Any) ->
     return replace(request, study=study.model_copy(update=chosen)), name
 
 
-def _prepare(request: Request, name: str | None, is_default: bool, progress: Progress) -> tuple[Dataset, Pairing]:
+def _prepare(request: Request, name: str | None, is_default: bool, progress: Progress) -> tuple[Folds, Recipe]:
     study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
     row, rating = resolver.algorithm(study.algorithms[0]), resolver.rating(study.ratings[0])
     datasets = load_data(request, time_needed_for([row]), progress)
-    dataset = datasets[name or next(iter(datasets))]
-    if is_default and dataset.are_interactions:
+    folds = datasets[name or next(iter(datasets))]
+    if is_default and folds.dataset.are_interactions:
         row = resolver.algorithm(type(study.algorithms[0]).model_validate(DEFAULT_RANKERS[0]))
-    check_rows(request.origin, [rating], [row], [dataset])
-    return dataset, Pairing(row, rating if row.uses_ratings else AS_GIVEN)
+    check_rows(request.origin, [rating], [row], [folds.dataset])
+    return folds, Recipe.of(row, rating)
 
 
 def recommend(
@@ -98,15 +97,15 @@ def recommend(
         request = resolve_study(
             data, dataset or {}, {"algorithms": [algorithm or "SVD"], "ratings": [rating or PLAIN_RATING], **settings}
         )
-    found, pairing = _prepare(request, name, algorithm is None and name is None, progress)
-    setup = Setup(request.study.rules, request.study.metrics)
-    if fold is not None and (setup.rules.split.leaves_out or not 0 <= fold < count_folds(found, setup.rules.split)):
+    folds, recipe = _prepare(request, name, algorithm is None and name is None, progress)
+    found, setup = folds.dataset, Setup(request.study.rules, request.study.metrics)
+    if fold is not None and (folds.split.leaves_out or not 0 <= fold < len(folds)):
         raise InputError(f"--fold: there is no training data for fold {fold}. Folds count from 0.")
 
     from ncrbench.evaluate.recommending import Recommender
 
-    fit_in_memory(setup, [Job(found.name, 0, [Task(pairing, [])])], {found.name: found}, 1, available_memory())
-    recommender = Recommender(setup, found, pairing, fold, cores(jobs))
+    fit_in_memory(setup, [Job(found.name, 0, {recipe: []})], {found.name: found}, 1, available_memory())
+    recommender = Recommender(setup, folds, recipe, fold, cores(jobs))
     users = recommender.everyone() if user is None else recommender.one_user(str(user))
     batches = recommender.lists(users, top, progress)
     if out:
@@ -117,7 +116,7 @@ def recommend(
             for columns in batches:
                 write(columns)
                 n_rows += len(columns["rank"])
-        notice(f"Wrote {n_rows:,} rows from {pairing.row.label} to {out}.")
+        notice(f"Wrote {n_rows:,} rows from {recipe.algorithm.label} to {out}.")
         return n_rows
     frame = pa.concat_tables(
         pa.table({key: as_arrow(one) for key, one in columns.items()}) for columns in batches

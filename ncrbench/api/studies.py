@@ -4,14 +4,14 @@ import os
 import shutil
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from ncrbench.api.reports import RESULTS, Run
 from ncrbench.api.sources import Data, resolve_study
-from ncrbench.common.errors import Failure, InputError
+from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, silent, stage
 from ncrbench.common.wording import unknown
 from ncrbench.config.loading import Request, shipped_configs
@@ -69,15 +69,12 @@ def _plan(
     fresh: bool,
     progress: Progress,
 ) -> "Plan":
-    from ncrbench.evaluate.jobs import Setup
     from ncrbench.study.preparing import prepare
     from ncrbench.study.running import make_plan
 
     if engine not in get_args(Engine):
         raise InputError(unknown("engine", engine, get_args(Engine)))
-    prepared = prepare(request, engine, progress)
-    setup = Setup(prepared.study.rules, prepared.study.metrics, save_predictions)
-    return make_plan(prepared, setup, folder.trials, machine, fresh)
+    return make_plan(prepare(request, engine, progress), save_predictions, folder.trials, machine, fresh)
 
 
 def plan(
@@ -131,23 +128,18 @@ def run(
     from ncrbench.study.running import Machine
 
     folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
-    before, earlier = folder.ledger.state, folder.earlier_record()
-    fresh = fresh or before is State.CLEARING  # an interrupted `--fresh` may have left old trials
-    with ExitStack() as held:
+    with folder.locked():
+        before, earlier = folder.ledger.state, folder.earlier_record()
+        fresh = fresh or before is State.CLEARING  # an interrupted `--fresh` may have left old trials
         # From the first moment, an earlier run's results must not pass for this one's.
-        if existed := folder.path.exists():
-            held.enter_context(folder.locked())
-            folder.note(State.CLEARING if fresh else State.RUNNING)
+        folder.note(State.CLEARING if fresh else State.RUNNING)
         try:
             planned = _plan(request, folder, machine, engine, save_predictions, fresh, progress)
         except InputError:
-            if existed:
-                folder.note(before)
+            folder.note(before)
             raise
-        if not existed:
-            held.enter_context(folder.locked())
         if fresh:
-            folder.trials.discard(trial.key for trial, _ in planned.trials)
+            folder.trials.discard(trial.key for trial in planned.trials)
         folder.note(State.RUNNING, _source(request, folder.path))
         done = _carry_out(planned, folder, machine, earlier if before is State.FINISHED else None, progress)
         folder.note(State.FINISHED)
@@ -157,24 +149,24 @@ def run(
 def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier: Any, progress: Progress) -> Run:
     from ncrbench.report.content.evidence import Evidence
     from ncrbench.report.writing import write_files
-    from ncrbench.results.opening import open_run
-    from ncrbench.stats.comparisons import compare
+    from ncrbench.study.predictions import show_predictions
     from ncrbench.study.recording import build_record
-    from ncrbench.study.running import carry_out
+    from ncrbench.study.running import fit_missing
+    from ncrbench.study.scoring import score
 
     started = time.perf_counter()
-    found = carry_out(planned, folder.trials, machine, progress)
+    failures = fit_missing(planned, folder.trials, machine, progress)
     with stage(progress, "Testing the differences"):
-        record = build_record(planned, found, time.perf_counter() - started)
-        results = open_run(folder, record)
-        comparisons = (
-            earlier.comparisons if not planned.jobs and earlier and earlier.has_tests_of(record) else compare(results)
+        record, results = score(
+            planned, folder, build_record(planned, failures, time.perf_counter() - started), earlier
         )
-        evidence, record = Evidence(results, comparisons), record.model_copy(update={"comparisons": comparisons})
+        show_predictions(folder, planned, failures, machine.cores)
+        evidence = Evidence(results, record.comparisons or [])
         user_ids = {name: list(one.ratings.user_ids) for name, one in planned.prepared.datasets.items()}
         sections = write_files(folder.path, evidence, user_ids, record.as_json())
-    in_full = {one.shareable: one.text for one in reversed(found.values()) if isinstance(one, Failure)}
-    return Run(folder.path, sections, evidence, user_ids, in_full)
+    return Run(
+        folder.path, sections, evidence, user_ids, {one.shareable: one.text for one in reversed(failures.values())}
+    )
 
 
 def init(name: str = "compare-algorithms", folder: str | Path = ".") -> Path:

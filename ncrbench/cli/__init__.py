@@ -53,6 +53,7 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     gc.set_threshold(500_000)  # imports make many objects and no garbage
+    bytes(31 << 20)  # glibc maps each large array afresh, page by page, until it has seen a larger one freed
     prepare_streams()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

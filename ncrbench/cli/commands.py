@@ -48,8 +48,8 @@ def _show_plan(plan: "Plan") -> None:
     from ncrbench.report.document import Row, Section, Table
     from ncrbench.report.numbers import number_entry
 
-    trials = Counter(trial.cell for trial, _ in plan.trials)
-    stored = Counter(trial.cell for trial, _ in plan.trials if trial.key in plan.stored)
+    trials = Counter(trial.cell for trial in plan.trials)
+    stored = Counter(trial.cell for trial in plan.trials if trial.key in plan.stored)
     rows: list[Row] = [[*cell, number_entry(count), number_entry(stored[cell])] for cell, count in trials.items()]
     sizes = {
         "model": len({(cell.rating, cell.algorithm) for cell in trials}),

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, mod
 from ncrbench.common.wording import file_name, unknown
 from ncrbench.config.claims import Claim
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.config.entries import AlgorithmEntry, Entry, RatingEntry
+from ncrbench.config.entries import AlgorithmEntry, RatingEntry
 from ncrbench.config.schema import Count, Label, Misfit, Schema, Seed, Several, Some
 from ncrbench.config.tuning import MetricName
 from ncrbench.models.algorithm import Role
@@ -15,11 +15,11 @@ from ncrbench.models.references.spec import REFERENCES
 from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.rating_methods.ncr import NCR_METHODS
-from ncrbench.splitters.catalogue import Split, split_from
+from ncrbench.splitters.catalogue import split_from
+from ncrbench.splitters.split import Split
 
 MOST_TRIALS = 100_000
 Engine = Literal["fast", "surprise"]
-_HOLD_ONE_OUT = "Hold out one rating of each user instead: `split: {kind: holdout, per_user: 1}`."
 
 
 def _known_protocol(name: str) -> str:
@@ -34,6 +34,10 @@ class TopN(Schema):
     @classmethod
     def spelt_out(cls, given: Any) -> Any:
         return {"users": given} if given == "all" else given
+
+    @property
+    def limit(self) -> int | None:
+        return None if self.users == "all" else self.users
 
 
 class Baseline(Schema):
@@ -91,22 +95,24 @@ class Study(Rules):
             raise Misfit("it names the results folder, so leave out characters such as / and :.", "name")
         self._check_size()
         self._check_labels()
-        for position, name in enumerate(self.protocols):
-            if self.split.leaves_out and PROTOCOLS[name].needs_validation:
-                raise Misfit(
-                    f"{name} needs a second fit for each rating left out. {_HOLD_ONE_OUT}", "protocols", position
-                )
-        entries: dict[str, list[Any]] = {"ratings": self.ratings, "algorithms": self.algorithms}
-        for key, check in (("ratings", self._check_rating), ("algorithms", self._check_algorithm)):
-            for position, entry in enumerate(entries[key]):
+        if "split" in self.model_fields_set and all(spec.given_folds for spec in self.datasets):
+            raise Misfit("every dataset has its test files already, so this would be ignored. Remove it.", "split")
+        for key, entries in (("ratings", self.ratings), ("algorithms", self.algorithms)):
+            for position, entry in enumerate(entries):
                 try:
-                    check(entry)
+                    entry.candidates(self.seed)
+                    if isinstance(entry, RatingEntry):
+                        self._check_rating(entry)
                 except Misfit as fault:
                     raise Misfit(str(fault), key, position, *fault.place) from None
         return self
 
+    def count_folds(self, spec: DatasetSpec) -> int:
+        """Of each of an entry's datasets, before it is read."""
+        return len(spec.given_folds) or self.split.n_folds
+
     def _check_size(self) -> None:
-        folds = sum(len(spec.names) * (len(spec.given_folds) or self.split.n_folds) for spec in self.datasets)
+        folds = sum(len(spec.names) * self.count_folds(spec) for spec in self.datasets)
         trials = folds * len(self.protocols) * len(self.ratings) * len(self.algorithms)
         if trials > MOST_TRIALS:
             raise Misfit(
@@ -147,34 +153,11 @@ class Study(Rules):
     def _check_rating(self, rating: RatingEntry) -> None:
         on_all = [name for name in self.protocols if PROTOCOLS[name].fits_on_all]
         holds_out = len(on_all) < len(self.protocols)
-        self._check_candidates(rating)
         if rating.keeps_scale and not holds_out:
             raise Misfit(f"{rating.name} runs under held-out only. Add that to `protocols`.")
-        if rating.changes_ratings and self.split.leaves_out and holds_out:
-            raise Misfit(
-                f"under all-but-one, {rating.label} would need a refit for each held-out rating. "
-                f"{_HOLD_ONE_OUT} Or use `ratings: [original]`."
-            )
-        if rating.changes_ratings and self.split.needs_times and on_all:
-            raise Misfit(
-                f"the {on_all[0]} protocol would fit {rating.label} on the future. Use `protocols: [held-out]`."
-            )
         if rating.tune and on_all:
             raise Misfit(
                 f"under the {on_all[0]} protocol each candidate would have a target of its own, and the easiest "
                 "would win. Remove that protocol, or `tune`.",
                 "tune",
             )
-
-    def _check_algorithm(self, entry: AlgorithmEntry) -> None:
-        self._check_candidates(entry)
-        leaving_out = entry.declared and entry.declared.leaving_out
-        can_leave_out = leaving_out and leaving_out.is_possible(entry.params) and not entry.tune
-        if self.split.leaves_out and not can_leave_out:
-            raise Misfit(
-                f"under all-but-one, {entry.label} would need a refit for each rating: only untuned "
-                f"PersonalizedKNN and user-based Pearson KNNWithMeans do without. {_HOLD_ONE_OUT}"
-            )
-
-    def _check_candidates(self, entry: Entry) -> None:
-        entry.candidates(self.seed)

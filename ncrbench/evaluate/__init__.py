@@ -1,1 +1,1 @@
-"""One job, from a fold to its metrics, tuning included."""
+"""Carry out one job: tune, fit, and keep what the model answers."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ncrbench.common.arrays import Ints
+from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import TrialError, Undefined
-from ncrbench.evaluate.fold import Fold
-from ncrbench.evaluate.rows import Recipe
+from ncrbench.evaluate.indexed_fold import IndexedFold
+from ncrbench.evaluate.recipes import Recipe
 from ncrbench.evaluate.timing import Stopwatch
 from ncrbench.metrics.catalogue import list_length, need_pairs
-from ncrbench.models.algorithm import Role
 from ncrbench.models.model import Prediction
+from ncrbench.models.top_lists import TopLists
 from ncrbench.rating_methods.target import Target
 from ncrbench.trials import Seconds
 
@@ -21,37 +21,44 @@ DIVERGED = "the model diverged: some scores are not finite. Lower its learning r
 
 @dataclass(frozen=True)
 class Answer:
-    """All that one variant said on a fold. Every protocol can be scored from it."""
+    """All that one model said on a fold. Every protocol can be scored from it."""
 
-    fold: Fold
+    fold: IndexedFold
+    recipe: Recipe
     target: Target
     prediction: Prediction | None
-    lists: Ints | None
+    lists: TopLists | None
     has_diverged: bool
     times: Seconds
     counts: dict[str, int]
-    on_rating_scale: bool
+
+    @property
+    def scores(self) -> Floats:
+        """Of the test pairs."""
+        assert self.prediction is not None
+        return self.prediction.scores
 
     def require_finite(self) -> None:
-        if self.has_diverged or (self.prediction and not np.isfinite(self.prediction.scores).all()):
+        if self.has_diverged or (self.prediction and not np.isfinite(self.scores).all()):
             raise TrialError(DIVERGED)
 
 
-def ask(fold: Fold, recipes: list[Recipe], metrics: list[str], threads: int, with_pairs: bool = False) -> list[Answer]:
-    """`with_pairs` asks for the test pairs' scores even if no metric needs them."""
+def ask(
+    fold: IndexedFold, recipes: list[Recipe], metrics: list[str], threads: int, with_pairs: bool = False
+) -> list[Answer]:
+    """One fit, and an answer for each recipe. `with_pairs` scores the test pairs even if no metric needs that."""
     watch, n = Stopwatch(), len(recipes)
-    model, train = fold.training.fit(
-        recipes, threads, fold.test if recipes[0].algorithm.role is Role.DIAGNOSTIC else None
-    )
+    model, target = fold.fit(recipes, threads)
     predictions: list[Prediction | None] = [None] * n
     if with_pairs or need_pairs(metrics):
         predictions = list(model.predict(fold.pairs))
-    fit_seconds, lists, diverged = watch.lap(), list[Ints | None]([None] * n), [False] * n
+    fit_seconds, lists, diverged = watch.lap(), list[TopLists | None]([None] * n), [False] * n
     if length := list_length(metrics):
         with suppress(Undefined):  # each list metric then gives the reason
-            found = model.top_lists(fold.training.list_request(fold.ranked().users, length, recipes[0]))
-            lists, diverged = [one and one.items for one in found], [one is None for one in found]
+            lists = model.top_lists(fold.list_request(fold.ranked_users(), length, recipes[0]))
+            diverged = [one is None for one in lists]
     times = Seconds(fit_seconds / n, ranking=watch.lap() / n)
-    assert train.target is not None
-    shared = times, model.counts(), recipes[0].algorithm.gives_ratings
-    return [Answer(fold, train.target, predictions[at], lists[at], diverged[at], *shared) for at in range(n)]
+    return [
+        Answer(fold, recipe, target, predictions[at], lists[at], diverged[at], times, model.counts())
+        for at, recipe in enumerate(recipes)
+    ]

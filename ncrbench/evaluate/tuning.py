@@ -1,53 +1,42 @@
 """Choose parameters on a validation part of the training data. No test rating is read."""
 
-from itertools import product
 from typing import Any
 
 from ncrbench.common.errors import Failure, TrialError, Undefined
-from ncrbench.config.tuning import DEFAULT_VALIDATION, Choice, Span, Tuning, joint_choice
+from ncrbench.config.tuning import Choice, Span, Tuning, joint_choice
 from ncrbench.evaluate.answers import Answer, ask
-from ncrbench.evaluate.fold import validation_fold
-from ncrbench.evaluate.jobs import Setup
-from ncrbench.evaluate.rows import Pairing, Recipe
-from ncrbench.evaluate.scoring import Scoring
-from ncrbench.evaluate.training import Training
+from ncrbench.evaluate.indexed_fold import IndexedFold
+from ncrbench.evaluate.jobs import Setup, shared_fits
+from ncrbench.evaluate.outcomes import estimates_of, outcome_for
+from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.catalogue import metric_named
-from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
+from ncrbench.metrics.metric import Metric
+from ncrbench.metrics.scoring import tallies_of, value_of
+from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
 from ncrbench.trials import Search
 
 
-def validation_share(pairing: Pairing) -> float:
-    return pairing.tunings[0].validation if pairing.tunings else DEFAULT_VALIDATION
-
-
-def _value(answer: Answer, protocol: Protocol, metric: str) -> float:
-    outcome = Scoring(answer, protocol).measured([metric])
-    if (value := outcome.values[metric]) is None:
-        raise Undefined(outcome.reasons[metric])
-    return value
-
-
-def _try_all(
-    setup: Setup, training: Training, pairing: Pairing, recipes: list[Recipe], threads: int
-) -> list[float | Failure]:
-    """A candidate that fails costs no other."""
-    fold, metric = validation_fold(training, validation_share(pairing)), pairing.tuning_metric(setup.metrics)
+def _value(answer: Answer, metric: Metric) -> float | Failure:
     protocol = PROTOCOLS[PLAIN_PROTOCOL]
-    if pairing.on_all:
+    if answer.recipe.on_all:
         protocol = next(one for one in PROTOCOLS.values() if one.fits_on_all)
-    found: dict[int, float | Failure] = {}
-    for group in setup.sharing(recipes, training.dataset, setup.candidate_bytes(training.dataset, pairing)):
+    try:
+        outcome = outcome_for(answer, estimates_of(answer, protocol), [metric])
+        tallies = tallies_of(outcome, [metric], lambda: answer.fold.truth)
+        return value_of(outcome, metric, tallies, answer.fold.rules.average)
+    except (TrialError, Undefined) as error:
+        return Failure.of(error)
+
+
+def _try_all(fold: IndexedFold, groups: list[list[Recipe]], metric: str, threads: int) -> dict[Recipe, float | Failure]:
+    """A fit that fails costs only its own candidates."""
+    found: dict[Recipe, float | Failure] = {}
+    for group in groups:
         try:
-            answers = ask(fold, [recipes[position] for position in group], [metric], threads)
+            found |= {one.recipe: _value(one, metric_named(metric)) for one in ask(fold, group, [metric], threads)}
         except Exception as error:
             found |= dict.fromkeys(group, Failure.of(error))
-            continue
-        for position, answer in zip(group, answers, strict=True):
-            try:
-                found[position] = _value(answer, protocol, metric)
-            except (TrialError, Undefined) as error:
-                found[position] = Failure.of(error)
-    return [found[position] for position in range(len(recipes))]
+    return found
 
 
 def _is_at_edge(tuning: Tuning, key: str, tried: list[Any], as_good: list[Any]) -> bool:
@@ -60,33 +49,31 @@ def _is_at_edge(tuning: Tuning, key: str, tried: list[Any], as_good: list[Any]) 
     return chosen in (min(tried), max(tried))
 
 
-def _edges(pairing: Pairing, choices: list[Choice], as_good: list[Choice]) -> list[str]:
-    of_rating, of_row = (
-        dict.fromkeys(one.grid, one) if one else {} for one in (pairing.rating.tuning, pairing.row.tuning)
+def _edges(recipe: Recipe, choices: list[Choice], as_good: list[Choice]) -> list[str]:
+    of_rating, of_algorithm = (
+        dict.fromkeys(one.grid, one) if one else {} for one in (recipe.rating.tuning, recipe.algorithm.tuning)
     )
-    keys, edges = joint_choice({key: key for key in of_rating}, {key: key for key in of_row}), []
-    for name, tuning in joint_choice(of_rating, of_row).items():
+    keys, edges = joint_choice({key: key for key in of_rating}, {key: key for key in of_algorithm}), []
+    for name, tuning in joint_choice(of_rating, of_algorithm).items():
         tried, best = ([choice[name] for choice in some if name in choice] for some in (choices, as_good))
         if best and _is_at_edge(tuning, keys[name], tried, best):
             edges.append(name)
     return edges
 
 
-def tune(setup: Setup, training: Training, pairing: Pairing, threads: int) -> tuple[Recipe, Search | None]:
+def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, threads: int) -> tuple[Recipe, Search | None]:
     """The winning candidate, and what the report says of the search. A tie goes to the earlier candidate."""
-    if not pairing.tunings:
-        return pairing.recipe(), None
-    recipes, points = pairing.recipes(), product(pairing.rating.candidates, pairing.row.candidates)
-    choices = [joint_choice(of_rating[0], of_row[0]) for of_rating, of_row in points]
-    metric, found = pairing.tuning_metric(setup.metrics), _try_all(setup, training, pairing, recipes, threads)
-    values = {position: value for position, value in enumerate(found) if not isinstance(value, Failure)}
-    if isinstance(first := found[0], Failure) and not values:
+    if not recipe.tunings:
+        return recipe, None
+    candidates, metric = recipe.candidates(), recipe.tuning_metric(setup.metrics)
+    groups = shared_fits(candidates, fold.dataset, setup.candidate_bytes(fold.dataset, recipe))
+    found = _try_all(fold.inner(recipe.validation_share), groups, metric, threads)
+    values = {one: value for one in candidates if not isinstance(value := found[one], Failure)}
+    if isinstance(first := found[candidates[0]], Failure) and not values:
         private = "" if first.text == first.shareable else first.text
         raise TrialError(f"no candidate has a validation {metric}: {first.shareable}", private)
-    best = max(values, key=lambda position: metric_named(metric).direction * values[position])
-    as_good = [choices[position] for position, value in values.items() if value == values[best]]
-    all_values = [values.get(position) for position in range(len(found))]
-    search = Search(
-        metric, choices[best], values[best], len(found) - len(values), _edges(pairing, choices, as_good), all_values
-    )
-    return recipes[best], search
+    best = max(values, key=lambda one: metric_named(metric).direction * values[one])
+    as_good = [one.choice for one, value in values.items() if value == values[best]]
+    edges = _edges(recipe, [one.choice for one in candidates], as_good)
+    n_failed = len(candidates) - len(values)
+    return best, Search(metric, best.choice, values[best], n_failed, edges, list(map(values.get, candidates)))

@@ -1,1 +1,1 @@
-"""How each metric is computed. `config.declarations.metrics` says what each is."""
+"""The metrics, and how a trial is scored by them. Importing these does not load numba."""

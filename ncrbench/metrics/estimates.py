@@ -9,9 +9,7 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Floats, Ints, place_in_group
 from ncrbench.common.errors import Undefined
 from ncrbench.data.ratings import Scale
-from ncrbench.metrics.kernels import count_pairs
-from ncrbench.native.shortlists import all_rounded
-from ncrbench.native.sparse import group_rows
+from ncrbench.metrics.metric import COVERAGE, ERROR, ORDER, OWN_ITEMS, Metric
 
 EQUAL_WITHIN = 1e-9
 FEWEST_RANKED = 30
@@ -25,15 +23,23 @@ class TestUsers:
         present = np.bincount(users_of_rows) > 0
         self.users = np.flatnonzero(present).astype(np.int32)
         self.of_rows = (np.cumsum(present) - 1)[users_of_rows]
-        self.starts, self.order = group_rows(self.of_rows, len(self.users))
-        self.counts = np.diff(self.starts)
+        self.counts = np.bincount(self.of_rows).astype(np.uint32)
 
     def total(self, values: Floats | Flags) -> Floats:
         return np.asarray(np.bincount(self.of_rows, values, len(self.users)), dtype=np.float64)
 
+    @cached_property
+    def _grouped(self) -> tuple[Ints, Ints]:
+        from ncrbench.native.sparse import group_rows
+
+        return group_rows(self.of_rows, len(self.users))
+
     def pairs(self, truth: Floats, scores: Floats, tolerance: float) -> Ints:
-        counts = np.empty((3, len(self.users)), np.int64)
-        count_pairs(self.starts, truth[self.order], scores[self.order], tolerance, counts)
+        """(3, n_users): the pairs of a user's ratings that differ, those that the scores order rightly, and ties."""
+        from ncrbench.metrics.kernels import count_pairs
+
+        (starts, order), counts = self._grouped, np.empty((3, len(self.users)), np.int64)
+        count_pairs(starts, truth[order], scores[order], tolerance, counts)
         if not counts[0].any():
             raise Undefined(_NO_PAIRS)
         return counts
@@ -88,6 +94,8 @@ def surprise_fcp(found: Estimates, length: int) -> float:
 
 def own_item_hits(found: Estimates, length: int) -> tuple[Flags, Flags]:
     """Whether each user has a relevant item among the best `length` of their own test items."""
+    from ncrbench.native.shortlists import all_rounded
+
     test = found.test
     if len(test.users) < FEWEST_RANKED:
         raise Undefined(f"fewer than {FEWEST_RANKED} users have test ratings; use fewer folds")
@@ -99,3 +107,22 @@ def own_item_hits(found: Estimates, length: int) -> tuple[Flags, Flags]:
     hits[test.counts > length] = False
     hits[test.of_rows[listed[found.relevant[listed]]]] = True
     return hits, np.ones(len(hits), dtype=bool)
+
+
+METRICS = {
+    "rmse": Metric("RMSE", ERROR, -1, squared_errors, ("squared", "ratings"), root=True),
+    "mse": Metric("MSE", ERROR, -1, squared_errors, ("squared", "ratings")),
+    "mae": Metric("MAE", ERROR, -1, absolute_errors, ("absolute", "ratings")),
+    "fcp": Metric("FCP", ORDER, 1, concordant_pairs, ("concordant", "pairs")),
+    "fcp_surprise": Metric("FCP (Surprise)", ORDER, 1, surprise_fcp),
+    "coverage": Metric("Coverage", COVERAGE, 1, covered, ("covered", "ratings"), in_points=True),
+    "hit_rate_test": Metric(
+        "Test-item hit rate",
+        OWN_ITEMS,
+        1,
+        own_item_hits,
+        ("test_hit", "tested"),
+        in_points=True,
+        no_claims="this hit rate cannot tell a model from a random order",
+    ),
+}

@@ -23,15 +23,15 @@ def count_pairs(starts: Ints, truth: Floats, scores: Floats, tolerance: float, c
 
 
 @kernel()
-def mark_hits(lists: Ints, starts: Ints, relevant: Ints, is_wanted: Flags, hits: Flags, is_listed: Flags) -> None:
+def mark_hits(lists: Ints, starts: Ints, relevant: Ints, is_wanted: Flags, hits: Flags) -> None:
     """Fill `hits` with whether each listed item is among `relevant[starts[user] : starts[user + 1]]`.
 
-    `is_wanted` and `is_listed` have an entry for each item, and a last one for the -1 that ends a short list.
+    `is_wanted` is working space, with a False for each item.
     """
     for user in range(len(lists)):
         for item in relevant[starts[user] : starts[user + 1]]:
             is_wanted[item] = True
         for at in range(np.uint64(lists.shape[1])):
-            hits[user, at], is_listed[lists[user, at]] = is_wanted[lists[user, at]], True
+            hits[user, at] = is_wanted[lists[user, at]]
         for item in relevant[starts[user] : starts[user + 1]]:
             is_wanted[item] = False

@@ -24,10 +24,9 @@ class Kind:
     leads: bool = False  # the findings speak of a study's first metric of this kind
     has_units: bool = False  # those of the ratings, so that datasets cannot be pooled
     ranks_items: bool = False  # it depends on a list's length, and on what is relevant
-    is_cheap: bool = False  # a trial that computes one such metric stores them all
 
 
-ERROR = Kind("error", Output.RATINGS, leads=True, has_units=True, is_cheap=True)
+ERROR = Kind("error", Output.RATINGS, leads=True, has_units=True)
 ORDER = Kind("order", Output.RATINGS, leads=True)
 COVERAGE = Kind("coverage", Output.FALLBACKS)
 OWN_ITEMS = Kind("own items", Output.ORDER, ranks_items=True)
@@ -36,7 +35,7 @@ LIST = Kind("list", Output.LISTS, leads=True, ranks_items=True)
 
 @dataclass(frozen=True)
 class Metric:
-    """`compute` gets the `JudgedLists` if the metric needs lists, and else the `Estimates`; and then `length`.
+    """`compute` gets the `Lists` if the metric needs lists, and else the `Estimates`; and then `length`.
 
     It returns each user's numerator and denominator, which are stored under the names in `parts`. A metric
     with no `parts` returns the fold's value itself. Either may raise `Undefined`.

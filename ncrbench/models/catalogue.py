@@ -1,7 +1,6 @@
 """Every built-in algorithm, by the name that a config uses."""
 
-from importlib import import_module
-
+from ncrbench.common.lazy import collected
 from ncrbench.models.algorithm import Algorithm
 
 _FOLDERS = [
@@ -18,9 +17,5 @@ _FOLDERS = [
     "ials",
 ]
 
-ALGORITHMS: dict[str, Algorithm] = {
-    name: algorithm
-    for folder in _FOLDERS
-    for name, algorithm in import_module(f"ncrbench.models.{folder}.spec").ALGORITHMS.items()
-}
+ALGORITHMS: dict[str, Algorithm] = collected("ALGORITHMS", *(f"models.{folder}.spec" for folder in _FOLDERS))
 DEFAULT_RANKERS = ["EASE", "RP3beta", "ItemKNN", "iALS"]

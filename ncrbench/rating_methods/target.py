@@ -1,25 +1,14 @@
 """A fitted rating method, between the dataset's scale and the model's."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import TrialError
-from ncrbench.config.parameters import Parameters
+from ncrbench.config.resolved import ResolvedRating
 from ncrbench.data.ratings import Ratings, Scale
-from ncrbench.rating_methods.declaration import RatingDeclaration
 from ncrbench.rating_methods.method import UNIT_SCALE, RatingMethod, stretch, unstretch
-
-
-class Treatment(NamedTuple):
-    """A rating method with its parameters."""
-
-    name: str
-    rating: RatingDeclaration
-    params: Parameters
-    only_similarities: bool = False  # it picks and weights a KNN's neighbours, whose real ratings are averaged
 
 
 def _to_unit(values: Floats, scale: Scale) -> Floats:
@@ -33,24 +22,24 @@ def _from_unit(values: Floats, scale: Scale) -> Floats:
 class Target:
     """A rating method works on 1–5. The model trains there too with `rescale`, and else on the dataset's scale."""
 
-    def __init__(self, treatment: Treatment, fitted_on: Ratings, dataset_scale: Scale, rescale: bool) -> None:
-        self.treatment, self.dataset_scale = treatment, dataset_scale
-        self.scale = UNIT_SCALE if rescale and not treatment.rating.keeps_scale else dataset_scale
+    def __init__(self, rating: ResolvedRating, fitted_on: Ratings, dataset_scale: Scale, rescale: bool) -> None:
+        self.rating, self.dataset_scale = rating, dataset_scale
+        self.scale = UNIT_SCALE if rescale and not rating.declared.keeps_scale else dataset_scale
         self._fitted = self._method = RatingMethod()
-        changes_values = treatment.rating.make is not None and not treatment.only_similarities
+        changes_values = rating.declared.make is not None and not rating.only_similarities
         self._is_untouched = self.scale == dataset_scale and not changes_values
-        if treatment.rating.make:
-            self._fitted = treatment.rating.make(treatment.params)
+        if rating.declared.make:
+            self._fitted = rating.declared.make(rating.params)
             self._fitted.fit(replace(fitted_on, values=_to_unit(fitted_on.values, dataset_scale)))
         if changes_values:
             self._method = self._fitted
 
     def _forward(self, method: RatingMethod, rows: Ratings, unit_values: Floats) -> Floats:
         values = np.asarray(method.forward(rows.users, rows.items, unit_values), dtype=np.float64)
-        if self.treatment.rating.isolation and not (
+        if self.rating.declared.isolation and not (
             values.shape == (len(rows),) and (abs(values - 3) <= 2 + 1e-9).all()
         ):
-            raise TrialError(f"{self.treatment.name}: forward() must give one value from 1 to 5 for each rating")
+            raise TrialError(f"{self.rating.name}: forward() must give one value from 1 to 5 for each rating")
         return values
 
     def unit_values(self, rows: Ratings) -> Floats:
@@ -62,7 +51,7 @@ class Target:
         return rows.values if self._is_untouched else _from_unit(self.unit_values(rows), self.scale)
 
     def similarity_values(self, rows: Ratings) -> Floats | None:
-        if not self.treatment.only_similarities:
+        if not self.rating.only_similarities:
             return None
         return _from_unit(self._forward(self._fitted, rows, _to_unit(rows.values, self.dataset_scale)), self.scale)
 
@@ -92,5 +81,5 @@ class Target:
             return np.clip(scores, *self.scale)
         ratings = np.clip(self._method.inverse(rows.users, rows.items, self.unit_scores(scores)), *UNIT_SCALE)
         if np.isnan(ratings).any():
-            raise TrialError(f"{self.treatment.name}: inverse() gave a value that is not a number")
+            raise TrialError(f"{self.rating.name}: inverse() gave a value that is not a number")
         return _from_unit(ratings, self.dataset_scale)

@@ -1,47 +1,47 @@
 """Open a run's record as results."""
 
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
+from ncrbench.metrics.catalogue import metric_named
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.results.results import Results, Series
+from ncrbench.results.scores import Scorer, damaged_trial, pool
 from ncrbench.splitters.catalogue import split_from
 from ncrbench.store.folder import Damaged, RunFolder
 from ncrbench.store.record import Record, TrialFacts
 from ncrbench.trials import Cell
 
 
-def _pooled(folder: RunFolder, trials: list[TrialFacts], n_users: int) -> Tallies:
+def _pooled(scorer: Scorer, trials: list[TrialFacts]) -> Tallies:
+    folder, facts = scorer.folder, scorer.datasets[trials[0].dataset]
+    if facts.fold_keys:
+        return scorer.score(trials, {name: metric_named(name) for name in trials[0].values})[1]
     pooled: Tallies = {}
-    for trial in trials:
-        if (tallies := folder.trials.tallies(trial.key)) is None:
-            raise Damaged(folder.path, f"the stored trial {trial.key} ({', '.join(trial.cell)}, fold {trial.fold})")
-        users = tallies.pop("user").astype(np.intp)
-        for name, tally in tallies.items():
-            if name not in pooled:
-                pooled[name] = np.zeros(n_users)
-            pooled[name][users] += tally
+    for trial in trials:  # before format 3, a trial stored the tallies of its list metrics too
+        if (stored := folder.trials.read(f"{trial.key}.trial")) is None:
+            raise damaged_trial(folder, trial)
+        tallies = {name: array for name, array in stored[1].items() if not name.startswith("lists.")}
+        pool(pooled, tallies, tallies.pop("user"), facts.n_user_ids)
     return pooled
 
 
-def size_ratios(record: Record) -> dict[str, float]:
+def _size_ratios(record: Record) -> dict[str, float]:
     """Each dataset's test ratings to its training ratings: as counted, or else as the split has them."""
     sizes: dict[str, dict[int, tuple[int, int]]] = {}
     for trial in record.trials:
         if trial.details:
             sizes.setdefault(trial.dataset, {})[trial.fold] = trial.details.sizes.test, trial.details.sizes.train
-    ratios = {name: float(np.divide(*np.sum(list(folds.values()), axis=0))) for name, folds in sizes.items()}
-    for name, facts in record.datasets.items():
-        if name not in ratios and not facts.given_split:
-            with suppress(ValueError):  # a split that this release does not know
-                if ratio := split_from(record.config.split).test_to_train:
-                    ratios[name] = ratio
-    return ratios
+    if not sizes:  # a folder of format 1, shared without its trials
+        ratio = split_from(record.config.split).test_to_train
+        return {name: ratio for name, facts in record.datasets.items() if ratio and facts.folds > 1}
+    return {name: float(np.divide(*np.sum(list(folds.values()), axis=0))) for name, folds in sizes.items()}
 
 
-def open_run(folder: RunFolder, record: Record) -> Results:
+def open_run(folder: RunFolder, record: Record, pooled: dict[Cell, Tallies] | None = None) -> Results:
+    """`pooled` has the users' tallies of the cells that were just scored. The others are read when they are needed."""
+    scorer = Scorer(folder, record.datasets, record.config.average)
     errors, has_trials = {failure.key: failure.error for failure in record.failures}, folder.trials.path.is_dir()
     cells: dict[Cell, Series] = {}
     finished: dict[Cell, list[TrialFacts]] = {}
@@ -57,7 +57,7 @@ def open_run(folder: RunFolder, record: Record) -> Results:
         if trial.details:
             series.details[trial.fold] = trial.details
     for cell, trials in finished.items() if has_trials else ():
-        cells[cell].read_pooled = partial(_pooled, folder, trials, record.datasets[cell.dataset].n_user_ids)
+        cells[cell].read_pooled = pooled[cell].copy if pooled else partial(_pooled, scorer, trials)
     config, facts = record.config, (record.ratings, record.algorithms, record.datasets)
     return Results(
         config.name,
@@ -65,7 +65,7 @@ def open_run(folder: RunFolder, record: Record) -> Results:
         config.metrics,
         record.baseline,
         *facts,
-        size_ratios(record),
+        _size_ratios(record),
         [record],
         average=config.average,
     )

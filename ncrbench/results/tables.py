@@ -21,7 +21,7 @@ from ncrbench.models.references.spec import REFERENCES
 from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.results.results import Results, Series
-from ncrbench.splitters.catalogue import Split
+from ncrbench.splitters.split import Split
 from ncrbench.store.record import AlgorithmFacts, RatingFacts
 from ncrbench.trials import Cell
 

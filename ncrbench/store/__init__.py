@@ -1,3 +1,3 @@
 """A run's folder: its trials, its record, and which files in it are ours to replace."""
 
-FORMAT = 2
+FORMAT = 3

@@ -89,7 +89,7 @@ def from_format_1(record: Json, folder: Path) -> Json:
             return trial
         if table:
             return trial | {"values": table[tuple(str(trial[key]) for key in list(trial)[:5])]}
-        if (stored := store.read(trial["key"])) is None:
+        if (stored := store.read(f"{trial['key']}.trial")) is None:
             raise ValueError(f"the stored trial {trial['key']}")
         return (
             trial | {key: stored[0][key] for key in ("values", "reasons")} | {"details": _details(stored[0]["details"])}
@@ -108,4 +108,9 @@ def from_format_1(record: Json, folder: Path) -> Json:
     }
 
 
-MIGRATIONS = {1: from_format_1}
+def from_format_2(record: Json, folder: Path) -> Json:
+    """Its trials hold each user's sums for every metric, so it needs no folds beside them."""
+    return record | {"format": 3}
+
+
+MIGRATIONS = {1: from_format_1, 2: from_format_2}

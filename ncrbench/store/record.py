@@ -1,7 +1,6 @@
 """What `run.json` holds. It names no user, and is all that a report needs but for each user's own values."""
 
 import json
-import operator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -41,7 +40,6 @@ class DatasetFacts:
     scale: Scale
     relevant: float | Literal["any"]
     folds: int
-    given_split: bool
     split: str  # in words
     quantiles: dict[str, Box]  # by rating method
     notes: list[str]
@@ -49,6 +47,7 @@ class DatasetFacts:
     is_logarithm: bool = False
     credit: Credit | None = None
     sample_of: Population | None = None
+    fold_keys: list[str] = field(default_factory=list)  # under which each fold's truth is stored
 
 
 @dataclass(frozen=True)
@@ -102,8 +101,6 @@ class FailedTrial(Place):
 class TrialFacts(Place):
     """One that failed has no values and no details."""
 
-    seconds: float | None = None
-    chosen: Choice | None = None
     values: dict[str, float | None] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
     details: Details | None = None
@@ -136,7 +133,7 @@ class Record(BaseModel):
     config: Config
     engine: str
     versions: dict[str, str]
-    code: str = ""  # a hash of the source that made `comparisons`
+    scored: str = ""  # a hash of all that decides the trials' values and `comparisons`
     baseline: dict[Literal["rating", "algorithm"], str]
     datasets: dict[str, DatasetFacts]
     ratings: dict[str, RatingFacts]
@@ -158,16 +155,6 @@ class Record(BaseModel):
             if name.partition("@")[0] not in METRICS:
                 return f"the metric {name!r}"
         return None if self.trials and len(self.baseline) == 2 else "`trials` or `baseline`"
-
-    def has_tests_of(self, other: "Record") -> bool:
-        """Whether its comparisons are those that the other's trials would give."""
-        same = ("code", "baseline", "failures", "ratings", "algorithms")
-        values = ([(trial.cell, trial.key, trial.values) for trial in one.trials] for one in (self, other))
-        are_alike = (
-            all(getattr(self, key) == getattr(other, key) for key in same)
-            and self.config.metrics == other.config.metrics
-        )
-        return self.comparisons is not None and are_alike and operator.eq(*values)
 
     def as_json(self) -> str:
         """With a line for each trial and comparison."""

@@ -1,12 +1,11 @@
-"""The stored trials, with the predictions and the user ids that belong to them.
+"""What a run keeps under `trials/`: each trial's outcome, each fold's truth, and each dataset's user ids.
 
-A trial's file is a CRC-32, a line of JSON, and the bytes of the arrays that the JSON lists.
+A file of the first two kinds is a CRC-32, a line of JSON, and the bytes of the arrays that the JSON lists.
 """
 
 import json
-import zlib
+import math
 from collections.abc import Iterable
-from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,11 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from ncrbench.common.atomic import read_checked, replacing, write_checked
-from ncrbench.metrics.lists import JudgedLists
+from ncrbench.common.atomic import read_checked, write_checked
 from ncrbench.metrics.tallies import Tallies
-from ncrbench.trials import Details, Outcome
+from ncrbench.trials import Details, Outcome, Truth
 
-_LISTS, _HITS = "lists.", "lists.hits"
+_PREDICTION = "prediction."
 
 
 @cache
@@ -28,83 +26,60 @@ def _details() -> TypeAdapter[Details]:
 
 
 class TrialStore:
+    """What is missing or damaged is read as None."""
+
     def __init__(self, run_folder: Path) -> None:
-        self.path, self._predictions = run_folder / "trials", run_folder / "predictions"
+        self.path = run_folder / "trials"
 
-    def save(self, key: str, outcome: Outcome) -> None:
+    def _write(self, name: str, head: dict[str, Any], arrays: Tallies) -> None:
         self.path.mkdir(exist_ok=True)
-        if outcome.predictions is not None:
-            with replacing(self.path / f"{key}.parquet") as partial:
-                partial.write_bytes(outcome.predictions)
-            outcome.predictions_crc = zlib.crc32(outcome.predictions)
-        elif outcome.predictions_crc is None:  # they would be those of an earlier fit
-            self._remove_predictions(key)
-        arrays = {"user": outcome.users} | outcome.tallies
-        if outcome.lists:
-            arrays |= {_LISTS + name: array for name, array in vars(outcome.lists).items()}
-            arrays[_HITS] = np.packbits(arrays[_HITS], axis=1)
-        head = {
-            "values": outcome.values,
-            "reasons": outcome.reasons,
-            "details": _details().dump_python(outcome.details, mode="json", fallback=repr),
-            "predictions_crc": outcome.predictions_crc,
-            "arrays": [(name, array.dtype.str, *array.shape) for name, array in arrays.items()],
-        }
-        line = json.dumps(head).encode() + b"\n"
-        write_checked(self.path / f"{key}.trial", line, *map(np.ascontiguousarray, arrays.values()))
+        head = head | {"arrays": [(name, array.dtype.str, *array.shape) for name, array in arrays.items()]}
+        write_checked(self.path / name, json.dumps(head).encode() + b"\n", *map(np.ascontiguousarray, arrays.values()))
 
-    def read(self, key: str) -> tuple[dict[str, Any], Tallies] | None:
-        """The JSON and the arrays, of any format. None if the trial is missing or damaged."""
-        if (body := read_checked(self.path / f"{key}.trial")) is None:
+    def read(self, name: str) -> tuple[dict[str, Any], Tallies] | None:
+        """A file's JSON and its arrays, in any format."""
+        if (body := read_checked(self.path / name)) is None:
             return None
         offset = body.index(b"\n") + 1
         head, arrays = json.loads(body[:offset]), {}
         for name, dtype, *shape in head["arrays"]:
-            arrays[name] = np.frombuffer(body, dtype, int(np.prod(shape)), offset).reshape(shape)
+            arrays[name] = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape)
             offset += arrays[name].nbytes
         return head, arrays
 
-    def tallies(self, key: str) -> Tallies | None:
-        """With "user", which says whose they are."""
-        found = self.read(key)
-        return found and {name: array for name, array in found[1].items() if not name.startswith(_LISTS)}
+    def save(self, key: str, outcome: Outcome) -> None:
+        arrays = {"user": outcome.users, **outcome.tallies}
+        arrays |= {_PREDICTION + name: column for name, column in outcome.predictions.items()}
+        if outcome.lists is not None and outcome.hits is not None:
+            arrays |= {"lists": outcome.lists, "hits": np.packbits(outcome.hits, axis=1)}
+        details = _details().dump_python(outcome.details, mode="json", fallback=repr)
+        self._write(
+            f"{key}.trial", {"details": details, "reasons": outcome.reasons, "files": outcome.files_read}, arrays
+        )
 
     def load(self, key: str) -> Outcome | None:
-        if (found := self.read(key)) is None:
+        if (found := self.read(f"{key}.trial")) is None:
             return None
         head, arrays = found
-        lists = None
-        if _HITS in arrays:
-            arrays[_HITS] = np.unpackbits(arrays[_HITS], axis=1, count=arrays[_LISTS + "items"].shape[1]).view(bool)
-            lists = JudgedLists(*(arrays.pop(_LISTS + one.name) for one in fields(JudgedLists)))
-        users, details = arrays.pop("user"), _details().validate_python(head["details"])
-        return Outcome(users, details, head["values"], head["reasons"], arrays, lists, None, head["predictions_crc"])
-
-    def _copies(self, key: str) -> list[Path]:
-        return [folder / f"{key}.parquet" for folder in (self.path, self._predictions)]
-
-    def holds_predictions(self, key: str, outcome: Outcome) -> bool:
-        copy = next((one for one in self._copies(key) if one.exists()), None)
-        return copy is not None and zlib.crc32(copy.read_bytes()) == outcome.predictions_crc
-
-    def _remove_predictions(self, key: str) -> None:
-        for copy in self._copies(key):
-            copy.unlink(missing_ok=True)
+        outcome = Outcome(arrays.pop("user"), _details().validate_python(head["details"]), arrays, head["reasons"])
+        if "lists" in arrays:
+            outcome.lists = arrays.pop("lists")
+            outcome.hits = np.unpackbits(arrays.pop("hits"), axis=1, count=outcome.lists.shape[1]).view(bool)
+        saved = [name for name in arrays if name.startswith(_PREDICTION)]
+        outcome.predictions = {name.removeprefix(_PREDICTION): arrays.pop(name) for name in saved}
+        outcome.files_read = head["files"]
+        return outcome
 
     def discard(self, keys: Iterable[str]) -> None:
         for key in keys:
-            self._remove_predictions(key)
             (self.path / f"{key}.trial").unlink(missing_ok=True)
 
-    def show_predictions(self, keys: set[str]) -> None:
-        """Leave in `predictions/` those of these trials alone. The others wait beside their trials."""
-        for path in self.path.glob("*.parquet"):
-            if path.stem in keys:
-                self._predictions.mkdir(exist_ok=True)
-                path.replace(self._predictions / path.name)
-        for path in self._predictions.glob("*.parquet"):
-            if path.stem not in keys and len(path.stem) == 32 and not path.stem.strip("0123456789abcdef"):
-                path.replace(self.path / path.name)
+    def save_truth(self, key: str, truth: Truth) -> None:
+        self._write(f"{key}.fold", {}, vars(truth))
+
+    def load_truth(self, key: str) -> Truth | None:
+        found = self.read(f"{key}.fold")
+        return Truth(**found[1]) if found else None
 
     def save_user_ids(self, digest: str, ids: Iterable[str]) -> None:
         self.path.mkdir(exist_ok=True)

@@ -11,8 +11,8 @@ import distributed
 
 from ncrbench.common.errors import Failure, InputError
 from ncrbench.common.progress import notice
-from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Setup
+from ncrbench.splitters.folds import Folds
 from ncrbench.study.planning import code_fingerprint
 
 _CONNECT_SECONDS = 10
@@ -22,8 +22,8 @@ PAUSED_SECONDS = 30.0
 class _Study(distributed.WorkerPlugin):
     """The scheduler hands a plug-in to each worker once, also to one that joins or restarts later."""
 
-    def __init__(self, setup: Setup, datasets: dict[str, Dataset]) -> None:
-        self.study, self.datasets, self.fingerprint = setup, datasets, code_fingerprint()
+    def __init__(self, setup: Setup, folds: dict[str, Folds]) -> None:
+        self.study, self.folds, self.fingerprint = setup, folds, code_fingerprint()
 
     def setup(self, worker: Any) -> None:
         from ncrbench.evaluate.worker import Worker
@@ -35,7 +35,7 @@ def _run(name: str, job: Job) -> Finished:
     plugin: Any = distributed.get_worker().plugins[name]
     if plugin.fingerprint != code_fingerprint():
         return job.failed("a worker has another version of ncrbench or of a library. Install the same on all")
-    return plugin.worker.run(job, plugin.datasets[job.dataset], 1)
+    return plugin.worker.run(job, plugin.folds[job.dataset], 1)
 
 
 def _all_are_paused(client: Any) -> bool:
@@ -60,7 +60,7 @@ def _next_done(done: "queue.SimpleQueue[Any]", client: Any, address: str) -> Any
 
 
 def run_on_cluster(
-    setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], address: str
+    setup: Setup, jobs: list[Job], folds: dict[str, Folds], address: str
 ) -> Generator[Finished, None, None]:
     name, done = f"ncrbench-{uuid.uuid4().hex}", queue.SimpleQueue[Any]()
     try:
@@ -74,7 +74,7 @@ def run_on_cluster(
             if not client.nthreads():
                 notice("The scheduler has no workers yet. Waiting for one.")
             try:
-                client.register_plugin(_Study(setup, datasets), name=name)
+                client.register_plugin(_Study(setup, folds), name=name)
             except ImportError as error:
                 raise InputError(f"--scheduler {address}: {error}. Install ncrbench on the whole cluster.") from None
             futures = {client.submit(_run, name, job, pure=False, priority=-at): job for at, job in enumerate(jobs)}

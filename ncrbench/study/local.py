@@ -1,40 +1,39 @@
 """Run jobs on this machine: our kernels in threads, and other people's code in processes."""
 
+import queue
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 
-from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.evaluate.worker import Worker
-
-
-def _keep_freed_memory() -> None:
-    """glibc maps each large array afresh, page by page, until it has seen a larger one freed (see mallopt(3))."""
-    bytes(31 << 20)
+from ncrbench.splitters.folds import Folds
 
 
 def run_locally(
-    setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], workers: int, cores: int
+    setup: Setup, jobs: list[Job], folds: dict[str, Folds], workers: int, cores: int
 ) -> Generator[Finished, None, None]:
-    _keep_freed_memory()
-    last_models = [position for position, job in enumerate(jobs) if not job.lead.row.algorithm.is_reference][-workers:]
+    last_models = [at for at, job in enumerate(jobs) if not job.lead.algorithm.declared.is_reference][-workers:]
     with ExitStack() as cleanup:
-        runners: dict[bool, Any] = {False: Worker(setup)}
-        if any(job.lead.is_foreign for job in jobs):
+        run_here = run_isolated = Worker(setup).run
+        if any(job.lead.isolations for job in jobs):
             from ncrbench.study.processes import Processes
 
-            runners[True] = cleanup.enter_context(closing(Processes(setup)))
+            run_isolated = cleanup.enter_context(closing(Processes(setup))).run
 
         def run(position: int) -> Finished:
             job = jobs[position]
             # No model waits behind the last ones, so they may spread over the cores that fall idle.
             threads = cores if position in last_models else cores // workers
-            return runners[job.lead.is_foreign].run(job, datasets[job.dataset], threads)
+            return (run_isolated if job.lead.isolations else run_here)(job, folds[job.dataset], threads)
 
-        pool = ThreadPoolExecutor(workers)
+        pool, done = ThreadPoolExecutor(workers), queue.SimpleQueue[Future[Finished]]()
         cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
-        for future in as_completed([pool.submit(run, position) for position in range(len(jobs))]):
+        for position in range(len(jobs)):
+            pool.submit(run, position).add_done_callback(done.put)
+        for _ in jobs:
+            future = None
+            while future is None:
+                with suppress(queue.Empty):  # on Windows, a wait without a time-out does not wake for Ctrl-C
+                    future = done.get(timeout=0.2)
             yield future.result()
-            future.result().clear()  # or every outcome would stay in memory until the end

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from ncrbench.common.errors import InputError
 from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD, Job, Setup, shape_of
-from ncrbench.evaluate.rows import Recipe
+from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD, Job, Setup, shape_of, shared_fits
+from ncrbench.evaluate.recipes import Recipe
 from ncrbench.models.algorithm import Need
-from ncrbench.protocols import PROTOCOLS
 
 GB = 1e9
 _PROCESS = 300e6  # Python with its libraries loaded
@@ -47,27 +46,22 @@ def available_memory() -> float:
 
 def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
     lead, shape, n = job.lead, shape_of(dataset), len(dataset.whole)
-    algorithm = lead.row.algorithm
-    fits = [([task.pairing.recipe() for task in job.tasks], setup.answer_bytes(dataset, setup.metrics))]
-    has_inner_fold = any(PROTOCOLS[trial.cell.protocol].needs_validation for trial in job.trials)
+    declared, fits = lead.algorithm.declared, [(list(job.trials), setup.answer_bytes(dataset, setup.metrics))]
     if lead.tunings:
-        candidates = lead.recipes()
         of_answer = setup.candidate_bytes(dataset, lead)
-        fits += [
-            ([candidates[at] for at in group], of_answer) for group in setup.sharing(candidates, dataset, of_answer)
-        ]
+        fits += [(group, of_answer) for group in shared_fits(lead.candidates(), dataset, of_answer)]
 
     def of_fit(recipes: list[Recipe], of_answer: float) -> Need:
-        memory = (len(recipes) > 1 and algorithm.sharing and algorithm.sharing.memory) or algorithm.memory
-        needs = [memory(recipe.params, shape) for recipe in recipes]
+        memory = (len(recipes) > 1 and declared.sharing and declared.sharing.memory) or declared.memory
+        needs = [memory(recipe.algorithm.params, shape) for recipe in recipes]
         size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * of_answer
-        return Need(size + BYTES_A_RATING_METHOD * n * len({one.rating_key for one in recipes}), max(needs).instead)
+        return Need(size + BYTES_A_RATING_METHOD * n, max(needs).instead)
 
     size, instead, _ = max(of_fit(*one) for one in fits)
     size += _BLOCKS
-    if lead.tunings or has_inner_fold:
+    if lead.tunings or any(map(job.needs_validation, job.trials)):
         size += _FOLD * n
-    if lead.is_foreign:
+    if lead.isolations:
         size += _PROCESS + _FOLD * n + _DATASET * len(dataset.ratings)
     return Need(size, instead)
 
@@ -78,14 +72,14 @@ def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], c
     shared += live_folds * _FOLD * max(len(dataset.whole) for dataset in datasets.values())
     kinds: dict[object, list[Job]] = {}
     for job in jobs:
-        kinds.setdefault((job.dataset, *(task.pairing for task in job.tasks)), []).append(job)
+        kinds.setdefault((job.dataset, *job.trials), []).append(job)
     needs = []
     for alike in kinds.values():
         job = alike[0]
         size, instead, _ = job_need(setup, job, datasets[job.dataset])
         if shared + size > limit:
             raise InputError(
-                f"{job.lead.row.label} on {job.dataset} would need about {(shared + size) / GB:,.1f} GB, and "
+                f"{job.lead.algorithm.label} on {job.dataset} would need about {(shared + size) / GB:,.1f} GB, and "
                 f"{limit / GB:,.1f} GB is available. Use {instead + '; or ' if instead else ''}fewer ratings, "
                 "through `sample` or `k_core`."
             )

@@ -3,25 +3,22 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 from ncrbench.common.installation import source_digest
-from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.jobs import Job, Setup, Task
-from ncrbench.evaluate.rows import AS_GIVEN, AlgorithmRow, Candidates, Pairing, RatingRow
+from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
+from ncrbench.config.study import Study
+from ncrbench.evaluate.jobs import Job, Setup, Trial, shared_fits
+from ncrbench.evaluate.recipes import Recipe
 from ncrbench.plugins.fingerprints import pickled
 from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
-from ncrbench.splitting import count_folds
+from ncrbench.splitters.folds import Folds
 from ncrbench.study.preparing import Prepared
-from ncrbench.trials import Cell, Trial
-
-
-class Planned(NamedTuple):
-    trial: Trial
-    pairing: Pairing
+from ncrbench.trials import Cell
 
 
 @cache
@@ -30,90 +27,97 @@ def code_fingerprint() -> str:
     return " ".join([source_digest("**/*.py"), *versions])
 
 
-def _digest(*parts: Any) -> str:
+def digest(*parts: Any) -> str:
     """A plug-in's parameter may be any object."""
     return hashlib.sha256(json.dumps(parts, default=lambda thing: pickled(thing)[1]).encode()).hexdigest()[:32]
 
 
-def _of_candidates(candidates: Candidates) -> str:
-    return _digest([(choice, params.keywords()) for choice, params in candidates])
+@dataclass(frozen=True)
+class TrialSpec:
+    """All that decides what a trial stores. No label is among it, and no metric but the one that tuning goes by."""
+
+    fold: str  # the `fold_key`
+    protocol: str
+    rescale: bool
+    algorithm: str  # each a hash of the code and of every candidate's parameters
+    rating: str
+    on_surprise: bool
+    only_similarities: bool
+    tuning: tuple[str, str, float] | None  # the metric, how it is averaged, and the share to validate on
+    file: str | None  # a hash of another tool's predictions
+
+    @property
+    def key(self) -> str:
+        return digest(vars(self))
 
 
-def _applies(protocol: Protocol, rating: RatingRow, row: AlgorithmRow) -> bool:
-    algorithm = row.algorithm
-    if protocol.fits_on_all and rating.rating.keeps_scale:
+def fold_key(study: Study, folds: Folds, number: int) -> str:
+    """A hash of all that decides a fold, and its truth."""
+    dataset, split = folds.dataset, folds.split.model_dump(mode="json")
+    return digest(
+        code_fingerprint(), dataset.digest, dataset.times_digest, split, folds.seed, number, study.top_n.users
+    )
+
+
+def _identity(part: ResolvedAlgorithm | ResolvedRating, name: str) -> str:
+    isolation = part.declared.isolation
+    outside = isolation and (isolation.fingerprint, isolation.package and version(isolation.package))
+    return digest(name, outside, [(choice, params.keywords()) for choice, params in part.candidates])
+
+
+def _applies(protocol: Protocol, rating: ResolvedRating, algorithm: ResolvedAlgorithm) -> bool:
+    declared = algorithm.declared
+    if protocol.fits_on_all and rating.declared.keeps_scale:
         return False
-    if not row.uses_ratings:  # its estimates, if it has any, are of the real ratings
-        return not algorithm.gives_ratings or not (protocol.fits_on_all or protocol.needs_validation)
-    return not rating.only_similarities or algorithm.traits.has_neighbours or algorithm.is_reference
+    if not algorithm.uses_ratings:  # its estimates, if it has any, are of the real ratings
+        return not declared.gives_ratings or not (protocol.fits_on_all or protocol.needs_validation)
+    return not rating.only_similarities or declared.traits.has_neighbours or declared.is_reference
 
 
-def _pairings(prepared: Prepared) -> Iterator[tuple[str, RatingRow, Pairing]]:
-    study = prepared.study
-    for name, rating, row in product(study.protocols, prepared.ratings, prepared.algorithms):
-        protocol = PROTOCOLS[name]
-        if _applies(protocol, rating, row) and row.metrics(study.metrics, protocol):
-            on_all = protocol.fits_on_all and rating.rating.make is not None
-            yield name, rating, Pairing(row, rating, on_all) if row.uses_ratings else Pairing(row, AS_GIVEN)
-
-
-def list_trials(prepared: Prepared) -> list[Planned]:
-    """In the order of `results.csv`. No key depends on the metrics: a stored trial may have more than are asked."""
-    study, planned = prepared.study, []
-    shared = _digest(code_fingerprint(), study.rules.model_dump(mode="json"))
-    rows: list[AlgorithmRow | RatingRow] = [*prepared.algorithms, *prepared.ratings, AS_GIVEN]
-    of_rows = {row: _of_candidates(row.candidates) for row in rows}
-    pairings = list(_pairings(prepared))
-    for name, dataset in prepared.datasets.items():
-        for protocol, rating, pairing in pairings:
-            row, used, algorithm = pairing.row, pairing.rating, pairing.row.algorithm
-            search = pairing.tunings and (
-                pairing.tuning_metric(study.metrics),
-                [one.model_dump() for one in pairing.tunings],
-            )
-            of_pairing = _digest(
-                (shared, name, dataset.digest, dataset.times_digest, search),
-                (row.label, row.name, of_rows[row], row.on_surprise, algorithm.package and version(algorithm.package)),
-                (
-                    used.label,
-                    used.name,
-                    of_rows[used],
-                    used.only_similarities,
-                    used.rating.isolation and used.rating.isolation.fingerprint,
-                ),
-                protocol if row.uses_ratings else PLAIN_PROTOCOL,
-            )
-            for fold in range(count_folds(dataset, study.split)):
-                key = _digest(
-                    of_pairing,
+def list_trials(prepared: Prepared) -> Iterator[Trial]:
+    """In the order of `results.csv`."""
+    study, identity = prepared.study, cache(_identity)
+    for name, folds in prepared.folds.items():
+        fold_keys = [fold_key(study, folds, number) for number in range(len(folds))]
+        for protocol, rating, algorithm in product(study.protocols, prepared.ratings, prepared.algorithms):
+            declared, rules = algorithm.declared, PROTOCOLS[protocol]
+            if not (_applies(rules, rating, algorithm) and algorithm.metrics(study.metrics, rules)):
+                continue
+            recipe, tuning = Recipe.of(algorithm, rating, rules.fits_on_all), None
+            if recipe.tunings:
+                tuning = recipe.tuning_metric(study.metrics), study.average, recipe.validation_share
+            for number, fold in enumerate(fold_keys):
+                spec = TrialSpec(
                     fold,
-                    algorithm.isolation and algorithm.isolation.fingerprint,
-                    algorithm.file_digest and algorithm.file_digest(name, fold),
+                    protocol if algorithm.uses_ratings else PLAIN_PROTOCOL,
+                    study.rescale,
+                    identity(algorithm, algorithm.name if declared.is_trained_here else ""),
+                    identity(recipe.rating, recipe.rating.name),
+                    algorithm.on_surprise,
+                    recipe.rating.only_similarities,
+                    tuning,
+                    declared.file_digest(name, number) if declared.file_digest else None,
                 )
-                planned.append(Planned(Trial(Cell(name, protocol, rating.label, row.label), fold, key), pairing))
-    return planned
+                yield Trial(Cell(name, protocol, rating.label, algorithm.label), number, spec.key, recipe)
 
 
-def _may_share(pairing: Pairing) -> bool:
-    return not pairing.tunings and not (pairing.row.algorithm.sharing and pairing.row.algorithm.sharing.only_in_tuning)
+def _may_share(recipe: Recipe) -> bool:
+    sharing = recipe.algorithm.declared.sharing
+    return sharing is not None and not sharing.only_in_tuning and not recipe.tunings
 
 
-def plan_jobs(setup: Setup, missing: list[Planned], datasets: dict[str, Dataset]) -> list[Job]:
-    """One fit answers as many trials as it can. Jobs come fold by fold, so that they share the fold's pattern."""
-    folds: dict[tuple[str, int], dict[Pairing, list[Trial]]] = {}
-    for trial, pairing in missing:
-        folds.setdefault((trial.cell.dataset, trial.fold), {}).setdefault(pairing, []).append(trial)
+def plan_jobs(setup: Setup, missing: list[Trial], folds: dict[str, Folds]) -> list[Job]:
+    """One fit answers as many trials as it can. Jobs come fold by fold, so that they share the fold's index."""
+    by_fold: dict[tuple[str, int], dict[Recipe, list[Trial]]] = {}
+    for trial in missing:
+        by_fold.setdefault((trial.cell.dataset, trial.fold), {}).setdefault(trial.recipe, []).append(trial)
     jobs = []
-    for (name, fold), trials_of in folds.items():
-        tasks = [Task(*pair) for pair in trials_of.items()]
-        may_share = [task for task in tasks if _may_share(task.pairing) and not setup.rules.split.leaves_out]
-        of_answer = setup.answer_bytes(datasets[name], setup.metrics)
-        groups = setup.sharing([task.pairing.recipe() for task in may_share], datasets[name], of_answer)
-        led_by = {may_share[group[0]].pairing: [may_share[position] for position in group] for group in groups}
-        shared = {task.pairing for task in may_share}
-        jobs += [
-            Job(name, fold, led_by.get(task.pairing, [task]))
-            for task in tasks
-            if task.pairing in led_by or task.pairing not in shared
-        ]
+    for (name, number), trials_of in by_fold.items():
+        dataset = folds[name].dataset
+        may_share = [recipe for recipe in trials_of if _may_share(recipe) and not folds[name].split.leaves_out]
+        groups = shared_fits(may_share, dataset, setup.answer_bytes(dataset, setup.metrics))
+        groups += [[recipe] for recipe in trials_of if recipe not in may_share]
+        order = list(trials_of)
+        groups.sort(key=lambda group: order.index(group[0]))
+        jobs += [Job(name, number, {recipe: trials_of[recipe] for recipe in group}) for group in groups]
     return jobs

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NoReturn
 
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice
 from ncrbench.common.wording import listed
 from ncrbench.config.loading import Origin, Request
+from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
 from ncrbench.config.schema import Misfit
 from ncrbench.config.study import Engine, Study
 from ncrbench.config.tuning import MOST_CANDIDATES
 from ncrbench.data.builtin.lock import source_named
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.loading import load_datasets
-from ncrbench.evaluate.rows import AlgorithmRow, RatingRow
 from ncrbench.metrics.catalogue import DEFAULT_LIST_METRICS, metric_named
 from ncrbench.models.algorithm import Role
 from ncrbench.models.catalogue import DEFAULT_RANKERS
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
-from ncrbench.splitting import dataset_rows
+from ncrbench.splitters.folds import Folds
+from ncrbench.splitters.split import Split
 from ncrbench.study.resolving import Resolver, placed
 
 _IF_RATED = (
@@ -31,17 +33,21 @@ _IF_RATED = (
 @dataclass(frozen=True)
 class Prepared:
     study: Study
-    datasets: dict[str, Dataset]
-    ratings: list[RatingRow]
-    algorithms: list[AlgorithmRow]  # those that have a metric, with the diagnostics and the reference rows
+    folds: dict[str, Folds]  # by dataset
+    ratings: list[ResolvedRating]
+    algorithms: list[ResolvedAlgorithm]  # those that have a metric, with the diagnostics and the reference rows
     engine: Engine
 
+    @property
+    def datasets(self) -> dict[str, Dataset]:
+        return {name: folds.dataset for name, folds in self.folds.items()}
 
-def _contenders(rows: list[AlgorithmRow]) -> list[AlgorithmRow]:
-    return [row for row in rows if row.algorithm.role is Role.CONTENDER]
+
+def _contenders(rows: list[ResolvedAlgorithm]) -> list[ResolvedAlgorithm]:
+    return [row for row in rows if row.declared.role is Role.CONTENDER]
 
 
-def time_needed_for(rows: list[AlgorithmRow]) -> str | None:
+def time_needed_for(rows: list[ResolvedAlgorithm]) -> str | None:
     for row in rows:
         if any(params.needs_times for _, params in row.candidates):
             return f"the timing setting of {row.label} needs them"
@@ -50,7 +56,8 @@ def time_needed_for(rows: list[AlgorithmRow]) -> str | None:
 
 def load_data(
     request: Request, needed_for: str | None, progress: Progress, as_written: bool = False
-) -> dict[str, Dataset]:
+) -> dict[str, Folds]:
+    """Each dataset, with its split. `needed_for` says what needs times, besides the split."""
     study, origin = request.study, request.origin
     for position, spec in enumerate(study.datasets):  # a slip in the last entry should not wait for a download
         with placed(origin, "datasets", position):
@@ -59,30 +66,45 @@ def load_data(
             for path in spec.paths if spec.name not in request.frames else ():
                 if not (origin.folder / path.expanduser()).exists():
                     raise InputError(f"there is no file {origin.folder / path}. Paths are relative to the config.")
-    needed_for = f"a {study.split.kind} split needs them" if study.split.needs_times else needed_for
-    datasets = {}
+    for_split = f"a {study.split.kind} split needs them" if study.split.needs_times else needed_for
+    folds = {}
     for spec in study.datasets:
         frames = request.frames.get(spec.name)
+        why = needed_for if spec.given_folds else for_split
         options: dict[str, Any] = {"seed": study.seed, "folder": origin.folder, "frames": frames, "progress": progress}
-        for dataset in load_datasets(spec, time_needed_for=needed_for, as_written=as_written, **options):
-            datasets[dataset.name] = dataset
-    return datasets
+        for dataset in load_datasets(spec, time_needed_for=why, as_written=as_written, **options):
+            folds[dataset.name] = Folds.of(dataset, study.split, study.seed)
+    return folds
 
 
-def check_split(request: Request, datasets: dict[str, Dataset]) -> None:
-    for dataset in datasets.values():
-        with placed(request.origin, "split", about=f"in {dataset.name}, "):
-            dataset_rows(dataset, request.study.split, request.study.seed, 0)
+def check_folds(origin: Origin, folds: dict[str, Folds]) -> None:
+    for name, of_dataset in folds.items():
+        with placed(origin, "split", about=f"in {name}, "):
+            of_dataset[0]
 
 
-def _with_defaults(study: Study, rows: list[AlgorithmRow], has_interactions: bool) -> Study:
+def _check_split(
+    origin: Origin, split: Split, study: Study, ratings: list[ResolvedRating], models: list[ResolvedAlgorithm]
+) -> None:
+    entries: dict[Any, list[Any]] = {
+        "protocols": [PROTOCOLS[name] for name in study.protocols],
+        "ratings": ratings,
+        "algorithms": models,
+    }
+    for places in product(*map(enumerate, entries.values())):
+        if fault := split.objection(*(entry for _, entry in places)):
+            (key,) = fault.place
+            _refuse(origin, str(fault), key, dict(zip(entries, places, strict=True))[key][0])
+
+
+def _with_defaults(study: Study, rows: list[ResolvedAlgorithm], has_interactions: bool) -> Study:
     """Interactions are studied with rankers and list metrics; and rankers alone need no rating method."""
     models, defaults = _contenders(rows), dict[str, Any]()
     if has_interactions:
         defaults |= {"algorithms": DEFAULT_RANKERS, "rescale": False}
     if has_interactions or not any(row.gives("rmse") for row in models):
-        defaults["metrics"] = DEFAULT_LIST_METRICS
-    if has_interactions or not any(row.uses_ratings for row in models):
+        defaults |= {"metrics": DEFAULT_LIST_METRICS, "ratings": [PLAIN_RATING]}
+    if not any(row.uses_ratings for row in models):
         defaults["ratings"] = [PLAIN_RATING]
     defaults = {key: value for key, value in defaults.items() if key not in study.model_fields_set or key == "rescale"}
     if not defaults:
@@ -96,11 +118,11 @@ def _refuse(origin: Origin, message: str, *place: str | int) -> NoReturn:
 
 
 def check_rows(
-    origin: Origin, ratings: list[RatingRow], models: list[AlgorithmRow], datasets: Iterable[Dataset]
+    origin: Origin, ratings: list[ResolvedRating], models: list[ResolvedAlgorithm], datasets: Iterable[Dataset]
 ) -> None:
     """Whether these rating methods and algorithms suit each other, and the data."""
     for position, rating in enumerate(ratings):
-        if rating.only_similarities and not any(row.algorithm.traits.has_neighbours for row in models):
+        if rating.only_similarities and not any(row.declared.traits.has_neighbours for row in models):
             _refuse(origin, "`use: similarity` needs a KNN. Add one to `algorithms`.", "ratings", position)
         if (n := len(rating.candidates) * max(len(row.candidates) for row in models)) > MOST_CANDIDATES:
             message = f"with an algorithm's own it would try {n:,} candidates, and the limit is {MOST_CANDIDATES:,}."
@@ -108,15 +130,15 @@ def check_rows(
     for dataset in (one for one in datasets if one.are_interactions):
         cause = f"{dataset.name} has interactions and no ratings"
         for position, rating in enumerate(ratings):
-            if rating.rating.make:
+            if rating.declared.make:
                 _refuse(origin, f"{cause} for {rating.label} to rebuild. Remove it. {_IF_RATED}", "ratings", position)
         for position, row in enumerate(models):
-            if not row.algorithm.traits.takes_interactions:
+            if not row.declared.traits.takes_interactions:
                 remedy = f"Use a ranker: {', '.join(DEFAULT_RANKERS)}. {_IF_RATED}"
                 _refuse(origin, f"{cause} for {row.label} to predict. {remedy}", "algorithms", position)
 
 
-def _check_metrics(origin: Origin, study: Study, models: list[AlgorithmRow], logs: list[str]) -> None:
+def _check_metrics(origin: Origin, study: Study, models: list[ResolvedAlgorithm], logs: list[str]) -> None:
     for position, metric in enumerate(study.metrics):
         if logs and not metric_named(metric).kind.ranks_items:
             cause = f"{logs[0]} has interactions and no ratings, so there is no {metric}."
@@ -131,8 +153,9 @@ def _check_metrics(origin: Origin, study: Study, models: list[AlgorithmRow], log
 def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
     study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
     ratings, rows = resolver.ratings(study), resolver.algorithms(study, engine)
-    datasets = load_data(request, time_needed_for(rows), progress)
-    check_split(request, datasets)
+    folds = load_data(request, time_needed_for(rows), progress)
+    datasets = {name: one.dataset for name, one in folds.items()}
+    check_folds(request.origin, folds)
     logs = [name for name, dataset in datasets.items() if dataset.are_interactions]
     study = _with_defaults(study, rows, bool(logs))
     if study.ratings is not request.study.ratings:
@@ -141,8 +164,10 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
         rows = resolver.algorithms(study, engine)
     _check_metrics(request.origin, study, _contenders(rows), logs)
     check_rows(request.origin, ratings, _contenders(rows), datasets.values())
+    for one in folds.values():
+        _check_split(request.origin, one.split, study, ratings, _contenders(rows))
     rows = [row for row in rows if any(row.metrics(study.metrics, PROTOCOLS[name]) for name in study.protocols)]
-    ours = [row.label for row in _contenders(rows) if not row.on_surprise and not row.algorithm.isolation]
+    ours = [row.label for row in _contenders(rows) if not row.on_surprise and not row.declared.isolation]
     if engine == "surprise" and ours:
         notice(f"Surprise has no class that computes {listed(ours)} here, so ncrbench's own code does.")
-    return Prepared(study, datasets, ratings, rows, engine if any(row.on_surprise for row in rows) else "fast")
+    return Prepared(study, folds, ratings, rows, engine if any(row.on_surprise for row in rows) else "fast")

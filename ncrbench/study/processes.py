@@ -16,8 +16,8 @@ import psutil
 from loky.backend import get_context, resource_tracker
 
 from ncrbench.common.progress import notice
-from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Finished, Job, Setup
+from ncrbench.splitters.folds import Folds
 from ncrbench.study import guardian
 
 KILLED = "its worker process died, twice: it crashed or ran out of memory. Try `--jobs 1`, or less data"
@@ -44,12 +44,12 @@ def _serve(connection: Any, setup: Setup) -> None:
 
     with suppress(OSError):
         os.dup2(2, 1)  # a model's prints must not mix with the results
-    worker, dataset = Worker(setup), None
+    worker, folds = Worker(setup), None
     with suppress(EOFError, OSError):
         while True:
-            job, new_dataset, threads = pickle.loads(connection.recv_bytes())
-            dataset = new_dataset or dataset
-            finished = worker.run(job, dataset, threads)  # type: ignore[arg-type]  # the first job brings one
+            job, new_folds, threads = pickle.loads(connection.recv_bytes())
+            folds = new_folds or folds
+            finished = worker.run(job, folds, threads)  # type: ignore[arg-type]  # the first job brings one
             if sys.stdout:
                 sys.stdout.flush()
             connection.send_bytes(cloudpickle.dumps(finished))
@@ -67,9 +67,9 @@ class _Child:
             self.process.start()
         theirs.close()
 
-    def run(self, job: Job, dataset: Dataset, threads: int) -> Finished:
-        is_new, self.dataset = dataset.name != self.dataset, dataset.name
-        self.connection.send_bytes(cloudpickle.dumps((job, dataset if is_new else None, threads)))
+    def run(self, job: Job, folds: Folds, threads: int) -> Finished:
+        is_new, self.dataset = job.dataset != self.dataset, job.dataset
+        self.connection.send_bytes(cloudpickle.dumps((job, folds if is_new else None, threads)))
         return pickle.loads(self.connection.recv_bytes())
 
     def stop(self) -> None:
@@ -96,15 +96,15 @@ class Processes:
             print(child.process.pid, file=self.guardian.stdin, flush=True)
             return child
 
-    def run(self, job: Job, dataset: Dataset, threads: int) -> Finished:
+    def run(self, job: Job, folds: Folds, threads: int) -> Finished:
         for is_first_try in (True, False):
             if not (child := self._take(may_reuse=is_first_try)):
                 break
             try:
-                finished = child.run(job, dataset, threads)
+                finished = child.run(job, folds, threads)
             except (EOFError, OSError):
                 if is_first_try and not self.is_closed:
-                    notice(f"The worker for {job.lead.row.label}, fold {job.fold}, died. Trying once more.")
+                    notice(f"The worker for {job.lead.algorithm.label}, fold {job.fold}, died. Trying once more.")
             else:
                 self.idle.append(child)
                 return finished

@@ -10,10 +10,9 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import Failure
-from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.rows import AlgorithmRow, RatingRow
+from ncrbench.config.resolved import Resolved, ResolvedAlgorithm, ResolvedRating
 from ncrbench.rating_methods.target import Target
-from ncrbench.splitting import count_folds
+from ncrbench.splitters.folds import Folds
 from ncrbench.store import FORMAT
 from ncrbench.store.record import (
     AlgorithmFacts,
@@ -26,9 +25,9 @@ from ncrbench.store.record import (
     Timings,
     TrialFacts,
 )
-from ncrbench.study.planning import Planned, code_fingerprint
+from ncrbench.study.planning import digest, fold_key
 from ncrbench.study.preparing import Prepared
-from ncrbench.study.running import Plan, Summary
+from ncrbench.study.running import Plan
 
 _PACKAGES = ("ncrbench", "scikit-surprise", "numpy", "numba", "scipy")
 
@@ -48,13 +47,12 @@ def _box(values: Floats) -> Box:
     return Box(*map(float, (ordered[0], low, q1, median, q3, high, ordered[-1])))
 
 
-def _dataset_facts(prepared: Prepared, dataset: Dataset) -> DatasetFacts:
-    whole, split, boxes = dataset.whole, prepared.study.split, {}
+def _dataset_facts(prepared: Prepared, folds: Folds) -> DatasetFacts:
+    dataset, whole, boxes = folds.dataset, folds.dataset.whole, {}
     for row in () if dataset.are_interactions else prepared.ratings:
         # A plug-in's code runs only in workers, where a crash costs no more than its own trials.
-        if not (row.rating.keeps_scale or row.only_similarities or row.rating.isolation or row.tuning):
-            boxes[row.label] = _box(Target(row.treatment(), whole, dataset.scale, rescale=True).values(whole))
-    given = "a given split" if len(dataset.given) == 1 else f"{len(dataset.given)} given splits"
+        if not (row.declared.keeps_scale or row.only_similarities or row.declared.isolation or row.tuning):
+            boxes[row.label] = _box(Target(row, whole, dataset.scale, rescale=True).values(whole))
     return DatasetFacts(
         digest=dataset.digest,
         times_digest=dataset.times_digest,
@@ -62,24 +60,24 @@ def _dataset_facts(prepared: Prepared, dataset: Dataset) -> DatasetFacts:
         n_user_ids=dataset.ratings.n_users,
         scale=dataset.scale,
         relevant=dataset.relevant if np.isfinite(dataset.relevant) else "any",
-        folds=count_folds(dataset, split),
-        given_split=bool(dataset.given),
-        split=given if dataset.given else split.in_words,
+        folds=len(folds),
+        split=folds.split.in_words,
         quantiles=boxes,
         notes=[note.text for note in dataset.notes],
         are_interactions=dataset.are_interactions,
         is_logarithm=dataset.is_logarithm,
         credit=dataset.credit,
         sample_of=dataset.sample_of,
+        fold_keys=[fold_key(prepared.study, folds, number) for number in range(len(folds))],
     )
 
 
-def _choices(row: RatingRow | AlgorithmRow) -> Any:
+def _choices(row: Resolved) -> Any:
     return _as_json([choice for choice, _ in row.candidates]) if row.tuning else []
 
 
-def _rating_facts(row: RatingRow) -> RatingFacts:
-    rating, params = row.rating, row.candidates[0][1]
+def _rating_facts(row: ResolvedRating) -> RatingFacts:
+    rating, params = row.declared, row.params
     is_published = bool(rating.family) and not (row.tuning or row.only_similarities) and params == rating.params()
     return RatingFacts(
         name=row.name,
@@ -93,12 +91,12 @@ def _rating_facts(row: RatingRow) -> RatingFacts:
     )
 
 
-def _algorithm_facts(row: AlgorithmRow) -> AlgorithmFacts:
-    algorithm = row.algorithm
+def _algorithm_facts(row: ResolvedAlgorithm) -> AlgorithmFacts:
+    algorithm = row.declared
     positives = dict.fromkeys(params.positives for _, params in row.candidates)
     return AlgorithmFacts(
         name=row.name,
-        params=_as_json(row.candidates[0][1].keywords()),
+        params=_as_json(row.params.keywords()),
         role=algorithm.role,
         gives=sorted(algorithm.gives),
         uses_ratings=row.uses_ratings,
@@ -112,43 +110,28 @@ def _algorithm_facts(row: AlgorithmRow) -> AlgorithmFacts:
     )
 
 
-def _trial_facts(plan: Plan, planned: Planned, found: Summary | Failure) -> TrialFacts:
-    trial = planned.trial
-    if isinstance(found, Failure):
-        return TrialFacts(*trial.cell, trial.fold, trial.key)
-    names, details = plan.setup.metrics_of(planned.pairing.row, trial), found.details
-    return TrialFacts(
-        *trial.cell,
-        trial.fold,
-        trial.key,
-        seconds=round(sum(vars(details.times).values()), 4) if details.times else None,
-        chosen=_as_json(details.search.chosen) if details.search else None,
-        values={name: found.values[name] for name in names},
-        reasons={name: found.reasons[name] for name in names if name in found.reasons},
-        details=details,
-    )
-
-
-def build_record(plan: Plan, found: dict[str, Summary | Failure], seconds: float) -> Record:
+def build_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Record:
+    """Its trials have no values yet."""
     prepared, study = plan.prepared, plan.prepared.study
-    packages = [*_PACKAGES, *(row.algorithm.package for row in prepared.algorithms if row.algorithm.package)]
+    packages = [*_PACKAGES, *(row.declared.package for row in prepared.algorithms if row.declared.package)]
     finished = datetime.now(UTC).isoformat(timespec="seconds")
     config = study.model_dump(mode="json", exclude_none=True, by_alias=True, fallback=repr)
+    baseline: Any = {"rating": study.baseline_rating, "algorithm": study.baseline_algorithm}
     return Record(
         format=FORMAT,
         timings=Timings(finished, round(seconds, 2), plan.n_missing),
         config=Config.model_validate(config),
         engine=prepared.engine,
         versions={"python": platform.python_version()} | {package: version(package) for package in packages},
-        code=code_fingerprint(),
-        baseline={"rating": study.baseline_rating, "algorithm": study.baseline_algorithm},
-        datasets={name: _dataset_facts(prepared, dataset) for name, dataset in prepared.datasets.items()},
+        scored=digest([trial[:3] for trial in plan.trials], study.metrics, study.average, baseline),
+        baseline=baseline,
+        datasets={name: _dataset_facts(prepared, folds) for name, folds in prepared.folds.items()},
         ratings={row.label: _rating_facts(row) for row in prepared.ratings},
         algorithms={row.label: _algorithm_facts(row) for row in prepared.algorithms},
         failures=[
-            FailedTrial(*trial.cell, trial.fold, trial.key, failure.shareable)
-            for trial, _ in plan.trials
-            if isinstance(failure := found[trial.key], Failure)
+            FailedTrial(*trial.cell, trial.fold, trial.key, failures[trial.key].shareable)
+            for trial in plan.trials
+            if trial.key in failures
         ],
-        trials=[_trial_facts(plan, planned, found[planned.trial.key]) for planned in plan.trials],
+        trials=[TrialFacts(*trial.cell, trial.fold, trial.key) for trial in plan.trials],
     )

@@ -1,4 +1,4 @@
-"""From a config's entries to rows with their declarations, refusing what is wrong before anything is trained."""
+"""From a config's entries to their declarations, refusing what is wrong before anything is trained."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,10 +10,9 @@ from typing import Any
 from ncrbench.common.errors import InputError
 from ncrbench.config.entries import AlgorithmEntry, Entry, RatingEntry
 from ncrbench.config.loading import Origin
+from ncrbench.config.resolved import Candidates, ResolvedAlgorithm, ResolvedRating
 from ncrbench.config.schema import Misfit
 from ncrbench.config.study import Engine, Study
-from ncrbench.evaluate.rows import AlgorithmRow, Candidates, RatingRow
-from ncrbench.models.algorithm import Algorithm
 from ncrbench.models.imported.spec import declare_imported
 from ncrbench.models.references.spec import REFERENCES
 from ncrbench.models.surprise_classes.spec import on_surprise
@@ -32,6 +31,10 @@ def placed(origin: Origin, *place: str | int, about: str = "") -> Iterator[None]
         raise origin.error(Misfit(f"{about}{error}", *place)) from None
 
 
+def _names(entry: Entry) -> dict[str, Any]:
+    return {"label": entry.label, "name": entry.name, "tuning": entry.tune, "latex": entry.latex}
+
+
 class Resolver:
     def __init__(self, origin: Origin, objects: Mapping[str, Any], seed: int) -> None:
         """`objects` has the classes and instances that Python code passed in, by their entries' names."""
@@ -48,17 +51,17 @@ class Resolver:
         declaring.check_keywords(given, [params for _, params in candidates])
         return plugin, given, candidates
 
-    def rating(self, entry: RatingEntry) -> RatingRow:
+    def rating(self, entry: RatingEntry) -> ResolvedRating:
         if entry.is_plugin:
             plugin, _, candidates = self._plugin(entry, RatingMethod)
             rating = declaring.declare_rating(plugin)
         else:
             rating, candidates = RATINGS[entry.name], entry.candidates(self.seed)
-        return RatingRow(
-            entry.label, entry.name, rating, candidates, entry.tune, entry.use == "similarity", entry.latex
+        return ResolvedRating(
+            **_names(entry), declared=rating, candidates=candidates, only_similarities=entry.use == "similarity"
         )
 
-    def algorithm(self, entry: AlgorithmEntry) -> AlgorithmRow:
+    def algorithm(self, entry: AlgorithmEntry) -> ResolvedAlgorithm:
         if entry.declared:
             algorithm, candidates = entry.declared, entry.candidates(self.seed)
         else:
@@ -68,42 +71,39 @@ class Resolver:
             algorithm = declaring.declare_algorithm(plugin, given)
         if algorithm.package and not find_spec(algorithm.package):
             raise InputError(f"{entry.name} needs another package. Install it: `pip install {algorithm.package}`.")
-        row = AlgorithmRow(entry.label, entry.name, algorithm, candidates, entry.tune, entry.latex)
+        row = ResolvedAlgorithm(**_names(entry), declared=algorithm, candidates=candidates)
         if entry.tune and entry.tune.metric and not row.gives(entry.tune.metric):
             raise InputError(f"{entry.label} only ranks, so it has no {entry.tune.metric}. Tune it by a list metric.")
         return row
 
-    def imported(self, entry: AlgorithmEntry, files: str, study: Study) -> AlgorithmRow:
+    def imported(self, entry: AlgorithmEntry, files: str, study: Study) -> ResolvedAlgorithm:
         algorithm = declare_imported(files, self.origin.folder, study)
-        return AlgorithmRow(entry.label, entry.name, algorithm, entry.candidates(self.seed), latex=entry.latex)
+        return ResolvedAlgorithm(**_names(entry), declared=algorithm, candidates=entry.candidates(self.seed))
 
-    def ratings(self, study: Study) -> list[RatingRow]:
+    def ratings(self, study: Study) -> list[ResolvedRating]:
         rows = []
         for position, entry in enumerate(study.ratings):
             with placed(self.origin, "ratings", position):
                 rows.append(self.rating(entry))
         return rows
 
-    def algorithms(self, study: Study, engine: Engine) -> list[AlgorithmRow]:
+    def algorithms(self, study: Study, engine: Engine) -> list[ResolvedAlgorithm]:
         """The study's own, then their diagnostics, then the reference rows."""
         rows, diagnostics = [], []
         for position, entry in enumerate(study.algorithms):
             with placed(self.origin, "algorithms", position):
                 row = self.imported(entry, entry.files, study) if entry.files else self.algorithm(entry)
             for name in entry.diagnostics:
-                label = study.diagnostic_label(entry, name)
-                diagnostics.append(AlgorithmRow(label, name, row.algorithm.diagnostics[name], row.candidates))
-            rows.append(_on_engine(row, engine, study.split.leaves_out))
-        references = [_reference_row(label, algorithm) for label, algorithm in REFERENCES.items()]
+                label, declared = study.diagnostic_label(entry, name), row.declared.diagnostics[name]
+                diagnostics.append(
+                    ResolvedAlgorithm(label=label, name=name, declared=declared, candidates=row.candidates)
+                )
+            # Surprise's classes cannot leave a rating out.
+            if engine == "surprise" and row.declared.stock and not study.split.leaves_out:
+                row = replace(row, declared=on_surprise(row.declared, row.declared.stock), on_surprise=True)
+            rows.append(row)
+        references = [
+            ResolvedAlgorithm(label=name, name=name, declared=declared, candidates=[({}, declared.params())])
+            for name, declared in REFERENCES.items()
+        ]
         return rows + diagnostics + references
-
-
-def _on_engine(row: AlgorithmRow, engine: Engine, leaves_out: bool) -> AlgorithmRow:
-    """Surprise's classes cannot leave a rating out, so under all-but-one our kernel runs whatever the engine."""
-    if engine == "fast" or leaves_out or row.algorithm.stock is None:
-        return row
-    return replace(row, algorithm=on_surprise(row.algorithm, row.algorithm.stock), on_surprise=True)
-
-
-def _reference_row(label: str, algorithm: Algorithm) -> AlgorithmRow:
-    return AlgorithmRow(label, label, algorithm, [({}, algorithm.params())])

@@ -1,6 +1,5 @@
-"""Folds, rating methods and metrics, each against an independent computation."""
+"""Rating methods and metrics, each against an independent computation."""
 
-import json
 from itertools import combinations
 
 import numpy as np
@@ -13,72 +12,13 @@ from hypothesis import strategies as st
 import ncrbench
 from ncrbench.common.surprise_import import surprise
 from ncrbench.rating_methods.ncr import NCR_METHODS
-from ncrbench.splitters.catalogue import split_from
-from ncrbench.splitting import split_rows
-from tests.helpers import as_ratings, fold_seed, generated, small_frames, surprise_data, surprise_scores
+from tests.helpers import fold_seed, generated, rows_of, small_frames, surprise_data, surprise_scores
 from tests.ncr_oracle import ncr_by_pandas
-
-
-def rows_of(frame, fold=0, seed=42, **split):
-    return split_rows(as_ratings(frame), split_from(split), seed, fold)
-
-
-@given(small_frames(), st.integers(2, 8), st.integers(0, 2**32 - 1))
-def test_folds_are_surprises(frame, folds, seed):
-    theirs = surprise.model_selection.KFold(folds, random_state=seed).split(surprise_data(frame))
-    for fold, (trainset, testset) in enumerate(theirs):
-        train, test = rows_of(frame, fold, seed, folds=folds)
-        assert list(frame.iloc[test, :3].itertuples(index=False, name=None)) == testset
-        assert frame.user.iloc[train].unique().tolist() == list(map(trainset.to_raw_uid, trainset.all_users()))
-
-
-def test_each_repeat_tests_every_rating_once_in_its_own_order():
-    frame = generated()
-    repeats = [
-        np.concatenate([rows_of(frame, 3 * repeat + part, folds=3, repeats=2)[1] for part in range(3)])
-        for repeat in range(2)
-    ]
-    assert sorted(repeats[0]) == sorted(repeats[1]) == list(frame.index)
-    assert repeats[0].tolist() != repeats[1].tolist()
-
-
-def test_holdout_takes_a_share_or_some_of_each_user():
-    frame = generated().head(1000)
-    assert len(rows_of(frame, kind="holdout", share=0.07)[1]) == 70
-    train, test = rows_of(frame, kind="holdout", per_user=2)
-    counts = frame.user.value_counts()
-    assert frame.user[test].value_counts().to_dict() == dict.fromkeys(counts.index[counts > 2], 2)
-    assert sorted([*train, *test]) == list(frame.index)
-    assert (
-        frame.user[rows_of(frame, kind="all-but-one", per_user=2)[1]].value_counts().to_dict()
-        == counts.clip(upper=2).to_dict()
-    )
-
-
-@given(
-    st.integers(0, 1000),
-    st.sampled_from([1, 100, 700]),
-    st.sampled_from([{"share": 0.1}, {"share": 0.5}, {"per_user": 1}, {"per_user": 4}]),
-)
-def test_a_temporal_split_trains_strictly_on_the_past(seed, days_alike, size):
-    frame = generated(seed)
-    frame["timestamp"] //= 86400 * days_alike
-    train, test = (frame.iloc[rows] for rows in rows_of(frame, kind="temporal", **size))
-
-    assert len(train) + len(test) == len(frame)
-    if "share" in size:
-        assert train.timestamp.max() < test.timestamp.min()
-    else:
-        first_tested = test.groupby("user").timestamp.min()
-        assert (train.groupby("user").timestamp.max()[first_tested.index] < first_tested).all()
-        for user, times in frame.groupby("user").timestamp:
-            later = times[times >= max(times.nlargest(size["per_user"]).min(), times.min() + 1)]
-            assert set(test.index[test.user == user]) == (set(later.index) if len(times) > size["per_user"] else set())
 
 
 @given(
     small_frames(),
-    st.sampled_from(NCR_METHODS),
+    st.sampled_from(list(NCR_METHODS)),
     st.fixed_dictionaries(
         {},
         optional={
@@ -145,12 +85,9 @@ def test_changing_test_ratings_moves_no_held_out_estimate_and_no_choice(split):
     before, after = (in_order(run).query("fold == 0") for run in runs)
     assert (before.truth != after.truth).mean() > 0.5
     assert before.drop(columns="truth").equals(after.drop(columns="truth"))
-    chosen = [
-        [one.get("chosen") for one in json.loads((run.folder / "run.json").read_text())["trials"] if one["fold"] == 0]
-        for run in runs
-    ]
-    assert chosen[0] == chosen[1]
-    assert any(chosen[0])
+    searches = [run.tuning.query("fold == 0") for run in runs]
+    assert searches[0].equals(searches[1])
+    assert searches[0].chosen.any()
 
 
 def test_the_paper_protocol_does_see_test_ratings():

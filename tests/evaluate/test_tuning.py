@@ -8,7 +8,7 @@ import pytest
 import ncrbench
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.entries import AlgorithmEntry
-from ncrbench.evaluate import training, tuning
+from ncrbench.evaluate import indexed_fold, tuning
 from ncrbench.models.knn import model as knn
 from tests.helpers import generated, surprise_data
 
@@ -18,8 +18,8 @@ FRAME = generated(users=150)
 def tuned(name, tune, frame=FRAME, **study):
     study = {"split": {"folds": 2}, "ratings": ["original"], "metrics": ["rmse"]} | study
     run = ncrbench.run(frame, algorithms=[{"name": name, "tune": tune}], **study)
-    trials = json.loads((run.folder / "run.json").read_text())["trials"]
-    return run, [trial["chosen"] for trial in trials if trial.get("chosen")]
+    details = [trial.get("details", {}) for trial in json.loads((run.folder / "run.json").read_text())["trials"]]
+    return run, [one["search"]["chosen"] for one in details if "search" in one]
 
 
 def stock_predictions(train, test, **params):
@@ -87,15 +87,15 @@ def test_a_sample_of_the_grid_is_seeded():
 
 def test_tuning_in_a_temporal_split_validates_on_the_latest_past_and_refits_the_method_there():
     with (
-        mock.patch.object(tuning, "Scoring", wraps=tuning.Scoring) as scoring,
-        mock.patch.object(training, "Target", wraps=training.Target) as target,
+        mock.patch.object(tuning, "ask", wraps=tuning.ask) as ask,
+        mock.patch.object(indexed_fold, "Target", wraps=indexed_fold.Target) as target,
     ):
         tuned("SVD", {"n_factors": [2]}, split={"kind": "temporal", "share": 0.2}, ratings=["ncr-wr"])
 
-    inner = scoring.call_args.args[0].fold
-    assert inner.training.ratings.times.max() < inner.test.times.min()
+    inner = ask.call_args.args[0]
+    assert inner.train.times.max() < inner.test.times.min()
     assert inner.test.times.max() <= FRAME.timestamp.quantile(0.8, interpolation="higher")
-    assert any(call.args[1] is inner.training.ratings for call in target.call_args_list)
+    assert any(call.args[1] is inner.train for call in target.call_args_list)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -2,7 +2,6 @@
 
 import tracemalloc
 from importlib.util import find_spec
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,8 @@ from ncrbench.metrics.metric import ERROR, Metric
 from ncrbench.models.algorithm import Algorithm, AlgorithmParameters
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.model import Model, Pairs, Prediction, or_zero
-from ncrbench.splitters.catalogue import SPLITS, Split
+from ncrbench.splitters.catalogue import SPLITS
+from ncrbench.splitters.split import Split
 from ncrbench.study.memory import job_need
 from tests.helpers import all_scores, every_pair, fitted, generated, lists_of, recipe
 
@@ -80,15 +80,15 @@ def test_test_ratings_have_no_effect_even_on_tuning(name):
 
 def peak_and_estimate(frame, entry, metrics):
     planned = plan(frame, split="holdout", ratings=["original"], algorithms=[entry], metrics=metrics, jobs=1)
-    job, (dataset,) = planned.jobs[0], planned.prepared.datasets.values()
+    job, (folds,) = planned.jobs[0], planned.prepared.folds.values()
     worker = Worker(planned.setup)
-    worker.run(job, dataset, 1)  # so that neither compiling nor the fold is counted
+    worker.run(job, folds, 1)  # so that neither compiling nor the fold is counted
     tracemalloc.start()
-    finished = worker.run(job, dataset, 1)
+    finished = worker.run(job, folds, 1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert finished[0][1].values["ndcg"] is not None
-    return peak, job_need(planned.setup, job, dataset).bytes
+    assert all(outcome.lists is not None for outcome in finished.values())
+    return peak, job_need(planned.setup, job, folds.dataset).bytes
 
 
 @pytest.fixture(scope="module")
@@ -127,9 +127,8 @@ class DampedItemMean(Model):
 
 
 class EveryThird(Split):
-    rows: ClassVar = staticmethod(
-        lambda ratings, split, seed, fold: (np.flatnonzero(np.arange(len(ratings)) % 3), np.arange(0, len(ratings), 3))
-    )
+    def rows(self, source, seed, number):
+        return np.flatnonzero(np.arange(len(source)) % 3), np.arange(0, len(source), 3)
 
 
 def test_one_declaration_each_adds_an_algorithm_a_metric_and_a_split(monkeypatch):

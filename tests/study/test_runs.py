@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import ncrbench
+from ncrbench.api.studies import plan
 from tests.helpers import NCRBENCH, SMALL, computed, generated, results_bytes, write_config
 
 PLUGINS = """
@@ -90,7 +91,7 @@ def test_only_what_changed_is_computed_again(command, ratings_csv):
     assert run(algorithms=["KNNBasic", {"name": "SVD", "params": {"n_epochs": 3}}]) == 6
     assert run(algorithms=["KNNBasic"]) == 0
     assert b"SVD" not in results_bytes()
-    assert [run(seed=1), run(average="users"), run(top_n="all")] == [30] * 3
+    assert [run(seed=1), run(top_n="all"), run(average="users")] == [30, 30, 0]
     assert run(datasets=[{"path": "ratings.csv", "scale": [0, 5]}]) == 30
     ratings_csv.write_text(ratings_csv.read_text().replace(",3.0,", ",2.0,", 1))
     assert run() == 30
@@ -117,8 +118,8 @@ def test_predictions_are_added_later_and_cover_the_current_trials_alone(command,
 
     next(Path("results/study/predictions").iterdir()).write_bytes(b"damaged")
     command("run", write_config(**SMALL), "--save-predictions")
-    assert computed() == 1
-    assert len(pd.read_parquet("results/study/predictions")) == 6 * len(generated())
+    assert computed() == 0
+    assert pd.read_parquet("results/study/predictions").estimate.count() == 6 * len(generated())
 
 
 @pytest.mark.parametrize(
@@ -286,7 +287,7 @@ def test_a_command_with_nothing_to_compute_loads_nothing_heavy(command, ratings_
 def run_small_kernel(cache):
     """Whether a fresh process had to compile it."""
     code = (
-        "import numpy; from ncrbench.kernels import sparse\n"
+        "import numpy; from ncrbench.native import sparse\n"
         "assert sparse.group_rows(numpy.array([1, 0, 1]), 2)[1].tolist() == [1, 0, 2]\n"
         "print(len(sparse._group.stats.cache_misses))"
     )
@@ -380,3 +381,45 @@ def test_a_fitted_method_takes_the_logarithm_of_other_counts_too():
     method = ncrbench.fit_rating(frame, "ncr-wr", dataset={"log": True})
     np.testing.assert_allclose(method.apply(frame).rating, method.apply().rating)
     np.testing.assert_allclose(method.invert(method.apply(frame)).rating, frame.rating)
+
+
+def test_a_rankers_saved_predictions_are_its_lists():
+    frame, study = generated(), {"split": "holdout", "algorithms": ["EASE"], "metrics": ["ndcg@5"]}
+    saved = ncrbench.run(frame, save_predictions=True, **study).predictions
+    lists = ncrbench.recommend(frame, all_users=True, algorithm="EASE", top=5, fold=0, split="holdout")
+
+    both = saved.merge(lists, on=["user", "rank"])
+    assert len(both) == len(saved) == 5 * saved.user.nunique() > 150
+    assert (both.item_x.tolist(), both.score_x.tolist()) == (both.item_y.tolist(), both.score_y.tolist())
+
+
+def test_a_plug_in_that_only_ranks_gets_the_defaults_of_a_study_of_rankers():
+    class Ranks(ncrbench.EASE):
+        pass
+
+    planned = plan(generated(), algorithms=["EASE", Ranks])
+    assert {trial.cell.rating for trial in planned.trials} == {"original"}
+
+
+def test_datasets_whose_names_make_one_folder_are_refused_by_splits(command, ratings_csv):
+    datasets = [{"name": name, "path": "ratings.csv"} for name in ("rating>3", "rating<3")]
+    done = command("splits", write_config(datasets=datasets), "--out", "folds")
+    assert (done.status, "would get one folder" in done.err, Path("folds").exists()) == (2, True, False)
+
+
+def test_the_table_of_datasets_counts_the_test_ratings_that_lists_leave_out():
+    frame = generated().sort_values("user").assign(timestamp=lambda rows: 10**9 + np.arange(len(rows)))
+    frame.loc[frame.index[:600:2], "timestamp"] += 10**6
+    run = ncrbench.run(frame, split={"kind": "temporal", "share": 0.4}, **SMALL)
+    (fold,) = ncrbench.splits(frame, split={"kind": "temporal", "share": 0.4})
+
+    table = pd.read_csv(ncrbench.write_report(run.folder).folder / "tables/datasets.csv")
+    assert 10 < table["Cold user"].item() == pytest.approx(100 * (~fold.test.user.isin(fold.train.user)).mean())
+
+
+def test_a_damaged_fold_is_named_by_report_and_mended_by_run_without_a_fit(command, ratings_csv):
+    command("run", write_config(**SMALL))
+    next(Path("results/study/trials").glob("*.fold")).write_bytes(b"spoilt")
+
+    assert "the stored fold" in command("report").err
+    assert (command("run", "study.yaml").status, computed(), command("report").status) == (0, 0, 0)

@@ -23,6 +23,8 @@ def datasets_table(results: Results) -> list[Block]:
     for name, facts in results.datasets.items():
         profile, sizes = facts.profile, [details.sizes for details in results.fold_details(name)]
         cold = _percent(sum(one.cold for one in sizes) / sum(one.test for one in sizes)) if sizes else Entry(EMPTY)
+        of_cold_users = [one.of_cold_users for one in sizes if one.of_cold_users is not None]
+        unlisted = _percent(sum(of_cold_users) / sum(one.test for one in sizes)) if of_cold_users else Entry(EMPTY)
         tested = [one.test_users for one in sizes if one.test_users]
         ratings = [Entry("{:.6g} to {:.6g}".format(*facts.scale)), number_entry(profile.mean)]
         rows.append(
@@ -34,6 +36,7 @@ def datasets_table(results: Results) -> list[Block]:
                 number_entry(facts.folds),
                 number_entry(round(fmean(tested)) if tested else None),
                 cold,
+                unlisted,
             ]
         )
         notes = list(facts.notes)
@@ -41,10 +44,23 @@ def datasets_table(results: Results) -> list[Block]:
             notes.insert(0, f"a seeded sample of the {facts.sample_of.profile.users:,} users of {facts.sample_of.name}")
         remarks += [f"{name}: {'; '.join(notes)}."] if notes else []
     note = (
-        "Tested: the users with a test rating, in a fold. Cold: the share of test ratings whose user or item has "
-        "no training rating; they count in every metric."
+        "Tested: the users with a test rating, in a fold. Cold: the share of test ratings whose user or item has no "
+        "training rating. Errors count them all. Cold user: the share whose user has none. Those users get no list, "
+        "so list metrics leave their ratings out, while a relevant item that training lacks counts as missed."
     )
-    columns = ["Dataset", "Users", "Items", "Ratings", "Density", "Scale", "Mean", "Folds", "Tested", "Cold"]
+    columns = [
+        "Dataset",
+        "Users",
+        "Items",
+        "Ratings",
+        "Density",
+        "Scale",
+        "Mean",
+        "Folds",
+        "Tested",
+        "Cold",
+        "Cold user",
+    ]
     return [Table("datasets", "The data, and the folds made of it", columns, rows, [note], remarks)] if rows else []
 
 

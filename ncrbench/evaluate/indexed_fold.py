@@ -1,0 +1,126 @@
+"""A fold with all that its fits share. Trials, tuning and `recommend` all fit their models through it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ncrbench.common.arrays import Flags, Ints
+from ncrbench.common.errors import Undefined
+from ncrbench.common.memo import Memo
+from ncrbench.config.study import Rules
+from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD
+from ncrbench.evaluate.recipes import Recipe
+from ncrbench.evaluate.truth import truth_of
+from ncrbench.metrics.estimates import FEWEST_RANKED, TestUsers
+from ncrbench.metrics.kernels import mark_hits
+from ncrbench.models.algorithm import Role
+from ncrbench.models.model import Fitting, Model, Pairs
+from ncrbench.models.top_lists import ListRequest
+from ncrbench.models.trainset import RatingIndex, Side, Trainset
+from ncrbench.rating_methods.target import Target
+from ncrbench.splitters.folds import Folds, model_seed
+from ncrbench.splitters.split import Fold
+from ncrbench.trials import ACTIVITY_BOUNDS, Sizes, Truth
+
+_FOR_RATING_METHODS = 600e6  # bytes, for the values of those that are kept between fits
+
+
+class IndexedFold:
+    def __init__(self, folds: Folds, fold: Fold, rules: Rules, number: int | None, on_all: Memo | None = None) -> None:
+        """`number` is None for a fit on all the data. Folds with the same `whole` may share the memo `on_all`."""
+        self.folds, self.fold, self.rules, self.number = folds, fold, rules, number
+        self.dataset, self.train, self.test = folds.dataset, fold.train, fold.test
+        self.index = RatingIndex.of(fold.train, None if fold.train.times is None else self.dataset.releases)
+        hidden = replace(fold.test, values=np.broadcast_to(np.nan, len(fold.test)))
+        self.pairs = Pairs(self.index.user_numbers[fold.test.users], self.index.item_numbers[fold.test.items], hidden)
+        self.test_users = TestUsers(fold.test.users)
+        self.groups = {"user": self._group("user", self.pairs.users), "item": self._group("item", self.pairs.items)}
+        cold_users, cold_items = (groups == 0 for groups in self.groups.values())
+        n_train, n_users = len(fold.train) - fold.leaves_out, len(self.test_users.users)
+        self.sizes = Sizes(
+            n_train, len(fold.test), int((cold_users | cold_items).sum()), n_users, int(cold_users.sum())
+        )
+        n_kept = int(np.clip(_FOR_RATING_METHODS / (BYTES_A_RATING_METHOD * len(fold.whole)), 2, 16))
+        self._memo, self._trainsets, self._targets_on_all = Memo(), Memo(keep=n_kept), on_all or Memo(keep=32)
+
+    def _group(self, side: Side, numbers: Ints) -> Ints:
+        counts = np.append(self.index.by(side).counts - self.fold.leaves_out, 0)  # -1 finds the 0
+        return (np.searchsorted(ACTIVITY_BOUNDS, counts, side="right") - 1)[numbers]
+
+    def inner(self, share: float) -> "IndexedFold":
+        """The training data, divided as tuning divides it."""
+        return self._memo.get(share, lambda: IndexedFold(self.folds, self.fold.inner(share), self.rules, self.number))
+
+    def trainset(self, recipe: Recipe) -> Trainset:
+        def target() -> Target:
+            fitted_on = self.fold.whole if recipe.on_all else self.train
+            return Target(recipe.rating, fitted_on, self.dataset.scale, self.rules.rescale)
+
+        def make() -> Trainset:
+            fitted = self._targets_on_all.get(recipe.rating_key, target) if recipe.on_all else target()
+            return Trainset.of(self.index, fitted)
+
+        return self._trainsets.get(recipe.rating_key, make)
+
+    def fit(self, recipes: list[Recipe], threads: int) -> tuple[Model, Target]:
+        """The recipes must be one group of `shared_fits`, each with its parameters chosen."""
+        declared, train = recipes[0].algorithm.declared, self.trainset(recipes[0])
+        fit = declared.leaving_out.fit if self.fold.leaves_out and declared.leaving_out else declared.fit
+        fitting = Fitting(
+            train,
+            [recipe.algorithm.params for recipe in recipes],
+            self.rules.seed if self.number is None else model_seed(self.rules.seed, self.number),
+            threads,
+            self.fold.leaves_out,
+            study_seed=self.rules.seed,
+            dataset=self.dataset,
+            fold=self.number,
+            test=self.test if declared.role is Role.DIAGNOSTIC else None,
+        )
+        assert train.target is not None
+        return fit(fitting), train.target
+
+    @property
+    def truth(self) -> Truth:
+        return self._memo.get("truth", lambda: truth_of(self.fold, self.dataset, self.rules))
+
+    def tie_ranks(self) -> Ints:
+        """The seeded order that breaks ties between items, by the dataset's numbers."""
+        return self._memo.get("ties", lambda: np.random.RandomState(self.rules.seed).permutation(self.train.n_items))
+
+    def ranked_users(self) -> Ints:
+        """Who gets a list, by the dataset's numbers. Raises `Undefined` where lists would mean nothing."""
+        if self.fold.leaves_out:
+            raise Undefined(
+                "all-but-one has no single training set to rank from; use `split: {kind: holdout, per_user: 1}`"
+            )
+        users = self.truth.users[self.truth.ranked]
+        # Lists are all that a small log can be judged by, and the tests allow for how few there are.
+        if self.dataset.are_interactions and not len(users):
+            raise Undefined("no test user is known in training; use a split that keeps some of each user's rows")
+        if not self.dataset.are_interactions and len(users) < FEWEST_RANKED:
+            raise Undefined(
+                f"fewer than {FEWEST_RANKED} users could be ranked; use fewer folds, "
+                "lower `relevant`, or raise `top_n: {users: ...}`"
+            )
+        return users
+
+    def list_request(self, users: Ints, length: int, recipe: Recipe) -> ListRequest:
+        """`users` have the dataset's numbers."""
+        index, on_rating_scale = self.index, recipe.algorithm.declared.gives_ratings
+        tie_ranks = self._memo.get("own ties", lambda: index.of_own_items(self.tie_ranks()))
+        return ListRequest(
+            index.user_numbers[users], length, index.by("user", ascending=True), tie_ranks, on_rating_scale
+        )
+
+    def listed_items(self, lists: Ints) -> Ints:
+        """From a model's lists, which have the training numbers and end in -1s, to the items of `Lists`."""
+        n_items = self.train.n_items
+        items = self._memo.get("items", lambda: np.append(self.index.of_own_items(np.arange(n_items)) + 1, 0))
+        return items.astype(np.min_scalar_type(n_items)).take(lists)
+
+    def hits(self, items: Ints) -> Flags:
+        """Which of the ranked users' `listed_items` are relevant."""
+        truth, hits = self.truth, np.empty(items.shape, bool)
+        mark_hits(items, truth.relevant_starts, truth.relevant_items, np.zeros(len(truth.popularity), bool), hits)
+        return hits

@@ -1,0 +1,57 @@
+"""From what a trial stored to its metrics. No model is needed."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ncrbench.common.errors import Undefined
+from ncrbench.metrics.lists import Lists
+from ncrbench.metrics.metric import Metric, Output
+from ncrbench.metrics.tallies import Tallies, terms
+from ncrbench.trials import Outcome, Truth
+
+
+def tally(metric: Metric, evidence: Any) -> Tallies:
+    """Each user's numerator and denominator; or, under the metric's title, a value that has no such form."""
+    found = metric.compute(evidence, metric.length)
+    return dict(zip(metric.parts, found, strict=True)) if metric.parts else {metric.title: np.array(found)}
+
+
+def _is_stored(outcome: Outcome, metric: Metric) -> bool:
+    return (metric.parts[0] if metric.parts else metric.title) in outcome.tallies or metric.title in outcome.reasons
+
+
+def suffices(outcome: Outcome, metric: Metric) -> bool:
+    """Whether the metric can be had without fitting the model again."""
+    has_lists = outcome.lists is not None and outcome.lists.shape[1] >= metric.length
+    return _is_stored(outcome, metric) or (metric.kind.needs is Output.LISTS and has_lists)
+
+
+def tallies_of(outcome: Outcome, metrics: Iterable[Metric], truth_of: Callable[[], Truth]) -> Tallies:
+    """The stored tallies, and those that the lists give. Each has an entry for every test user, ranked or not."""
+    found = dict(outcome.tallies)
+    for metric in metrics:
+        if _is_stored(outcome, metric) or outcome.lists is None or outcome.hits is None:
+            continue
+        truth = truth_of()
+        n_relevant, n_users = np.diff(truth.relevant_starts), int(np.count_nonzero(truth.activity))
+        lists = Lists(outcome.lists, outcome.hits, n_relevant, truth.popularity, n_users)
+        for name, values in tally(metric, lists).items():
+            found[name] = values
+            if metric.parts:
+                found[name] = np.zeros(len(truth.users), values.dtype)
+                found[name][truth.ranked] = values
+    return found
+
+
+def value_of(outcome: Outcome, metric: Metric, tallies: Tallies, average: str) -> float:
+    """Raises `Undefined`, with the reason, where the fold has none."""
+    if metric.title in outcome.reasons:
+        raise Undefined(outcome.reasons[metric.title])
+    if not metric.parts:
+        return float(tallies[metric.title])
+    summed = terms(metric, tallies, average)
+    if summed is None or not summed.denominators.any():
+        raise Undefined("it has no value for any user")
+    return summed.value

@@ -1,0 +1,70 @@
+"""Keep `predictions/` in step with the current trials. Its files are made from what the trials stored."""
+
+import zlib
+from collections.abc import Container
+
+import numpy as np
+
+from ncrbench.common.arrow import taken
+from ncrbench.common.atomic import replacing
+from ncrbench.common.threads import in_threads
+from ncrbench.evaluate.jobs import Trial
+from ncrbench.metrics.tallies import Tallies
+from ncrbench.splitters.folds import Folds
+from ncrbench.store.folder import RunFolder
+from ncrbench.study.planning import digest
+from ncrbench.study.running import Plan
+
+_COLUMNS = {"truth": "float64", "score": "float64", "estimate": "float64", "fallback": "bool"}
+
+
+def _parquet(trial: Trial, stored: Tallies, folds: Folds, kinds: dict[str, str]) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    ratings, n, file = folds.dataset.ratings, len(stored["user"]), pa.BufferOutputStream()
+    labels = {name: pa.repeat(value, n) for name, value in (trial.cell._asdict() | {"fold": trial.fold}).items()}
+    for side, ids in (("user", ratings.user_ids), ("item", ratings.item_ids)):
+        labels[side] = taken(ids, stored[side]).cast(pa.string())
+    stored = {"fallback": np.zeros(n, bool)} | stored
+    columns = {
+        name: pa.array(stored[name], kind) if name in stored else pa.nulls(n, kind) for name, kind in kinds.items()
+    }
+    pyarrow.parquet.write_table(pa.table(labels | columns), file, use_dictionary=list(labels))
+    return file.getvalue().to_pybytes()
+
+
+def _checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def show_predictions(run: RunFolder, plan: Plan, failed: Container[str], threads: int) -> None:
+    """A file is named after its trial, its labels and its checksum."""
+    folder, store, folds = run.path / "predictions", run.trials, plan.prepared.folds
+    trials = [
+        trial
+        for trial in plan.trials
+        if plan.stored.get(trial.key, trial.key not in failed and plan.setup.saves_predictions_of(trial.recipe))
+    ]
+    has_lists = any(not trial.recipe.algorithm.declared.gives_ratings for trial in trials)
+    kinds = _COLUMNS | ({"rank": "int64"} if has_lists else {})
+    # A model that no rating method changes is saved once.
+    once = {(trial.key, trial.cell.dataset, trial.recipe): trial for trial in reversed(trials)}
+    wanted = {digest(trial.key, trial.cell, kinds): trial for trial in once.values()}
+    for path in folder.glob("*.parquet"):
+        name, _, checksum = path.stem.partition("-")
+        if checksum != _checksum(path.read_bytes()):
+            path.replace(store.path / path.name)  # we could not write it again
+        elif not wanted.pop(name, None):
+            path.unlink()
+
+    def write(name: str) -> None:
+        trial = wanted[name]
+        outcome = store.load(trial.key)
+        assert outcome is not None
+        content = _parquet(trial, outcome.predictions, folds[trial.cell.dataset], kinds)
+        folder.mkdir(exist_ok=True)
+        with replacing(folder / f"{name}-{_checksum(content)}.parquet") as partial:
+            partial.write_bytes(content)
+
+    list(in_threads(write, wanted, threads))
