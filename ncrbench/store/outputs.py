@@ -13,8 +13,9 @@ from ncrbench.store.ledger import Ledger
 
 # Release 0.2.0 also wrote names such as `settings.new.csv` and `earlier-1/settings.csv`.
 _PRIVATE = re.compile(r"(earlier-\d+/)?(settings|per_user)(\.new)*\.csv")
-# The files that a report may have written. A copy of a folder can lack the ledger, which lists them.
-_OF_A_REPORT = re.compile(rf"{_PRIVATE.pattern}|(report|tuning)(\.new)*\.(md|html|csv)|.*/.*\.(tex|csv|pdf|png)")
+# The names that are always a report's, and those that may be where the ledger does not list all files.
+_OURS = re.compile(rf"{_PRIVATE.pattern}|report\.(md|html)|tuning\.csv|tables/main\.(tex|csv)")
+_PERHAPS_OURS = re.compile(r"tables/.*\.(tex|csv)|figures/.*\.(pdf|png)")
 
 
 def _checksum(content: bytes) -> str:
@@ -49,7 +50,8 @@ class Outputs:
                 name = path.relative_to(self.folder).as_posix()
                 # A link may lead to a paper's folder, whose other files are not ours.
                 is_inside = path.parent.resolve().is_relative_to(self.folder.resolve())
-                if name in ledger.files or (is_inside and _OF_A_REPORT.fullmatch(name)):
+                may_be_ours = not ledger.lists_all_files and is_inside and _PERHAPS_OURS.fullmatch(name)
+                if name in ledger.files or _OURS.fullmatch(name) or may_be_ours:
                     found.add(name)
         return found
 
@@ -76,6 +78,7 @@ class Outputs:
         self._move_aside([name for name in edited if _PRIVATE.fullmatch(name)], self.folder / "trials")
         for name in outdated:  # first, so that a kill cannot leave them beside newer results
             (self.folder / name).unlink(missing_ok=True)
+        ledger.lists_all_files |= remove_others
         # Until the last file is written, each may have its old content or its new.
         ledger.files = {name: known for name, known in ledger.files.items() if name not in outdated}
         ledger.files |= {name: [*ledger.files.get(name, ()), checksum] for name, checksum in new.items()}

@@ -131,7 +131,9 @@ def test_a_run_into_a_copy_leaves_no_stale_table_and_ids_only_in_private_places(
         name: f"{with_ids}my note in {name}"
         for name in ("settings.csv", "per_user.csv", "settings.new.csv", "earlier-1/settings.csv")
     }
-    edited |= {name: f"my note in {name}" for name in ("tables/main.tex", "figures/old.pdf", "report.html")}
+    edited |= {name: f"my note in {name}" for name in ("tables/main.tex", "report.html")}
+    if left_out or version == 1:  # nothing tells then whether a report wrote it
+        edited["figures/old.pdf"] = "my note in figures/old.pdf"
     for name, text in (edited | {"notes.txt": "mine", "figures/plot.py": "mine"}).items():
         Path("copy", name).parent.mkdir(exist_ok=True)
         Path("copy", name).write_text(text, "utf-8")
@@ -162,8 +164,9 @@ def test_in_a_linked_folder_only_our_own_tables_go():
     Path("paper/survey.tex").write_text("mine")
     Path("out").mkdir()
     Path("out/tables").symlink_to(Path("paper").resolve())
+    Path("out/.ncrbench").write_text("as format 1 wrote it")
     outputs = Outputs(Path("out"))
-    outputs.add("tables/main.tex", "ours")
+    outputs.add("tables/rmse.tex", "ours")
     outputs.write(remove_others=True)
 
     Outputs(Path("out")).write(remove_others=True)
