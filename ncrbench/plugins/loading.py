@@ -5,6 +5,7 @@ import importlib
 import pickle
 import sys
 import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,8 +22,8 @@ from ncrbench.plugins.importing import own_imports
 from ncrbench.plugins.reads import Reads, are_unchanged
 
 _importing = threading.RLock()
-# What each plug-in has imported and read in this process, by its home and its fingerprint.
-_loaded: dict[tuple[Path, str], tuple[dict[str, ModuleType], Reads]] = {}
+# What each plug-in has imported and read in this process: by its id, and the latest by its home and fingerprint.
+_loaded: dict[str | tuple[Path, str], tuple[dict[str, ModuleType], Reads]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,7 @@ class Plugin:
     home: Path  # from which it imports its helpers
     fingerprint: str = ""
     sources: Sources = field(default_factory=dict, repr=False, compare=False)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex, repr=False, compare=False)  # new in each run
 
     def load(self) -> Any:
         """The class or the instance. Call it within the isolation's `surroundings`."""
@@ -45,14 +47,15 @@ class Plugin:
     def _surroundings(self) -> Iterator[None]:
         key = self.home, self.fingerprint
         with _importing:
-            if key not in _loaded or _loaded[key][1].are_outdated:  # a cluster's worker outlives a run
+            # Classes of one file share its modules. A cluster's worker may have outdated ones from an earlier run.
+            if self.id not in _loaded and (key not in _loaded or _loaded[key][1].are_outdated):
                 _loaded[key] = {}, Reads()
-            modules, reads = _loaded[key]
+            modules, reads = _loaded.setdefault(self.id, _loaded[key])
             with own_imports(self.home, self.sources, modules), reads.watching():
                 yield
 
     def _files_read(self) -> dict[str, str]:
-        return _loaded[self.home, self.fingerprint][1].files(self.folder)
+        return _loaded[self.id][1].files(self.folder)
 
 
 @dataclass(frozen=True)

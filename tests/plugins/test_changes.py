@@ -253,3 +253,17 @@ class Mine(AlgoBase):
     done = command("run", config, "--jobs", 1)
 
     assert (done.status, "NaN or +inf" in done.out) == (int(fails), fails)
+
+
+def test_what_a_run_has_read_counts_for_its_later_trials_also_after_the_file_changes():
+    """A worker keeps a fitted rating method for the next algorithm, which then reads nothing."""
+    write_value("data.txt", 3)
+    write_plugin("int((HERE / 'data.txt').read_text())")
+    plugin = found()
+    trial(plugin)
+    write_value("data.txt", 40)
+
+    with plugin.isolation.surroundings():
+        stored = plugin.isolation.files_read()
+
+    assert not plugin.isolation.are_unchanged(stored)
