@@ -49,8 +49,15 @@ def test_a_long_log_is_read_in_pieces(monkeypatch):
     assert triples(read(text, duplicates="mean")) == whole
 
 
+@pytest.mark.parametrize(("gap", "line"), [("", 102), ("\n", 103)])
+def test_a_fault_in_a_large_file_has_its_line(gap, line, monkeypatch):
+    monkeypatch.setattr("ncrbench.data.files.text._PIECE_BYTES", 100)
+    with pytest.raises(InputError, match=f"file.csv:{line}: the rating 'five'"):
+        read(generated()[:100].to_csv(index=False) + gap + "a,x,five,1\n")
+
+
 def test_text_that_memory_cannot_hold_is_refused_before_it_is_unpacked(monkeypatch):
-    monkeypatch.setattr("ncrbench.data.files.formats._PIECE", 1000)
+    monkeypatch.setattr("ncrbench.data.files.formats._PIECE", 3000)
     monkeypatch.setattr("ncrbench.data.files.formats.available_memory", lambda: 40_000)
     for n_rows in (1000, 2000):
         Path(f"{n_rows}.gz").write_bytes(gzip.compress(b"1,2,3\n" * n_rows))

@@ -135,6 +135,10 @@ def test_ids_that_resemble_dates_stay_ids(ids):
     assert triples(read(pd.DataFrame(rows).to_csv(index=False, header=False))) == rows
 
 
+def test_an_empty_column_of_times_is_none():
+    assert not read("user,item,date\na,x,\nb,x,NA\n").is_dated
+
+
 def with_visitors(word, n_rows):
     """Ana has four rows, and Bo one."""
     return pd.DataFrame({"user": ["ana"] * 4 + ["bo"] + [word] * n_rows, "item": range(5 + n_rows)})

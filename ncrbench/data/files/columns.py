@@ -47,6 +47,11 @@ def _first_cells(sheet: Sheet, column: int) -> list[str]:
     return [cell for cell in cells if cell.casefold() not in MISSING]
 
 
+def _some_values(sheet: Sheet, column: int) -> set[str]:
+    """Up to a thousand different values from the whole column."""
+    return {(one or "").strip().casefold() for one in distinct(sheet.columns[column])[1][:1000].to_pylist()} - MISSING
+
+
 def _are_dates(cells: list[str]) -> bool:
     return 2 * sum(map(is_date, cells)) > len(cells)
 
@@ -152,6 +157,9 @@ def find_columns(sheet: Sheet, spec: DatasetSpec) -> dict[str, int]:
     titles = sheet.header or [""] * len(sheet.columns)
     cells = [_first_cells(sheet, at) for at in range(len(sheet.columns))]
 
+    if "time" in found and not cells[found["time"]] and not _some_values(sheet, found["time"]):
+        del found["time"]
+
     def spare() -> list[int]:
         return [at for at, first in enumerate(cells) if first and at not in found.values()]
 
@@ -212,7 +220,7 @@ def _by_position(sheet: Sheet, found: dict[str, int], options: list[int]) -> lis
     if len(coordinates) == 2:
         options = [at for at in options if at not in coordinates]
     for at in options:
-        values = {(one or "").strip().casefold() for one in distinct(sheet.columns[at])[1][:1000].to_pylist()} - MISSING
+        values = _some_values(sheet, at)
         if len(values) > 1 and all(is_number(one) or _GRADE.fullmatch(one) for one in values):
             raise InputError(
                 f"{sheet.name}: it has no header, and column {at + 1} could be a rating, or a quantity or the like. "

@@ -56,9 +56,11 @@ class Sheet:
 
     def keep_only(self, *columns: int | None) -> None:
         """Empty the other columns, to free their memory."""
+        is_large = pa.total_allocated_bytes() > 1 << 26  # small pieces are quicker to reuse than to give back
         for at in set(range(len(self.columns))) - set(columns):
             self.columns[at] = pa.chunked_array([], pa.string())
-        pa.default_memory_pool().release_unused()
+        if is_large:
+            pa.default_memory_pool().release_unused()
 
 
 def cell_text(value: object) -> str:

@@ -136,8 +136,9 @@ def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
         columns = _parse_ragged(name, records, width, bool(header))
 
     first_line = head[skipped][0] if skipped < len(head) else 1
-    if columns and first_line + len(columns[0]) - 1 == data.count(b"\n") + (not data.endswith(b"\n")):
-        data = b""  # each row is a line, so its place is known without the text
+    is_large = len(data) > 4 * _PIECE_BYTES and bool(columns)
+    if is_large and first_line + len(columns[0]) - 1 == data.count(b"\n") + (not data.endswith(b"\n")):
+        data = b""  # each row is a line, so its place is known without keeping the text
 
     def place(row: int) -> str:
         line = next(islice(_records(name, data, separator), skipped + row, None))[0] if data else first_line + row
