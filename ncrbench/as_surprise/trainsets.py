@@ -17,9 +17,10 @@ _ALTERED = "the trainset's ids, counts and lists of ratings do not agree. Build 
 def _entries(lists: Mapping[int, list[tuple[int, float]]], n_rows: int, n_others: int) -> tuple[Ints, Ints, Floats]:
     """Each entry's row, other side and rating, from `ur` or `ir`."""
     rows = [lists.get(row, ()) for row in range(n_rows)]
-    flat = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.float64)
-    lengths, others = list(map(len, rows)), flat[::2]
-    if not all(lengths) or len(flat) != 2 * sum(lengths) or not 0 <= others.min() <= others.max() < n_others:
+    lengths = list(map(len, rows))
+    flat = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.float64, 2 * sum(lengths))
+    others = flat[::2].copy()
+    if not all(lengths) or not 0 <= others.min() <= others.max() < n_others:
         raise InputError(_ALTERED)
     return np.repeat(np.arange(n_rows, dtype=np.int32), lengths), others.astype(np.int32), flat[1::2].copy()
 

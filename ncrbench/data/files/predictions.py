@@ -1,6 +1,7 @@
 """Read another tool's estimates, scores or ranked lists."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -83,6 +84,9 @@ class PredictionsFile:
     def _scores(self) -> Floats:
         """NaN where the score is masked."""
         columns, at = list(self.sheet.columns), self.columns["score"]
+        if self.sheet.separator not in ("", ";"):  # where semicolons separate the fields, a point may group thousands
+            with suppress(pa.ArrowInvalid):  # many times as fast as searching the text
+                columns[at] = columns[at].cast(pa.float64())
         if pa.types.is_floating(columns[at].type):
             columns[at] = columns[at].cast(pa.float64())
             columns[at] = pc.if_else(pc.less(columns[at], _LOWEST_SCORE), None, columns[at])
