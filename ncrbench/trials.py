@@ -26,6 +26,7 @@ class Sizes:
     cold: int  # test ratings whose user or item has no training rating
     test_users: int | None = None
     of_cold_users: int | None = None  # those of `cold` whose user has none, and who therefore gets no list
+    history: int = 0
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ class Truth:
     """
 
     users: Ints  # who have a test rating, ascending
-    activity: Ints  # (n_users,) each user's number of training ratings
+    activity: Ints  # (n_users,) each user's number of training ratings; or, for a new user, of history
+    n_training_users: Ints  # ()
     popularity: Ints  # (n_items + 1,) each item's
     ranked: Ints  # the positions in `users` of those who get a list
     relevant_starts: Ints  # (n_ranked + 1,) where each one's `relevant_items` begin

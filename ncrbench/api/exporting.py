@@ -21,7 +21,7 @@ from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.writing import table_writer
 from ncrbench.data.ratings import Ratings
 from ncrbench.splitters.folds import Folds, model_seed
-from ncrbench.study.preparing import check_folds, load_data
+from ncrbench.study.datasets import load_folds
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -53,9 +53,10 @@ class FoldFrames:
 
     def _parts(self) -> dict[str, Ratings]:
         """By the names of their files."""
-        fold = self._folds[self.fold]
-        inner = fold.inner(self._validation_share)
-        return {"train": fold.train, "test": fold.test, "tuning-train": inner.train, "validation": inner.test}
+        fold, tuned_on = self._folds[self.fold], self._folds.split.tuned_on(self.fold)
+        inner = (fold if tuned_on == self.fold else self._folds[tuned_on]).inner(self._validation_share)
+        parts = {"train": fold.train, "history": fold.history, "test": fold.test}
+        return parts | {"tuning-train": inner.train, "tuning-history": inner.history, "validation": inner.test}
 
     def _frame(self, part: str) -> "DataFrame":
         import pyarrow as pa
@@ -67,13 +68,22 @@ class FoldFrames:
         return self._frame("train")
 
     @property
+    def history(self) -> "DataFrame":
+        """What a model may read when it scores, and must not be fitted on. It is empty under most splits."""
+        return self._frame("history")
+
+    @property
     def test(self) -> "DataFrame":
         return self._frame("test")
 
     @property
     def tuning_train(self) -> "DataFrame":
-        """`train` without `validation`."""
+        """What tuning fits its candidates on."""
         return self._frame("tuning-train")
+
+    @property
+    def tuning_history(self) -> "DataFrame":
+        return self._frame("tuning-history")
 
     @property
     def validation(self) -> "DataFrame":
@@ -91,7 +101,7 @@ def _write_fold(fold: FoldFrames, folder: Path) -> None:
         with table_writer(folder / f"{name}.csv", *texts) as write:
             write(_columns(dataset, ratings))
 
-    list(in_threads(write_part, fold._parts().items(), 2))
+    list(in_threads(write_part, [part for part in fold._parts().items() if len(part[1])], 2))
     relevant = dataset.relevant if np.isfinite(dataset.relevant) else "any"
     (folder / "fold.json").write_text(
         json.dumps({"scale": dataset.scale, "relevant": relevant, "seed": fold.seed}) + "\n"
@@ -130,12 +140,11 @@ def splits(
 ) -> list[FoldFrames]:
     """The folds that `run` makes of the same arguments. With `out`, they are also written to `out/DATASET/FOLD/`."""
     request = resolve_study(study, dataset or {}, settings)
-    config, datasets = request.study, load_data(request, None, progress, as_written=True)
+    config, datasets = request.study, load_folds(request, [], progress, as_written=True)
     if any(one.split.leaves_out for one in datasets.values()):
         raise InputError(
             f"{config.split.in_words} has a training set for each rating. Use `split: {{kind: holdout, per_user: 1}}`."
         )
-    check_folds(request.origin, datasets)
     entries = (*config.algorithms, *config.ratings)
     share = next((entry.tune.validation for entry in entries if entry.tune), DEFAULT_VALIDATION)
     folds = [

@@ -11,6 +11,7 @@ from ncrbench.api.sources import Data, is_config, resolve_study
 from ncrbench.api.studies import cores
 from ncrbench.common.arrow import as_arrow, text_array
 from ncrbench.common.errors import InputError
+from ncrbench.common.memory import available_memory
 from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.common.wording import listed, unknown
 from ncrbench.config.loading import Request
@@ -20,8 +21,9 @@ from ncrbench.evaluate.recipes import Recipe
 from ncrbench.models.catalogue import DEFAULT_RANKERS
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitters.folds import Folds
-from ncrbench.study.memory import available_memory, fit_in_memory
-from ncrbench.study.preparing import check_rows, load_data, time_needed_for
+from ncrbench.study.datasets import load_folds
+from ncrbench.study.memory import fit_in_memory
+from ncrbench.study.preparing import check_rows
 from ncrbench.study.resolving import Resolver
 
 if TYPE_CHECKING:
@@ -50,10 +52,12 @@ def _from_config(request: Request, algorithm: Any, rating: Any, dataset: Any) ->
     return replace(request, study=study.model_copy(update=chosen)), name
 
 
-def _prepare(request: Request, name: str | None, is_default: bool, progress: Progress) -> tuple[Folds, Recipe]:
+def _prepare(
+    request: Request, name: str | None, is_default: bool, fold: int | None, progress: Progress
+) -> tuple[Folds, Recipe]:
     study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
     row, rating = resolver.algorithm(study.algorithms[0]), resolver.rating(study.ratings[0])
-    datasets = load_data(request, time_needed_for([row]), progress)
+    datasets = load_folds(request, [row], progress, is_split=fold is not None or bool(row.tuning or rating.tuning))
     folds = datasets[name or next(iter(datasets))]
     if is_default and folds.dataset.are_interactions:
         row = resolver.algorithm(type(study.algorithms[0]).model_validate(DEFAULT_RANKERS[0]))
@@ -97,7 +101,7 @@ def recommend(
         request = resolve_study(
             data, dataset or {}, {"algorithms": [algorithm or "SVD"], "ratings": [rating or PLAIN_RATING], **settings}
         )
-    folds, recipe = _prepare(request, name, algorithm is None and name is None, progress)
+    folds, recipe = _prepare(request, name, algorithm is None and name is None, fold, progress)
     found, setup = folds.dataset, Setup(request.study.rules, request.study.metrics)
     if fold is not None and (folds.split.leaves_out or not 0 <= fold < len(folds)):
         raise InputError(f"--fold: there is no training data for fold {fold}. Folds count from 0.")

@@ -66,6 +66,7 @@ class DatasetSpec(Schema):
     test_path: Path | None = None
     validation_path: Path | None = None
     folds: Several[GivenFiles] = []
+    refit: bool = True
     overlap: Literal["refuse", "drop"] = "refuse"
     columns: Columns = Field(default_factory=Columns)
     layout: Literal["long", "wide", "lists"] = "long"
@@ -138,6 +139,8 @@ class DatasetSpec(Schema):
             raise Misfit("a test file needs its training file. Add `path`.", "test_path")
         if self.validation_path and not self.test_path:
             raise Misfit("a validation file belongs to a given split. Add `test_path`.", "validation_path")
+        if not self.refit and not any(files.validation_path for files in self.given_folds):
+            raise Misfit("it keeps a validation file out of training. Add `validation_path`, or remove it.", "refit")
         if self.given_folds and (self.sample or self.k_core):
             key = "sample" if self.sample else "k_core"
             raise Misfit(f"a given split is used as it is. Remove `{key}`.", key)

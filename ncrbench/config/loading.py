@@ -20,7 +20,7 @@ LARGEST_FILE = 256 * 1024
 MOST_VALUES = 50_000
 DEEPEST = 20
 _TAG = "tag:yaml.org,2002:"
-_TEXT_KEYS = ("name", "label", "path", "test_path", "validation_path", "text", "sheet", "latex", "from")
+_TEXT_KEYS = ("name", "label", "path", "test_path", "validation_path", "text", "sheet", "latex", "from", "anonymous")
 S = TypeVar("S", bound=Schema)
 
 

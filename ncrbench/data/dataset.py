@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ncrbench.common import portable
 from ncrbench.common.arrays import Flags, Floats
 from ncrbench.data.ratings import Profile, Ratings, Scale, release_times
 from ncrbench.data.repeats import Repeats, merge
@@ -85,7 +86,7 @@ class Dataset:
         ratings, _ = merge(events, self.repeats.rule)
         if self.are_interactions:
             return replace(ratings, values=np.ones(len(ratings)))
-        values = np.log1p(ratings.values) if self.is_logarithm else ratings.values
+        values = portable.log1p(ratings.values) if self.is_logarithm else ratings.values
         # Some parts leave the scale: a sum with negative rows, or a replaced rating where no times were read.
         return replace(ratings, values=np.clip(values, *self.scale))
 
@@ -114,7 +115,7 @@ class Dataset:
         """In the units of the user's file. Twelve figures undo the logarithm's rounding."""
         if not self.is_logarithm:
             return values
-        given = np.expm1(values)
+        given = portable.expm1(values)
         unit = 10.0 ** (11 - np.floor(np.log10(np.maximum(given, 1e-9))))
         return np.rint(given * unit) / unit
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from ncrbench.common import portable
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice, silent, stage
 from ncrbench.config.datasets import DatasetSpec, Frames
@@ -163,16 +164,16 @@ def _threshold(spec: DatasetSpec, dataset: Dataset) -> float:
         return usual_threshold(dataset.scale)
     if not low <= relevant <= high:
         raise InputError(f"{spec.name}: `relevant: {relevant:g}` is outside the scale {low:g} to {high:g}. Change it.")
-    return float(np.log1p(relevant)) if spec.log else relevant
+    return float(portable.log1p(relevant)) if spec.log else relevant
 
 
 def _finished(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     dataset = replace(dataset, relevant=_threshold(spec, dataset))
     if spec.log and not dataset.are_interactions:
-        low, high = np.log1p(dataset.scale).tolist()
+        low, high = portable.log1p(dataset.scale).tolist()
         dataset = replace(
             dataset,
-            ratings=replace(dataset.ratings, values=np.log1p(dataset.ratings.values)),
+            ratings=replace(dataset.ratings, values=portable.log1p(dataset.ratings.values)),
             scale=(low, high),
             is_logarithm=True,
             notes=[*dataset.notes, Note("ratings are ln(1 + value), and so are the scale and the errors")],

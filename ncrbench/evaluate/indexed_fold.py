@@ -30,26 +30,42 @@ class IndexedFold:
         """`number` is None for a fit on all the data. Folds with the same `whole` may share the memo `on_all`."""
         self.folds, self.fold, self.rules, self.number = folds, fold, rules, number
         self.dataset, self.train, self.test = folds.dataset, fold.train, fold.test
-        self.index = RatingIndex.of(fold.train, None if fold.train.times is None else self.dataset.releases)
+        releases = None if fold.train.times is None else self.dataset.releases
+        self.index = self.known = RatingIndex.of(fold.train, releases)
+        if len(fold.history):
+            self.known = RatingIndex.of(fold.train.followed_by(fold.history), releases)
         hidden = replace(fold.test, values=np.broadcast_to(np.nan, len(fold.test)))
-        self.pairs = Pairs(self.index.user_numbers[fold.test.users], self.index.item_numbers[fold.test.items], hidden)
+        self.pairs = Pairs(self.known.user_numbers[fold.test.users], self.index.item_numbers[fold.test.items], hidden)
         self.test_users = TestUsers(fold.test.users)
         self.groups = {"user": self._group("user", self.pairs.users), "item": self._group("item", self.pairs.items)}
         cold_users, cold_items = (groups == 0 for groups in self.groups.values())
         n_train, n_users = len(fold.train) - fold.leaves_out, len(self.test_users.users)
         self.sizes = Sizes(
-            n_train, len(fold.test), int((cold_users | cold_items).sum()), n_users, int(cold_users.sum())
+            n_train,
+            len(fold.test),
+            int((cold_users | cold_items).sum()),
+            n_users,
+            int(cold_users.sum()),
+            len(fold.history),
         )
         n_kept = int(np.clip(_FOR_RATING_METHODS / (BYTES_A_RATING_METHOD * len(fold.whole)), 2, 16))
         self._memo, self._trainsets, self._targets_on_all = Memo(), Memo(keep=n_kept), on_all or Memo(keep=32)
 
     def _group(self, side: Side, numbers: Ints) -> Ints:
-        counts = np.append(self.index.by(side).counts - self.fold.leaves_out, 0)  # -1 finds the 0
+        counts = np.append(
+            (self.known if side == "user" else self.index).by(side).counts - self.fold.leaves_out, 0
+        )  # -1 finds the 0
         return (np.searchsorted(ACTIVITY_BOUNDS, counts, side="right") - 1)[numbers]
 
     def inner(self, share: float) -> "IndexedFold":
-        """The training data, divided as tuning divides it."""
+        """The training data, divided into a part to fit on and a part to validate on."""
         return self._memo.get(share, lambda: IndexedFold(self.folds, self.fold.inner(share), self.rules, self.number))
+
+    def for_tuning(self, share: float) -> "IndexedFold":
+        """Its own inner fold, or that of the fold whose search serves this one too."""
+        if self.number is None or (number := self.folds.split.tuned_on(self.number)) == self.number:
+            return self.inner(share)
+        return IndexedFold(self.folds, self.folds[number].inner(share), self.rules, number)
 
     def trainset(self, recipe: Recipe) -> Trainset:
         def target() -> Target:
@@ -65,6 +81,7 @@ class IndexedFold:
     def fit(self, recipes: list[Recipe], threads: int) -> tuple[Model, Target]:
         """The recipes must be one group of `shared_fits`, each with its parameters chosen."""
         declared, train = recipes[0].algorithm.declared, self.trainset(recipes[0])
+        assert train.target is not None
         fit = declared.leaving_out.fit if self.fold.leaves_out and declared.leaving_out else declared.fit
         fitting = Fitting(
             train,
@@ -72,12 +89,11 @@ class IndexedFold:
             self.rules.seed if self.number is None else model_seed(self.rules.seed, self.number),
             threads,
             self.fold.leaves_out,
-            study_seed=self.rules.seed,
-            dataset=self.dataset,
+            with_history=None if self.known is self.index else Trainset.of(self.known, train.target),
+            folds=self.folds,
             fold=self.number,
             test=self.test if declared.role is Role.DIAGNOSTIC else None,
         )
-        assert train.target is not None
         return fit(fitting), train.target
 
     @property
@@ -107,10 +123,10 @@ class IndexedFold:
 
     def list_request(self, users: Ints, length: int, recipe: Recipe) -> ListRequest:
         """`users` have the dataset's numbers."""
-        index, on_rating_scale = self.index, recipe.algorithm.declared.gives_ratings
-        tie_ranks = self._memo.get("own ties", lambda: index.of_own_items(self.tie_ranks()))
+        known, on_rating_scale = self.known, recipe.algorithm.declared.gives_ratings
+        tie_ranks = self._memo.get("own ties", lambda: self.index.of_own_items(self.tie_ranks()))
         return ListRequest(
-            index.user_numbers[users], length, index.by("user", ascending=True), tie_ranks, on_rating_scale
+            known.user_numbers[users], length, known.by("user", ascending=True), tie_ranks, on_rating_scale
         )
 
     def listed_items(self, lists: Ints) -> Ints:

@@ -32,6 +32,11 @@ class Recipe(NamedTuple):
         return cls(algorithm, rating, on_all and rating.declared.make is not None)
 
     @property
+    def labels(self) -> tuple[str, str, bool]:
+        """They tell a study's recipes apart, also in another process."""
+        return self.algorithm.label, self.rating.label, self.on_all
+
+    @property
     def isolations(self) -> list[Isolation]:
         return [part.declared.isolation for part in (self.rating, self.algorithm) if part.declared.isolation]
 

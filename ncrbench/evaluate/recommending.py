@@ -29,9 +29,17 @@ class Recommender:
         self.setup, self.dataset, self.recipe, self.threads = setup, folds.dataset, recipe, threads
         self.fold = IndexedFold(folds, folds.undivided() if number is None else folds[number], setup.rules, number)
 
+    def _tuned(self) -> Recipe:
+        if not self.recipe.tunings:
+            return self.recipe
+        best, search = tune(self.setup, self.fold, self.recipe, self.threads)
+        chosen = ", ".join(f"{key} = {value}" for key, value in search.chosen.items())
+        notice(f"Tuning by {search.metric} chose {chosen}.")
+        return self.recipe.candidates()[best]
+
     def everyone(self) -> Ints:
-        """Those who have a training rating, by the dataset's numbers."""
-        return np.flatnonzero(self.fold.index.user_numbers >= 0)
+        """Those who have a training rating or a history, by the dataset's numbers."""
+        return np.flatnonzero(self.fold.known.user_numbers >= 0)
 
     def one_user(self, user: str) -> Ints:
         known = self.everyone()
@@ -55,11 +63,8 @@ class Recommender:
         step = max(_ROWS_A_BATCH // length, 1)
         with running(self.recipe):
             with stage(progress, "Training"):
-                recipe, search = tune(self.setup, fold, self.recipe, self.threads)
+                recipe = self._tuned()
                 model, target = fold.fit([recipe], self.threads)
-            if search:
-                chosen = ", ".join(f"{key} = {value}" for key, value in search.chosen.items())
-                notice(f"Tuning by {search.metric} chose {chosen}.")
             for first in range(0, len(users), step):
                 some = users[first : first + step]
                 (found,) = model.top_lists(fold.list_request(some, length, recipe))

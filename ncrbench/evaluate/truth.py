@@ -13,7 +13,8 @@ from ncrbench.trials import Truth
 def truth_of(fold: Fold, dataset: Dataset, rules: Rules) -> Truth:
     """Users are ranked in a seeded order, if the model can know them and they have a relevant test item."""
     train, test, is_relevant = fold.train, TestUsers(fold.test.users), dataset.is_relevant(fold.test.values)
-    activity = np.bincount(train.users, minlength=train.n_users)
+    trained, shown = (np.bincount(part.users, minlength=train.n_users) for part in (train, fold.history))
+    activity = np.where(trained > 0, trained, shown)
     popularity = np.append(0, np.bincount(train.items, minlength=train.n_items))
 
     position = np.full(train.n_users, -1)
@@ -27,5 +28,6 @@ def truth_of(fold: Fold, dataset: Dataset, rules: Rules) -> Truth:
     owners = owner_of_user[test.of_rows]
     rows = np.flatnonzero(is_relevant & (owners >= 0))
     items = fold.test.items[rows[np.argsort(owners[rows], kind="stable")]] + 1
-    parts = test.users, activity, popularity, ranked, group_starts(owners[rows], len(ranked)), items
-    return Truth(*(part.astype(np.uint32) for part in parts))
+    starts = group_starts(owners[rows], len(ranked))
+    parts = test.users, activity, np.count_nonzero(trained), popularity, ranked, starts, items
+    return Truth(*(np.asarray(part, np.uint32) for part in parts))

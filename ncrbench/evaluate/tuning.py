@@ -61,13 +61,11 @@ def _edges(recipe: Recipe, choices: list[Choice], as_good: list[Choice]) -> list
     return edges
 
 
-def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, threads: int) -> tuple[Recipe, Search | None]:
-    """The winning candidate, and what the report says of the search. A tie goes to the earlier candidate."""
-    if not recipe.tunings:
-        return recipe, None
+def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, threads: int) -> tuple[int, Search]:
+    """The winner's position among the candidates, and what the report says of the search. A tie goes to the earlier."""
     candidates, metric = recipe.candidates(), recipe.tuning_metric(setup.metrics)
     groups = shared_fits(candidates, fold.dataset, setup.candidate_bytes(fold.dataset, recipe))
-    found = _try_all(fold.inner(recipe.validation_share), groups, metric, threads)
+    found = _try_all(fold.for_tuning(recipe.validation_share), groups, metric, threads)
     values = {one: value for one in candidates if not isinstance(value := found[one], Failure)}
     if isinstance(first := found[candidates[0]], Failure) and not values:
         private = "" if first.text == first.shareable else first.text
@@ -76,4 +74,6 @@ def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, threads: int) -> tuple
     as_good = [one.choice for one, value in values.items() if value == values[best]]
     edges = _edges(recipe, [one.choice for one in candidates], as_good)
     n_failed = len(candidates) - len(values)
-    return best, Search(metric, best.choice, values[best], n_failed, edges, list(map(values.get, candidates)))
+    return candidates.index(best), Search(
+        metric, best.choice, values[best], n_failed, edges, list(map(values.get, candidates))
+    )

@@ -18,6 +18,7 @@ from ncrbench.evaluate.timing import Stopwatch
 from ncrbench.evaluate.tuning import tune
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.splitters.folds import Folds
+from ncrbench.trials import Search
 
 _global_state = threading.Lock()  # Surprise's classes and plug-ins draw from numpy's global generator
 
@@ -38,7 +39,7 @@ class Worker:
     """Jobs arrive fold by fold, so remembering the last folds lets them share their preparation."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup, self._folds, self._targets_on_all = setup, Memo(keep=2), Memo(keep=2)
+        self.setup, self._folds, self._targets_on_all, self._searches = setup, Memo(keep=2), Memo(keep=2), Memo()
 
     def run(self, job: Job, folds: Folds, threads: int) -> Finished:
         with running(job.lead):
@@ -56,10 +57,24 @@ class Worker:
 
         return self._folds.get((folds.dataset.name, number), make)
 
+    def _tuned(self, job: Job, recipe: Recipe, fold: IndexedFold, threads: int) -> tuple[Recipe, Search | None, float]:
+        """The chosen candidate, the search, and its seconds. The windows of a temporal split share one search."""
+        if not recipe.tunings:
+            return recipe, None, 0.0
+        number = fold.folds.split.tuned_on(job.fold)
+
+        def search() -> tuple[int, Search, float]:
+            watch = Stopwatch()
+            return *tune(self.setup, fold, recipe, threads), watch.lap()
+
+        best, found, seconds = self._searches.get((job.dataset, number, recipe.labels), search)
+        return recipe.candidates()[best], found, seconds
+
     def _run(self, job: Job, fold: IndexedFold, threads: int) -> Finished:
-        watch, setup, declared = Stopwatch(), self.setup, job.lead.algorithm.declared
-        chosen, searches = zip(*(tune(setup, fold, recipe, threads) for recipe in job.trials), strict=True)
-        tuning_seconds = watch.lap() if searches[0] else 0.0
+        setup, declared = self.setup, job.lead.algorithm.declared
+        chosen, searches, seconds = zip(
+            *(self._tuned(job, recipe, fold, threads) for recipe in job.trials), strict=True
+        )
 
         metrics = [name for trials in job.trials.values() for trial in trials for name in setup.metrics_of(trial)]
         saves = setup.saves_predictions_of(job.lead)
@@ -81,9 +96,7 @@ class Worker:
                     finished[trial.key] = Failure.of(error)
                     continue
                 outcome.details.search = search
-                outcome.details.times = (
-                    replace(answer.times, tuning=tuning_seconds) if declared.is_trained_here else None
-                )
+                outcome.details.times = replace(answer.times, tuning=seconds[0]) if declared.is_trained_here else None
                 outcome.files_read = [isolation.files_read() for isolation in job.lead.isolations]
                 finished[trial.key] = outcome
         return finished

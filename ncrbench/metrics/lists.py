@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def recall(lists: Lists, length: int) -> PerUser:
     return lists.of_each_user(np.count_nonzero(lists.hits[:, :length], axis=1) / lists.n_relevant)
 
 
-def _log2(values: Floats) -> Floats:
+def _log2(values: Any) -> Floats:
     return portable.log(values) / _LOG_OF_2
 
 

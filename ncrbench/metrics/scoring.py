@@ -35,7 +35,7 @@ def tallies_of(outcome: Outcome, metrics: Iterable[Metric], truth_of: Callable[[
         if _is_stored(outcome, metric) or outcome.lists is None or outcome.hits is None:
             continue
         truth = truth_of()
-        n_relevant, n_users = np.diff(truth.relevant_starts), int(np.count_nonzero(truth.activity))
+        n_relevant, n_users = np.diff(truth.relevant_starts), int(truth.n_training_users)
         lists = Lists(outcome.lists, outcome.hits, n_relevant, truth.popularity, n_users)
         for name, values in tally(metric, lists).items():
             found[name] = values

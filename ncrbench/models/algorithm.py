@@ -76,6 +76,10 @@ class Traits(NamedTuple):
     takes_interactions: bool = False  # it can learn from a log without ratings
     has_neighbours: bool = False  # so that `use: similarity` applies
     has_settings: bool = False  # that it chooses for each user
+    scores_rows: bool = False  # all items for a user at once, so that ranking every user costs little
+    reads_history: bool = False  # it scores from `Fitting.known`, and so can serve users that it was not trained on
+    needs_order: bool = False  # of each user's items
+    reads_times: bool = False  # if there are any
 
 
 class Sharing(NamedTuple):

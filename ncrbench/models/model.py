@@ -12,6 +12,7 @@ from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
 from ncrbench.models.top_lists import Block, ListRequest, TopLists, best_of_blocks
 from ncrbench.models.trainset import Trainset
+from ncrbench.splitters.folds import Folds
 from ncrbench.trials import SizeCurve
 
 
@@ -25,14 +26,28 @@ class Fitting:
     threads: int = 1
     leave_out: bool = False  # every pair asked for will be a training rating, to be estimated without itself
     generator: Any = None  # a RandomState to draw from, in place of a seeded one
-    study_seed: int = 0
-    dataset: Dataset | None = None
+    with_history: Trainset | None = None  # see `known`
+    folds: Folds | None = None  # None in Surprise's own hands
     fold: int | None = None
+    repeat: int = 0  # which of the fold's seeds this is
     test: Ratings | None = None  # for a diagnostic alone
 
     @property
     def params(self) -> Any:
         return self.variants[0]
+
+    @property
+    def known(self) -> Trainset:
+        """All that may be read when scoring: `train` followed by the fold's history, which must not be fitted on.
+
+        Users and items keep their training numbers. Those that only the history has come after them. Such a user may be
+        asked about, and such an item is never listed.
+        """
+        return self.with_history or self.train
+
+    @property
+    def dataset(self) -> Dataset | None:
+        return self.folds.dataset if self.folds else None
 
     @property
     def seed(self) -> int:

@@ -34,9 +34,17 @@ def _without_zeros(grouping: Grouping, values: Floats) -> Rows:
 
 
 def positives(fitting: Fitting) -> Positives:
-    index, values = fitting.train.index, FEEDBACK[fitting.params.feedback].values(fitting)
+    index, values = fitting.train.index, FEEDBACK[fitting.params.feedback].values(fitting, fitting.train)
     by_user, by_item = (index.by("user", ascending=True), index.by("item", ascending=True))
     return Positives(_without_zeros(by_user, values), _without_zeros(by_item, values))
+
+
+def profiles(fitting: Fitting, x: Positives) -> Rows:
+    """The rows that a ranker scores from: those of `x` with the history added, and below them those of new users."""
+    if fitting.known is fitting.train:
+        return x.by_user
+    index, values = fitting.known.index, FEEDBACK[fitting.params.feedback].values(fitting, fitting.known)
+    return _without_zeros(index.by("user", ascending=True), values * (index.codes("item") < x.n_items))
 
 
 def row_sums(rows: Rows, power: int = 1) -> Floats:

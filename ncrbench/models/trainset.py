@@ -80,6 +80,21 @@ class RatingIndex:
 
         return self.memo.get((side, ascending), group)
 
+    def in_order(self) -> Ints:
+        """The rows in order of time. Without times, and where they tie, the rows are in order already."""
+        times = self.ratings.times
+        return np.arange(len(self.ratings)) if times is None else np.argsort(times, kind="stable")
+
+    def sequences(self) -> Grouping:
+        """Each user's items, from the first to the last."""
+
+        def group() -> Grouping:
+            in_order = self.in_order()
+            starts, places = group_rows(self.ratings.users[in_order], self.size("user"))
+            return Grouping(starts, self.ratings.items[in_order[places]].astype(np.uint32), in_order[places])
+
+        return self.memo.get("sequences", group)
+
     def rows_of(self, users: Ints, items: Ints) -> Ints:
         """The rows of some pairs, which must all be here."""
         keys = self.ratings.pair_keys()

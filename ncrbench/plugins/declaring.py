@@ -19,7 +19,7 @@ from ncrbench.models.surprise_classes.spec import (
     stock_slope_one_memory,
 )
 from ncrbench.plugins.loading import Plugin
-from ncrbench.plugins.signatures import defaults_of
+from ncrbench.plugins.signatures import defaults_of, only_ranks
 from ncrbench.rating_methods.declaration import RatingDeclaration
 
 
@@ -52,14 +52,22 @@ def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
         need = stock_knn_memory
     elif issubclass(cls, surprise.SlopeOne):
         need = stock_slope_one_memory
+    by_items, by_history = hasattr(given, "score_items"), hasattr(given, "score_history")
     settings = defaults_of(cls) if given is cls else vars(given)
     known = {key: settings[key] for key in ("n_factors", "sim_options") if isinstance(settings.get(key), int | dict)}
     return Algorithm(
         PluginParameters,
         partial(Lazy("ncrbench.models.surprise_classes", "fit_plugin"), plugin.load),
         partial(_memory_with, need, known),
-        RANKING if getattr(given, "ranks_only", False) else EVERYTHING,
-        traits=Traits(takes_interactions=True, has_neighbours=has_neighbours),
+        RANKING if only_ranks(given) else EVERYTHING,
+        traits=Traits(
+            takes_interactions=True,
+            has_neighbours=has_neighbours,
+            scores_rows=by_items or by_history,
+            reads_history=by_history,
+            needs_order=by_history and not by_items,
+            reads_times=True,
+        ),
         isolation=plugin.isolation,
     )
 

@@ -26,3 +26,11 @@ def construct(cls: type, keywords: dict[str, Any], seed: int) -> Any:
     takes = defaults_of(cls)
     given = {"random_state": seed, "verbose": False} | copy.deepcopy(keywords)  # Surprise changes its options
     return cls(**{key: value for key, value in given.items() if key in takes})
+
+
+def only_ranks(given: Any) -> bool:
+    """Whether a class, or an instance, gives lists and no rating estimates."""
+    has_only_history = hasattr(given, "score_history") and not (
+        hasattr(given, "estimate") or hasattr(given, "score_items")
+    )
+    return getattr(given, "ranks_only", has_only_history)

@@ -6,18 +6,25 @@ from ncrbench.common.errors import InputError
 from ncrbench.common.wording import listed
 from ncrbench.models.references.spec import REFERENCES
 from ncrbench.results.results import Results, Series
+from ncrbench.splitters.catalogue import split_from
+from ncrbench.splitters.split import Split
+from ncrbench.store.record import DatasetFacts
+
+
+def _split(facts: DatasetFacts) -> Split | None:
+    return split_from(facts.split_entry) if facts.split_entry else None
 
 
 def _check_runs(a: Results, b: Results) -> None:
     one, other = a.records[0].config, b.records[0].config
     shared = [name for name in a.datasets if name in b.datasets]
-    differing = [
-        f"`{key}`" for key in ("seed", "split", "top_n") if shared and getattr(one, key) != getattr(other, key)
-    ]
+    differing = [f"`{key}`" for key in ("seed", "top_n") if shared and getattr(one, key) != getattr(other, key)]
     if a.average != b.average:
         differing.append("`average`")
     for name in shared:
         ours, theirs = a.datasets[name], b.datasets[name]
+        if _split(ours) != _split(theirs):
+            differing.append(f"the `split` of {name}")
         both_read_times = ours.times_digest and theirs.times_digest
         if ours.digest != theirs.digest or (both_read_times and ours.times_digest != theirs.times_digest):
             differing.append(f"the data of {name}")

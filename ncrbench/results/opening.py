@@ -28,14 +28,15 @@ def _pooled(scorer: Scorer, trials: list[TrialFacts]) -> Tallies:
 
 
 def _size_ratios(record: Record) -> dict[str, float]:
-    """Each dataset's test ratings to its training ratings: as counted, or else as the split has them."""
+    """Each dataset's held-out ratings to its training ratings: as counted, or else as the split has them."""
     sizes: dict[str, dict[int, tuple[int, int]]] = {}
     for trial in record.trials:
         if trial.details:
-            sizes.setdefault(trial.dataset, {})[trial.fold] = trial.details.sizes.test, trial.details.sizes.train
+            counted = trial.details.sizes
+            sizes.setdefault(trial.dataset, {})[trial.fold] = counted.test + counted.history, counted.train
     if not sizes:  # a folder of format 1, shared without its trials
-        ratio = split_from(record.config.split).test_to_train
-        return {name: ratio for name, facts in record.datasets.items() if ratio and facts.folds > 1}
+        entries = {name: facts.split_entry for name, facts in record.datasets.items() if facts.split_entry}
+        return {name: ratio for name, entry in entries.items() if (ratio := split_from(entry).test_to_train)}
     return {name: float(np.divide(*np.sum(list(folds.values()), axis=0))) for name, folds in sizes.items()}
 
 

@@ -11,6 +11,8 @@ SPLITS: dict[str, type[Split]] = collected(
     "SPLITS",
     "splitters.shuffled",
     "splitters.temporal",
+    "splitters.leave_last_out",
+    "splitters.new_users",
     "splitters.all_but_one",
 )
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ncrbench.data.dataset import Dataset
-from ncrbench.splitters.given import Given
 from ncrbench.splitters.split import Fold, Split
 
 
@@ -17,11 +16,6 @@ class Folds:
     dataset: Dataset
     split: Split
     seed: int
-
-    @classmethod
-    def of(cls, dataset: Dataset, split: Split, seed: int) -> "Folds":
-        """`split` is the study's. A dataset that came divided keeps its own."""
-        return cls(dataset, Given(parts=dataset.given) if dataset.given else split, seed)
 
     def __len__(self) -> int:
         return self.split.n_folds
@@ -35,10 +29,10 @@ class Folds:
     def undivided(self) -> Fold:
         """Train on everything and test nothing, as `recommend` does."""
         whole, nothing = self.dataset.whole, self.dataset.whole.take(slice(0))
-        inner = self.split.inner(self.dataset, self.split.source(self.dataset), self.seed)
+        inner = self.split.inner(self.dataset, self.split.source(self.dataset, self.seed), self.seed)
         return Fold(whole, nothing, nothing, whole, inner)
 
 
-def model_seed(seed: int, fold: int) -> int:
-    """With one seed for all folds, a lucky start would repeat, and pass for a better method."""
-    return int(np.random.SeedSequence([seed, fold]).generate_state(1)[0])
+def model_seed(seed: int, fold: int, repeat: int = 0) -> int:
+    """`repeat` counts the fold's seeds. With one seed for all folds, a lucky start would pass for a gain."""
+    return int(np.random.SeedSequence([seed, fold]).generate_state(repeat + 1)[repeat])

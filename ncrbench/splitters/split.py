@@ -36,6 +36,8 @@ class Split(Schema):
     """The entry under `split`. A kind of split must define `rows`, or else `divide`."""
 
     needs_times: ClassVar[bool] = False
+    needs_order: ClassVar[bool] = False  # it goes by times if there are any, and else by the file's order
+    keeps_order: ClassVar[bool] = False  # of each user's items, for the models that learn from it
     leaves_out: ClassVar[bool] = False
 
     kind: str
@@ -50,14 +52,43 @@ class Split(Schema):
         return None
 
     @property
+    def doubtful_folds(self) -> range:
+        """The folds to make before a run starts: if these have something to train on and to test, all have."""
+        return range(1)
+
+    @property
+    def trusts_file_order(self) -> bool:
+        """Whether the user has said that the file's order is the true one."""
+        return False
+
+    @property
     def in_words(self) -> str:
         return f"a {self.kind} split"
 
     def objection(self, protocol: Protocol, rating: ResolvedRating, algorithm: ResolvedAlgorithm) -> Misfit | None:
         """Why these cannot be studied under this split, if they cannot. Its place is the config's key at fault."""
+        if algorithm.declared.traits.needs_order and not self.keeps_order:
+            return Misfit(
+                f"{algorithm.label} learns from the order of a user's items, which {self.in_words} would break up. "
+                "Use `split: leave-last-out`, or a temporal split.",
+                "algorithms",
+            )
         return None
 
-    def source(self, dataset: Dataset) -> Ratings:
+    def remarks(self, dataset: Dataset, seed: int) -> list[str]:
+        """Sentences for the findings, on what this split of the dataset lets a model see of the future."""
+        if not dataset.is_dated or self.keeps_order:
+            return []
+        return [
+            "The data has dates, but the folds are random, so models train on the future of what they are tested on. "
+            "To test in time, set `split: {kind: temporal, folds: 5}`."
+        ]
+
+    def tuned_on(self, number: int) -> int:
+        """The fold on whose training data this one's models are tuned."""
+        return number
+
+    def source(self, dataset: Dataset, seed: int) -> Ratings:
         """The rows that it divides."""
         return dataset.whole
 
@@ -71,7 +102,7 @@ class Split(Schema):
         return Holdout(kind="holdout", share=share)
 
     def fold(self, dataset: Dataset, seed: int, number: int) -> Fold:
-        return self.divide(dataset, self.source(dataset), seed, number)
+        return self.divide(dataset, self.source(dataset, seed), seed, number)
 
     def divide(self, dataset: Dataset, source: Ratings, seed: int, number: int) -> Fold:
         """Make a fold of `source`: the dataset's rows or, for tuning, those that another fold trains on."""
@@ -81,13 +112,20 @@ class Split(Schema):
     def inner(self, dataset: Dataset, source: Ratings, seed: int) -> Callable[[float], Fold]:
         return lambda share: self.validation(share).divide(dataset, source, seed, 0)
 
-    def checked_fold(self, train: Ratings, test: Ratings, whole: Ratings, inner: Callable[[float], Fold]) -> Fold:
+    def checked_fold(
+        self,
+        train: Ratings,
+        test: Ratings,
+        whole: Ratings,
+        inner: Callable[[float], Fold],
+        history: Ratings | None = None,
+    ) -> Fold:
         if not len(train) or not len(test):
             raise InputError(
                 f"{self.in_words} leaves nothing to {'test' if len(train) else 'train on'} "
                 f"among {len(whole):,} ratings. Change `split`."
             )
-        return Fold(train, train.take(slice(0)), test, whole, inner, self.leaves_out)
+        return Fold(train, history or train.take(slice(0)), test, whole, inner, self.leaves_out)
 
 
 class Repeated(Split):

@@ -110,6 +110,8 @@ def from_format_1(record: Json, folder: Path) -> Json:
 
 def from_format_2(record: Json, folder: Path) -> Json:
     """Its trials hold each user's sums for every metric, so it needs no folds beside them."""
+    for facts in record["datasets"].values():
+        facts["split_entry"] = {} if facts["given_split"] else record["config"]["split"]
     return record | {"format": 3}
 
 

@@ -47,6 +47,8 @@ class DatasetFacts:
     is_logarithm: bool = False
     credit: Credit | None = None
     sample_of: Population | None = None
+    split_entry: dict[str, Any] = field(default_factory=dict)  # as under `split` in a config; empty for a given one
+    split_remarks: list[str] = field(default_factory=list)
     fold_keys: list[str] = field(default_factory=list)  # under which each fold's truth is stored
 
 

@@ -1,10 +1,7 @@
 """Estimate what a run needs, and choose a number of workers that fits."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
 
 from ncrbench.common.errors import InputError
 from ncrbench.data.dataset import Dataset
@@ -22,26 +19,6 @@ _DATASET, _FOLD = 24, 55  # bytes for each rating, measured
 class Budget:
     workers: int
     peak: float
-
-
-def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
-    """Those of this process's control group, and of each above it: SLURM sets one on the job, and runs a step below."""
-    groups = ["0::/"]
-    with suppress(OSError):
-        groups += (root / "proc/self/cgroup").read_text().splitlines()
-    for _, controllers, group in (line.split(":", 2) for line in groups):
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        mount, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
-        for level in (Path(group.lstrip("/")), *Path(group.lstrip("/")).parents):
-            with suppress(OSError, ValueError):  # "max" is no limit
-                yield int((root / "sys/fs/cgroup" / mount / level / name).read_text())
-
-
-def available_memory() -> float:
-    import psutil
-
-    return min([psutil.virtual_memory().available, *cgroup_limits()])  # in a container, psutil reports the host's
 
 
 def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:

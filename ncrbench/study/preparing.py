@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, NoReturn
 
-from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice
 from ncrbench.common.wording import listed
 from ncrbench.config.loading import Origin, Request
@@ -13,9 +12,7 @@ from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
 from ncrbench.config.schema import Misfit
 from ncrbench.config.study import Engine, Study
 from ncrbench.config.tuning import MOST_CANDIDATES
-from ncrbench.data.builtin.lock import source_named
 from ncrbench.data.dataset import Dataset
-from ncrbench.data.loading import load_datasets
 from ncrbench.metrics.catalogue import DEFAULT_LIST_METRICS, metric_named
 from ncrbench.models.algorithm import Role
 from ncrbench.models.catalogue import DEFAULT_RANKERS
@@ -23,7 +20,8 @@ from ncrbench.protocols import PROTOCOLS
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitters.folds import Folds
 from ncrbench.splitters.split import Split
-from ncrbench.study.resolving import Resolver, placed
+from ncrbench.study.datasets import load_folds
+from ncrbench.study.resolving import Resolver
 
 _IF_RATED = (
     "If the file has ratings, name their column with `columns: {rating: NAME}`; to count rows, set `rating: count`."
@@ -45,42 +43,6 @@ class Prepared:
 
 def _contenders(rows: list[ResolvedAlgorithm]) -> list[ResolvedAlgorithm]:
     return [row for row in rows if row.declared.role is Role.CONTENDER]
-
-
-def time_needed_for(rows: list[ResolvedAlgorithm]) -> str | None:
-    for row in rows:
-        if any(params.needs_times for _, params in row.candidates):
-            return f"the timing setting of {row.label} needs them"
-    return None
-
-
-def load_data(
-    request: Request, needed_for: str | None, progress: Progress, as_written: bool = False
-) -> dict[str, Folds]:
-    """Each dataset, with its split. `needed_for` says what needs times, besides the split."""
-    study, origin = request.study, request.origin
-    for position, spec in enumerate(study.datasets):  # a slip in the last entry should not wait for a download
-        with placed(origin, "datasets", position):
-            if not spec.paths and spec.name not in request.frames:
-                source_named(spec.name)
-            for path in spec.paths if spec.name not in request.frames else ():
-                if not (origin.folder / path.expanduser()).exists():
-                    raise InputError(f"there is no file {origin.folder / path}. Paths are relative to the config.")
-    for_split = f"a {study.split.kind} split needs them" if study.split.needs_times else needed_for
-    folds = {}
-    for spec in study.datasets:
-        frames = request.frames.get(spec.name)
-        why = needed_for if spec.given_folds else for_split
-        options: dict[str, Any] = {"seed": study.seed, "folder": origin.folder, "frames": frames, "progress": progress}
-        for dataset in load_datasets(spec, time_needed_for=why, as_written=as_written, **options):
-            folds[dataset.name] = Folds.of(dataset, study.split, study.seed)
-    return folds
-
-
-def check_folds(origin: Origin, folds: dict[str, Folds]) -> None:
-    for name, of_dataset in folds.items():
-        with placed(origin, "split", about=f"in {name}, "):
-            of_dataset[0]
 
 
 def _check_split(
@@ -152,16 +114,15 @@ def _check_metrics(origin: Origin, study: Study, models: list[ResolvedAlgorithm]
 
 def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
     study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
-    ratings, rows = resolver.ratings(study), resolver.algorithms(study, engine)
-    folds = load_data(request, time_needed_for(rows), progress)
-    datasets = {name: one.dataset for name, one in folds.items()}
-    check_folds(request.origin, folds)
+    ratings = resolver.ratings(study)
+    folds = load_folds(request, resolver.algorithms(study, engine), progress)
+    rows, datasets = resolver.algorithms(study, engine, folds), {name: one.dataset for name, one in folds.items()}
     logs = [name for name, dataset in datasets.items() if dataset.are_interactions]
     study = _with_defaults(study, rows, bool(logs))
     if study.ratings is not request.study.ratings:
         ratings = resolver.ratings(study)
     if study.algorithms is not request.study.algorithms:
-        rows = resolver.algorithms(study, engine)
+        rows = resolver.algorithms(study, engine, folds)
     _check_metrics(request.origin, study, _contenders(rows), logs)
     check_rows(request.origin, ratings, _contenders(rows), datasets.values())
     for one in folds.values():

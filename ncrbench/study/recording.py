@@ -68,6 +68,8 @@ def _dataset_facts(prepared: Prepared, folds: Folds) -> DatasetFacts:
         is_logarithm=dataset.is_logarithm,
         credit=dataset.credit,
         sample_of=dataset.sample_of,
+        split_entry={} if dataset.given else folds.split.model_dump(mode="json", exclude_none=True),
+        split_remarks=folds.split.remarks(dataset, folds.seed),
         fold_keys=[fold_key(prepared.study, folds, number) for number in range(len(folds))],
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -20,6 +20,7 @@ from ncrbench.plugins import declaring
 from ncrbench.plugins.loading import ObjectPlugin, find_plugin
 from ncrbench.rating_methods.catalogue import RATINGS
 from ncrbench.rating_methods.method import RatingMethod
+from ncrbench.splitters.folds import Folds
 
 
 @contextmanager
@@ -39,14 +40,16 @@ class Resolver:
     def __init__(self, origin: Origin, objects: Mapping[str, Any], seed: int) -> None:
         """`objects` has the classes and instances that Python code passed in, by their entries' names."""
         self.origin, self.objects, self.seed = origin, objects, seed
+        self._find = cache(self._find_anew)
+
+    def _find_anew(self, name: str, base: type) -> tuple[declaring.Plugin, Any]:
+        """A plug-in, and its class or instance."""
+        if name in self.objects:
+            return ObjectPlugin.of(self.objects[name]), self.objects[name]
+        return find_plugin(name, self.origin.folder, base)
 
     def _plugin(self, entry: Entry, base: type) -> tuple[declaring.Plugin, Any, Candidates]:
-        plugin: declaring.Plugin
-        if entry.name in self.objects:
-            given = self.objects[entry.name]
-            plugin = ObjectPlugin.of(given)
-        else:
-            plugin, given = find_plugin(entry.name, self.origin.folder, base)
+        plugin, given = self._find(entry.name, base)
         candidates = entry.candidates(self.seed, partial(declaring.takes_whole_numbers, given))
         declaring.check_keywords(given, [params for _, params in candidates])
         return plugin, given, candidates
@@ -76,8 +79,8 @@ class Resolver:
             raise InputError(f"{entry.label} only ranks, so it has no {entry.tune.metric}. Tune it by a list metric.")
         return row
 
-    def imported(self, entry: AlgorithmEntry, files: str, study: Study) -> ResolvedAlgorithm:
-        algorithm = declare_imported(files, self.origin.folder, study)
+    def imported(self, entry: AlgorithmEntry, files: str, study: Study, folds: dict[str, Folds]) -> ResolvedAlgorithm:
+        algorithm = declare_imported(files, self.origin.folder, study, folds)
         return ResolvedAlgorithm(**_names(entry), declared=algorithm, candidates=entry.candidates(self.seed))
 
     def ratings(self, study: Study) -> list[ResolvedRating]:
@@ -87,12 +90,19 @@ class Resolver:
                 rows.append(self.rating(entry))
         return rows
 
-    def algorithms(self, study: Study, engine: Engine) -> list[ResolvedAlgorithm]:
-        """The study's own, then their diagnostics, then the reference rows."""
+    def algorithms(
+        self, study: Study, engine: Engine, folds: dict[str, Folds] | None = None
+    ) -> list[ResolvedAlgorithm]:
+        """The study's own, then their diagnostics, then the reference rows.
+
+        Until the `folds` are known, the models that are read from files are left out.
+        """
         rows, diagnostics = [], []
         for position, entry in enumerate(study.algorithms):
+            if entry.files and not folds:
+                continue
             with placed(self.origin, "algorithms", position):
-                row = self.imported(entry, entry.files, study) if entry.files else self.algorithm(entry)
+                row = self.imported(entry, entry.files, study, folds or {}) if entry.files else self.algorithm(entry)
             for name in entry.diagnostics:
                 label, declared = study.diagnostic_label(entry, name), row.declared.diagnostics[name]
                 diagnostics.append(

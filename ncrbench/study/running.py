@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from ncrbench.common.errors import Failure, InputError
+from ncrbench.common.memory import available_memory
 from ncrbench.common.progress import Progress, notice
 from ncrbench.common.wording import counted
 from ncrbench.evaluate.jobs import Finished, Job, Setup, Trial
 from ncrbench.metrics.catalogue import metric_named
 from ncrbench.metrics.scoring import suffices
 from ncrbench.store.trials import TrialStore
-from ncrbench.study.memory import GB, Budget, available_memory, fit_in_memory
+from ncrbench.study.memory import GB, Budget, fit_in_memory
 from ncrbench.study.planning import list_trials, plan_jobs
 from ncrbench.study.preparing import Prepared
 from ncrbench.trials import Outcome

@@ -129,3 +129,135 @@ def test_a_purchase_that_is_repeated_after_the_cut_is_trained_on_once_and_not_te
 def test_a_split_that_applies_to_no_dataset_is_refused(command):
     done = command("run", write_config(datasets=[{"path": "a.csv", "test_path": "b.csv"}], split={"kind": "holdout"}))
     assert (done.status, "split: every dataset has its test files already" in done.err) == (2, True)
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 30, 90]), st.integers(2, 4))
+def test_windows_cut_the_latest_share_into_parts_and_each_trains_on_all_before_it(seed, days_alike, n):
+    frame = generated(seed)
+    frame["timestamp"] //= 86400 * days_alike
+    latest, largest_tie = rows_of(frame, kind="temporal", share=0.4)[1], frame.timestamp.value_counts().max()
+
+    windows = [rows_of(frame, number, kind="temporal", share=0.4, folds=n) for number in range(n)]
+
+    assert sorted(np.concatenate([test for _, test in windows])) == sorted(latest)
+    for train, test in windows:
+        assert set(train) == set(frame.index[frame.timestamp < frame.timestamp[test].min()])
+        assert abs(len(test) - len(latest) / n) <= largest_tie + 1
+
+
+def test_each_of_several_dates_starts_a_window():
+    frame = generated().head(5).assign(timestamp=[0, 86400, 86401, 172800, 172801])
+    windows = [rows_of(frame, number, kind="temporal", at=["1970-01-02", "1970-01-03"]) for number in range(2)]
+    assert [[rows.tolist() for rows in window] for window in windows] == [[[0], [1, 2]], [[0, 1, 2], [3, 4]]]
+
+
+@pytest.mark.parametrize(
+    ("split", "cause"),
+    [
+        ({"at": ["2003-01-01", "2002-01-01"]}, "in order"),
+        ({"at": ["2002-01-01", "2003-01-01"], "folds": 2}, "starts a window already"),
+        ({"at": ["2002-01-01", "2030-01-01"]}, "nothing to test"),
+        ({"at": 2002}, "write a date"),
+        ({"per_user": 1, "folds": 2}, "same for all users"),
+        ({"share": 0.002, "folds": 50}, "too few for 50 windows"),
+    ],
+)
+def test_windows_that_cannot_be_made_are_refused(split, cause):
+    with pytest.raises(ncrbench.InputError, match=cause):
+        ncrbench.splits(generated(), split={"kind": "temporal", **split})
+
+
+def test_dated_interactions_get_windows_by_default_and_other_data_random_folds():
+    frame = generated()
+    log, two_days = frame.drop(columns="rating"), 10**9 + 86400 * (frame.index // (len(frame) // 10))
+    n_folds = [
+        len(ncrbench.splits(data)) for data in (log, log.assign(timestamp=two_days), log[["user", "item"]], frame)
+    ]
+    assert n_folds[0] == 5 > n_folds[1]
+    assert n_folds[2:] == [10, 10]
+    assert all(fold.train.timestamp.max() < fold.test.timestamp.min() for fold in ncrbench.splits(log))
+
+
+def sequences_of(frame):
+    return frame.groupby("user", sort=False)["item"].agg(list).to_dict()
+
+
+@given(st.integers(0, 1000), st.booleans(), st.booleans())
+def test_leave_last_out_holds_back_each_users_last_two_new_items(seed, refit, is_dated):
+    log = log_with_repeats(seed).head(70).drop(columns="rating").astype({"user": str, "item": str})
+    in_order = log.sort_values("timestamp", kind="stable") if is_dated else log.drop(columns="timestamp")
+    whole = sequences_of(in_order.drop_duplicates(["user", "item"]))
+    tested = {user: items for user, items in whole.items() if len(items) >= 3}
+
+    (fold,) = ncrbench.splits(
+        log if is_dated else in_order, split={"kind": "leave-last-out", "refit": refit, "ties": "file"}
+    )
+
+    early = whole | {user: items[:-2] for user, items in tested.items()}
+    validation = {user: items[-2:-1] for user, items in tested.items()}
+    assert sequences_of(fold.test) == {user: items[-1:] for user, items in tested.items()}
+    assert (sequences_of(fold.tuning_train), sequences_of(fold.validation)) == (early, validation)
+    assert sequences_of(fold.history) == ({} if refit else validation)
+    assert sequences_of(fold.train) == (
+        whole | {user: items[:-1] for user, items in tested.items()} if refit else early
+    )
+
+
+def test_leave_last_out_counts_no_row_that_comes_after_the_item_held_back():
+    log = pd.DataFrame({"user": ["a"] * 6 + ["b"] * 3, "item": list("xxyxzx" + "xxy")})
+    (fold,) = ncrbench.splits(log, dataset={"rating": "count"}, split="leave-last-out")
+    assert fold.train.to_numpy().tolist() == [["a", "x", 2], ["b", "x", 2], ["b", "y", 1]]
+
+
+def test_ties_are_shuffled_by_default_so_that_the_order_of_ids_says_nothing():
+    log = pd.DataFrame([(user, item, 10**9 + 86400 * user) for user in range(200) for item in range(4)])
+    log.columns = ["user", "item", "timestamp"]
+    published, default = (
+        ncrbench.splits(log, split={"kind": "leave-last-out", **ties})[0] for ties in ({"ties": "file"}, {})
+    )
+    assert set(published.test["item"]) == {"3"}
+    assert default.test["item"].value_counts().between(30, 70).tolist() == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("change", "ties", "cause"),
+    [
+        (lambda log: log.drop(columns="timestamp").sort_values("item"), None, "sorted by their ids"),
+        (lambda log: log.assign(timestamp=10**9), None, "times are all equal"),
+        (lambda log: log.drop(columns="timestamp"), "shuffle", "no times to tell which items tie"),
+    ],
+)
+def test_an_order_that_is_in_doubt_is_refused_unless_the_user_vouches_for_it(change, ties, cause):
+    log = change(generated().drop(columns="rating"))
+    with pytest.raises(ncrbench.InputError, match=cause):
+        ncrbench.splits(log, split={"kind": "leave-last-out", **({"ties": ties} if ties else {})})
+    assert len(ncrbench.splits(log, split={"kind": "leave-last-out", "ties": "file"})[0].test)
+
+
+def test_new_users_are_held_out_whole_and_show_a_share_of_their_items():
+    frame = generated(users=200)
+    first, second = ncrbench.splits(frame, split={"kind": "new-users", "share": 0.25, "history": 0.7, "repeats": 2})
+
+    counts, tested = frame.user.value_counts(), first.test.user.value_counts()
+    assert len(tested) == np.ceil(0.25 * len(counts))
+    assert set(first.history.user) == set(tested.index) == set(counts.index) - set(first.train.user)
+    assert tested.to_dict() == (counts[tested.index] * 3 // 10).clip(lower=1).to_dict()
+    assert len(pd.concat([first.train, first.history, first.test]).drop_duplicates(["user", "item"])) == len(frame)
+    assert set(first.test.user) != set(second.test.user)
+    assert (
+        set(first.validation.user)
+        == set(first.tuning_history.user)
+        == set(first.train.user) - set(first.tuning_train.user)
+    )
+
+
+def test_a_given_validation_file_is_only_history_without_refit():
+    frame = generated()
+    for name, part in {"a": frame[:800], "b": frame[800:900], "c": frame[900:]}.items():
+        part.to_csv(f"{name}.csv", index=False)
+    entry = {"path": "a.csv", "validation_path": "b.csv", "test_path": "c.csv"}
+
+    kept_out, refitted = (ncrbench.splits({"datasets": [entry | {"refit": refit}]})[0] for refit in (False, True))
+
+    assert [len(part) for part in (kept_out.train, refitted.train, refitted.history)] == [800, 900, 0]
+    assert len(kept_out.history) == frame[800:900].user.isin(frame[:800].user).sum()

@@ -16,11 +16,11 @@ import pytest
 
 import ncrbench
 from ncrbench.common.locking import scratch_folder
+from ncrbench.common.memory import cgroup_limits
 from ncrbench.store import FORMAT
 from ncrbench.store.folder import RunFolder
 from ncrbench.store.outputs import Outputs
 from ncrbench.store.trials import TrialStore
-from ncrbench.study.memory import cgroup_limits
 from tests.helpers import SMALL, TESTS, computed, generated, write_config
 
 PRIVATE = ("trials", "predictions", "settings.csv", "per_user.csv")

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from ncrbench.common import portable
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import InputError
 from ncrbench.data.ratings import Scale
@@ -32,7 +33,7 @@ class Spread:
         self.levels = self.ordered[self.starts]
 
     def _measured(self, values: Floats) -> Floats:
-        return np.log1p(values) if self.log else values
+        return portable.log1p(values) if self.log else values
 
     def _far_from(self, stray: float, low: float, high: float, remedy: str) -> str:
         return (

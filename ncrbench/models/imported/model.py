@@ -9,7 +9,6 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Ints, Texts, place_in_group
 from ncrbench.common.errors import InputError, TrialError
 from ncrbench.common.wording import counted
-from ncrbench.config.study import Rules
 from ncrbench.data.files.ids import why_unmatched
 from ncrbench.data.files.predictions import PredictionsFile
 from ncrbench.data.ratings import Ratings
@@ -17,7 +16,6 @@ from ncrbench.models.imported import fairness
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction
 from ncrbench.models.top_lists import ListRequest, TopLists
 from ncrbench.native.shortlists import all_rounded
-from ncrbench.splitting import count_folds, dataset_rows
 
 RATED = "listed items were rated in training, and were removed"
 UNTRAINED = "listed items are not in training, and were removed"
@@ -26,12 +24,11 @@ UNTRAINED = "listed items are not in training, and were removed"
 class Imported(Model):
     """`users` and `items` have the dataset's number for each row of the file."""
 
-    def __init__(
-        self, path_of: Callable[[str, int], Path], score_is_estimate: bool, rules: Rules, fitting: Fitting
-    ) -> None:
-        assert fitting.dataset is not None and fitting.fold is not None
-        self.dataset, self.fold, self.rules, self.train = fitting.dataset, fitting.fold, rules, fitting.train
-        self.path, ratings = path_of(self.dataset.name, self.fold), self.dataset.ratings
+    def __init__(self, path_of: Callable[[str, int, int], Path], score_is_estimate: bool, fitting: Fitting) -> None:
+        assert fitting.folds is not None and fitting.fold is not None
+        self.folds, self.fold, self.train, self.known = fitting.folds, fitting.fold, fitting.train, fitting.known.index
+        self.dataset = self.folds.dataset
+        self.path, ratings = path_of(self.dataset.name, self.fold, fitting.repeat), self.dataset.ratings
         self.score_is_estimate = score_is_estimate
         try:
             self.file = PredictionsFile(self.path, score_is_estimate).read(ratings)
@@ -45,22 +42,15 @@ class Imported(Model):
         self.sorted_keys = keys[self.order]
         if n_repeats := int(np.count_nonzero(np.diff(self.sorted_keys) == 0)):
             raise self._fault(f"{counted(n_repeats, 'row')} repeat a user and item. Keep one of each")
-        self.is_trained_on = self._is_among(self.train.index.source)
+        self.is_trained_on = self._is_among(self.known.source)
         if self.is_trained_on.sum() >= fairness.FEWEST_AS_EVIDENCE:
             self._refuse_another_fold()
             self._refuse(fairness.inner_ids(pairs, self.train.index.ratings, ratings))
 
-    def _n_folds(self) -> int:
-        return count_folds(self.dataset, self.rules.split)
-
-    def _parts(self, fold: int) -> tuple[Ratings, Ratings]:
-        """A fold's training and test ratings. They serve only to refuse a file."""
-        train, test = dataset_rows(self.dataset, self.rules.split, self.rules.seed, fold)
-        return self.dataset.ratings.take(train), self.dataset.ratings.take(test)
-
     @cached_property
     def _test(self) -> Ratings:
-        return self._parts(self.fold)[1]
+        """It serves only to refuse a file."""
+        return self.folds[self.fold].test
 
     def _fault(self, cause: str, private: str = "") -> TrialError:
         return TrialError(f"in {'/'.join(self.path.parts[-3:])}, {cause}", private)
@@ -93,8 +83,8 @@ class Imported(Model):
 
     def _refuse_another_fold(self) -> None:
         """That fold's file avoids its training pairs, and so has pairs that this one trains on."""
-        for other in range(self._n_folds()):
-            if other != self.fold and not self._is_among(self._parts(other)[0]).any():
+        for other, fold in enumerate(self.folds):
+            if other != self.fold and not any(self._is_among(part).any() for part in (fold.train, fold.history)):
                 raise self._fault(
                     f"{counted(int(self.is_trained_on.sum()), 'pair')} are training data of fold {self.fold}, and none "
                     f"is of fold {other}: it was made for fold {other}. Check how the files are numbered"
@@ -128,9 +118,9 @@ class Imported(Model):
             keys = [all_rounded(-file.scores)]
         else:
             raise self._fault("there is no `score` or `rank` column, as the first fold's file has")
-        position = np.full(index.size("user") + 1, -1)
+        position = np.full(self.known.size("user") + 1, -1)
         position[request.users] = np.arange(n)
-        owners, items = position[index.user_numbers[self.users]], index.item_numbers[self.items]
+        owners, items = position[self.known.user_numbers[self.users]], index.item_numbers[self.items]
         is_offered = (owners >= 0) & ~np.isnan(keys[0])
         if n_missing := n - len(np.unique(owners[is_offered])):
             raise self._fault(f"{n_missing:,} of the {counted(n, 'user')} who are ranked have no list. List every user")
@@ -164,8 +154,8 @@ class Imported(Model):
         index, test, n_unlisted = self.train.index, self._test, n_unrated - len(rows)
         if 20 * n_unlisted <= n_unrated:
             return
-        owners = position[index.user_numbers[self.users]]
-        can_be_listed = (position[index.user_numbers[test.users]] >= 0) & (index.item_numbers[test.items] >= 0)
+        owners = position[self.known.user_numbers[self.users]]
+        can_be_listed = (position[self.known.user_numbers[test.users]] >= 0) & (index.item_numbers[test.items] >= 0)
         relevant = test.take(can_be_listed & self.dataset.is_relevant(test.values))
         listed = fairness.Listed(owners[rows], self.items[rows], self._is_among(relevant)[rows])
         has_equal_samples = fairness.as_many_others_for_all(owners[is_offered], self._is_among(test)[is_offered])

@@ -13,6 +13,7 @@ from ncrbench.data.files.predictions import PredictionsFile
 from ncrbench.metrics.catalogue import list_length, metric_named
 from ncrbench.metrics.metric import Output
 from ncrbench.models.algorithm import Algorithm, Need, Traits, WithoutRatings
+from ncrbench.splitters.folds import Folds
 
 _BYTES_A_BYTE = 12  # of a file, once it is read and sorted
 
@@ -22,8 +23,9 @@ class _Files:
     folder: Path
     template: str
 
-    def path(self, dataset: str, fold: int) -> Path:
+    def path(self, dataset: str, fold: int, repeat: int = 0) -> Path:
         name = self.template.replace("{dataset}", file_name(dataset)).replace("{fold}", str(fold))
+        name = name.replace("{seed}", str(repeat))
         return self.folder / Path(name).expanduser()
 
     def fingerprint(self, dataset: str, fold: int) -> str:
@@ -39,15 +41,10 @@ def _is_score_an_estimate(file: PredictionsFile, metrics: list[str]) -> bool:
     return not length or file.fewest_rows_of_a_user < length
 
 
-def declare_imported(template: str, folder: Path, study: Study) -> Algorithm:
+def declare_imported(template: str, folder: Path, study: Study, folds: dict[str, Folds]) -> Algorithm:
     """The first fold's file says what the model gives."""
     files = _Files(folder, template)
-    places = [
-        (name, fold)
-        for spec in study.datasets
-        for name in spec.names
-        for fold in range(len(spec.given_folds) or study.split.n_folds)
-    ]
+    places = [(name, number) for name, of_dataset in folds.items() for number in range(len(of_dataset))]
     paths = [files.path(*place) for place in places]
     if len(set(paths)) < len(paths):
         raise InputError(
@@ -65,9 +62,9 @@ def declare_imported(template: str, folder: Path, study: Study) -> Algorithm:
         first = PredictionsFile(paths[0], score_is_estimate)
     return Algorithm(
         WithoutRatings,
-        partial(Lazy(__package__, "Imported"), files.path, score_is_estimate, study.rules),
+        partial(Lazy(__package__, "Imported"), files.path, score_is_estimate),
         lambda params, shape: need,
         first.gives,
-        traits=Traits(takes_interactions=True),
+        traits=Traits(takes_interactions=True, scores_rows=True, reads_history=True),
         file_digest=cache(files.fingerprint),
     )

@@ -37,9 +37,10 @@ class RandomOrder(Model):
     """Each user gets an order of their own, which is the same in every fold."""
 
     def __init__(self, fitting: Fitting) -> None:
-        ratings, self.seed = fitting.train.index.ratings, fitting.study_seed
-        self.users, self.items = id_hashes(ratings.user_ids, self.seed), id_hashes(ratings.item_ids, self.seed)
-        self.n_items = ratings.n_items
+        self.seed = fitting.folds.seed if fitting.folds else 0
+        self.users = id_hashes(fitting.known.index.ratings.user_ids, self.seed)
+        self.items = id_hashes(fitting.train.index.ratings.item_ids, self.seed)
+        self.n_items = len(self.items)
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
         return [Prediction(np.random.RandomState(self.seed).random_sample(len(pairs.users)), pairs.items < 0)]

@@ -7,6 +7,7 @@ import copy
 import random
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -18,7 +19,26 @@ from ncrbench.common.surprise_import import surprise
 from ncrbench.models.algorithm import Stock
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction, RowModel
 from ncrbench.models.trainset import THOUSAND, Side, Trainset
-from ncrbench.plugins.signatures import construct
+from ncrbench.plugins.signatures import construct, only_ranks
+
+
+class _Trainset(surprise.Trainset):
+    """Surprise's, with the same ratings in two more forms."""
+
+    _columns: dict[str, Any]  # by the names that `table` gives them
+
+    @cached_property
+    def matrix(self) -> Any:
+        from scipy.sparse import csr_matrix
+
+        users, items, ratings, _ = self._columns.values()
+        return csr_matrix((ratings, (users, items)), shape=(self.n_users, self.n_items))
+
+    @cached_property
+    def table(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(self._columns)
 
 
 def to_surprise(train: Trainset, user_ids: Texts, item_ids: Texts) -> Any:
@@ -30,9 +50,14 @@ def to_surprise(train: Trainset, user_ids: Texts, item_ids: Texts) -> Any:
         return defaultdict(list, {x: entries[start:stop] for x, (start, stop) in enumerate(pairwise(starts.tolist()))})
 
     users, items = ({name: number for number, name in enumerate(ids)} for ids in (user_ids, item_ids))
-    return surprise.Trainset(
+    trainset = _Trainset(
         lists("user"), lists("item"), len(users), len(items), len(train.values), train.scale, users, items
     )
+    ratings, rows = train.index.ratings, train.index.in_order()
+    times = np.full(len(rows), np.nan) if ratings.times is None else ratings.times
+    columns = {"user": ratings.users, "item": ratings.items, "rating": train.values, "time": times}
+    trainset._columns = {name: column[rows] for name, column in columns.items()}
+    return trainset
 
 
 class _Fitted:
@@ -49,6 +74,9 @@ class _Fitted:
             other = make()
             other.fit(to_surprise(train.for_similarities(), self.user_ids, self.item_ids))
             self.algo.sim = other.sim
+        self.known, has_history = fitting.known.index, fitting.known is not fitting.train
+        self.by_history = hasattr(self.algo, "score_history") and (has_history or not hasattr(self.algo, "score_items"))
+        self.scores_rows = self.by_history or hasattr(self.algo, "score_items")
 
     def as_given(self, user_ids: Texts, item_ids: Texts) -> tuple[Texts, Texts]:
         """The ids in the types that the user's Surprise dataset had, such as integers."""
@@ -56,13 +84,21 @@ class _Fitted:
             return user_ids, item_ids
         return texts(map(self.raw_ids[0].get, user_ids)), texts(map(self.raw_ids[1].get, item_ids))
 
+    def _row(self, user: int) -> Any:
+        if not self.by_history:
+            return self.algo.score_items(user)
+        starts, items, _ = self.known.sequences()
+        history = items[starts[user] : starts[user + 1]].astype(np.int64)
+        return self.algo.score_history(history[history < len(self.item_ids)])
+
     def rows(self, users: Ints) -> Floats:
-        """The plug-in's `score_items` for each user: (users, training items)."""
-        rows = [np.asarray(self.algo.score_items(user), dtype=np.float64) for user in users.tolist()]
+        """The plug-in's scores for each user: (users, training items)."""
+        method = "score_history()" if self.by_history else "score_items()"
+        rows = [np.asarray(self._row(user), dtype=np.float64).ravel() for user in users.tolist()]
         if any(row.shape != (len(self.item_ids),) for row in rows):
-            raise TrialError(f"score_items() must give one score for each of the {len(self.item_ids):,} training items")
+            raise TrialError(f"{method} must give one score for each of the {len(self.item_ids):,} training items")
         if not all((row < np.inf).all() for row in rows):
-            raise TrialError("score_items() gave NaN or +inf. Give each item a number, or -inf to rule it out")
+            raise TrialError(f"{method} gave NaN or +inf. Give each item a number, or -inf to rule it out")
         # Lists take only finite scores, so an item that is ruled out gets the lowest of all.
         return np.maximum(rows, -1e100)
 
@@ -88,7 +124,7 @@ class _ByPairs(Model):
         return [Prediction(scores / self.unit, fallback)]
 
     def score_users(self, users: Ints) -> list[Floats]:
-        return [self.fitted.rows(users)] if hasattr(self.fitted.algo, "score_items") else super().score_users(users)
+        return [self.fitted.rows(users)] if self.fitted.scores_rows else super().score_users(users)
 
 
 class _ByRows(RowModel):
@@ -119,7 +155,6 @@ def fit_plugin(load: Callable[[], Any], fitting: Fitting) -> Model:
         return algo
 
     fitted = _Fitted(make, fitting, fitting.train)
-    ranks_only = getattr(fitted.algo, "ranks_only", False)
-    if hasattr(fitted.algo, "score_items") and (ranks_only or not hasattr(fitted.algo, "estimate")):
-        return _ByRows(fitted, 0.0 if ranks_only else fitting.train.mean)
+    if fitted.scores_rows and (only_ranks(fitted.algo) or not hasattr(fitted.algo, "estimate")):
+        return _ByRows(fitted, 0.0 if only_ranks(fitted.algo) else fitting.train.mean)
     return _ByPairs(fitted)
