@@ -2,17 +2,19 @@
 
 import ctypes
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from ncrbench.common.arrays import Floats
 
-_lock, _limit, _holders = threading.Lock(), ExitStack(), [0]
+_lock = threading.Lock()
+_holders: list[Any] = []  # the process's limit, once for each thread that wants it
 
 
 @cache
@@ -22,20 +24,33 @@ def _libraries() -> Any:
     return ThreadpoolController()
 
 
+def _in_another_thread(change: Callable[[], Any]) -> Any:
+    """Change only those limits that the whole process shares."""
+    if hasattr(OpenBLASController, "clear_controlling_thread"):
+        # Since 3.8, threadpoolctl ignores every thread but the first that limited OpenBLAS, which may be the caller's.
+        OpenBLASController.clear_controlling_thread(force=True)
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(change).result()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it lasts until the last thread that wants it is done."""
+    """Hold BLAS to one thread for the calling thread, and restore its limits afterwards.
+
+    Some libraries have one limit for the process, which must last until the last thread that wants it is done.
+    Others have one for each thread. macOS's Accelerate has none that threadpoolctl can set.
+    """
+    limit = partial(_libraries().limit, limits=1, user_api="blas")
     with _lock:
-        if not _holders[0]:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-        _holders[0] += 1
+        _holders.append(_holders[0] if _holders else _in_another_thread(limit))
     try:
-        yield
+        with limit():
+            yield
     finally:
         with _lock:
-            _holders[0] -= 1
-            if not _holders[0]:
-                _limit.close()
+            shared = _holders.pop()
+            if not _holders:
+                _in_another_thread(shared.restore_original_limits)
 
 
 def invert_lower(matrix: Floats) -> None:
