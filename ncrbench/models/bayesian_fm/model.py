@@ -8,11 +8,10 @@ import numpy as np
 import scipy.sparse
 
 from ncrbench.common.arrays import Floats
+from ncrbench.models.bayesian_fm.spec import kept_samples
 from ncrbench.models.factors.model import FactorModel
 from ncrbench.models.model import Fitting
 from ncrbench.models.trainset import OTHER, Side, Trainset
-
-_MOST_FACTOR_VALUES = 1 << 26  # on large data, fewer samples are kept
 
 
 def _features(train: Trainset, side: Side) -> Any:
@@ -45,7 +44,6 @@ def sample_fm(fitting: Fitting) -> tuple[Any, list[Any]]:
     n_users, n_items = index.size("user"), index.size("item")
     features = [_features(train, "user"), _features(train, "item")]
     blocks = [myfm.RelationBlock(index.codes(side), one) for side, one in zip(sides, features, strict=True)]  # type: ignore[arg-type]
-    affordable = _MOST_FACTOR_VALUES // ((n_users + n_items) * params.rank)
     regressor = myfm.MyFMRegressor(rank=params.rank, random_seed=fitting.seed % 2**31)
     with contextlib.redirect_stderr(io.StringIO()):  # its progress bar has no switch
         regressor.fit(
@@ -53,7 +51,7 @@ def sample_fm(fitting: Fitting) -> tuple[Any, list[Any]]:
             train.values,
             X_rel=blocks,
             n_iter=params.n_iter,
-            n_kept_samples=max(min(params.n_iter - 5, affordable), 5),
+            n_kept_samples=kept_samples(params, n_users + n_items),
             group_shapes=[n_users, n_items, n_items, n_users],
         )
     return regressor, features
@@ -68,6 +66,6 @@ def fit_bayesian_fm(fitting: Fitting) -> FactorModel:
     # Centre both sides, so that an unknown user or item counts as an average one.
     mean_p, mean_q = p.mean(axis=0), q.mean(axis=0)
     p, q = p - mean_p, q - mean_q
-    bu, bi = bu + p @ mean_q, bi + q @ mean_p
-    mean = np.mean([sample.w0 for sample in samples]) + mean_p @ mean_q + bu.mean() + bi.mean()
+    bu, bi = bu + (p * mean_q).sum(1), bi + (q * mean_p).sum(1)  # `@` would round differently by processor
+    mean = np.mean([sample.w0 for sample in samples]) + (mean_p * mean_q).sum() + bu.mean() + bi.mean()
     return FactorModel(float(mean), bu - bu.mean(), bi - bi.mean(), np.ascontiguousarray(p), np.ascontiguousarray(q))

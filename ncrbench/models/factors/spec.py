@@ -47,7 +47,7 @@ class SVDpp(GradientDescent):
 
 
 def factor_memory(params: Any, shape: Shape) -> Need:
-    return Need(40 * (params.n_factors + 8) * (shape.users + shape.items))
+    return Need(40 * (params.n_factors + 8) * (shape.users + shape.items) + 16 * shape.ratings, "fewer factors")
 
 
 def _descent(params: type[GradientDescent], fit: str) -> Algorithm:

@@ -20,7 +20,10 @@ class IALS(Ranker):
 
 
 def _memory(params: IALS, shape: Shape) -> Need:
-    return Need(BYTES_A_POSITIVE * shape.ratings + 16 * (params.n_factors + 8) * (shape.users + shape.items))
+    width = params.n_factors + 8
+    of_rotation = 56 * width**2  # the Gram matrix, its eigenvectors, and LAPACK's working space
+    of_factors = 16 * width * (shape.users + shape.items)
+    return Need(BYTES_A_POSITIVE * shape.ratings + of_factors + of_rotation, "fewer factors")
 
 
 ALGORITHMS = {

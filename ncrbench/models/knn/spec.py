@@ -40,7 +40,7 @@ class KNNBaseline(KNN):
 
 def _memory(params: KNN, shape: Shape) -> Need:
     n = shape.users if params.sim_options.user_based else shape.items
-    return Need(1500 * (shape.users + shape.items) + 32 * shape.ratings + (4 * n**2 if n <= MOST_HELD_ROWS else 0))
+    return Need(1500 * (shape.users + shape.items) + 56 * shape.ratings + (4 * n**2 if n <= MOST_HELD_ROWS else 0))
 
 
 def _is_plain_ps_cf(params: KNN) -> bool:

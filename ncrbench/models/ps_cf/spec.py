@@ -70,7 +70,9 @@ class PersonalizedKNN(AlgorithmParameters):
 
 
 def _memory(params: PersonalizedKNN, shape: Shape) -> Need:
-    return Need((60 + 16 * len(params.values("timing"))) * shape.ratings + 2800 * shape.users + 1000 * shape.items)
+    of_rating, of_user = 60 + 16 * len(params.values("timing")), 2800 + 5 * params.validation_items
+    of_combinations = 400 * MOST_COMBINATIONS  # at most
+    return Need(of_rating * shape.ratings + of_user * shape.users + 1000 * shape.items + of_combinations)
 
 
 def _ps_cf(fit: Lazy, **more: Any) -> Algorithm:

@@ -1,0 +1,72 @@
+"""Each model's estimate of its memory follows the parameters, and the shapes of data, that make it grow."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ncrbench.models.algorithm import Shape
+from ncrbench.models.model import Pairs
+from tests.helpers import as_trainset, fitting, recipe, write_config
+
+KNNS = ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"]
+TIMED = {"personalize": ["timing"], "candidates": {"timing": [step / 100 for step in range(200)]}}
+COMBINED = {"choose": "blend", "personalize": ["significance"], "candidates": {"significance": [*range(1, 20_001)]}}
+
+
+def frame_of(shape):
+    random, rows = np.random.RandomState(0), np.arange(shape.ratings)
+    frame = pd.DataFrame({"user": rows % shape.users, "item": random.permutation(rows) % shape.items})
+    frame = frame.drop_duplicates()
+    return frame.assign(rating=random.randint(1, 6, len(frame)), timestamp=random.randint(10**8, size=len(frame)))
+
+
+def peak_of(recipes, frame):
+    """Of a fit and a few answers, as Python's allocator sees it."""
+    train, pairs = as_trainset(frame), Pairs(np.arange(8), np.arange(8))
+    for _ in range(2):  # the first pass compiles, and groups the ratings, which a fold does once for all models
+        tracemalloc.start()
+        recipes[0][0].fit(fitting(train, *recipes)).predict(pairs)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    return peak
+
+
+@pytest.mark.parametrize(
+    ("names", "params", "shape"),
+    [
+        (["CoClustering"], {"n_cltr_u": 1000, "n_cltr_i": 700, "n_epochs": 2}, Shape(50, 50, 500)),
+        (["CoClustering"], {"n_epochs": 1}, Shape(1000, 1000, 200_000)),
+        (["iALS"], {"n_factors": 512, "n_epochs": 1}, Shape(20, 20, 100)),
+        (["SVDpp"], {"n_factors": 1000, "n_epochs": 1}, Shape(20, 1000, 2000)),
+        (["SVD"], {"n_epochs": 1}, Shape(300, 300, 200_000)),
+        (["NMF"], {"n_factors": 1000, "n_epochs": 1}, Shape(500, 500, 2000)),
+        (KNNS, {"k": 10**6, "sim_options": {"name": "pearson_baseline"}}, Shape(1000, 1000, 400_000)),
+        (["SlopeOne"], {}, Shape(1000, 1000, 200_000)),
+        (["PersonalizedKNN"], {"validation_items": 1000}, Shape(3000, 1000, 3000)),
+        (["PersonalizedKNN"], TIMED, Shape(100, 300, 10_000)),
+        (["PersonalizedKNN"], COMBINED, Shape(10, 10, 50)),
+        (["ItemKNN"], {"k": 10**6}, Shape(50, 800, 10_000)),
+        (["RP3beta"], {"k": 600}, Shape(50, 800, 10_000)),
+        (["EASE"], {}, Shape(1000, 1000, 20_000)),
+    ],
+)
+def test_the_estimate_covers_the_peak(names, params, shape):
+    recipes, frame = [recipe(name, **params) for name in names], frame_of(shape)
+    need = recipes[0][0].memory(recipes[0][1], shape._replace(ratings=len(frame)))
+    assert peak_of(recipes, frame) <= need.bytes + need.own
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "remedy"),
+    [
+        ("CoClustering", {"n_cltr_u": 5000, "n_cltr_i": 5000}, "fewer clusters"),
+        ("iALS", {"n_factors": 4000}, "fewer factors"),
+    ],
+)
+def test_a_model_too_large_for_the_memory_is_refused_with_the_remedy(command, ratings_csv, name, params, remedy):
+    study = write_config(algorithms=[{"name": name, "params": params}], ratings=["original"])
+    finished = command("run", study, "--memory", 1)
+    assert finished.status != 0
+    assert remedy in finished.err
