@@ -7,17 +7,15 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.errors import TrialError
-from ncrbench.common.linear_algebra import invert_lower, one_blas_thread
+from ncrbench.common.linear_algebra import invert_lower
 from ncrbench.common.threads import in_threads
 from ncrbench.models.ease import kernels
-from ncrbench.models.ease.spec import MOST_DECOMPOSED
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction, RowModel
 from ncrbench.models.positives import Positives, positives
 from ncrbench.models.top_lists import Block, ListRequest, TopLists, in_whole_vectors
 from ncrbench.native.simd import LANES, aligned_empty, aligned_zeros
 from ncrbench.native.sparse import Rows
 
-_DECOMPOSITION = 7  # times the cost of an inverse, measured
 _BLOCK_SCORES = 1 << 21  # each block reads the whole matrix, so they are large
 _USERS_A_STRIP = 1 << 14
 
@@ -41,6 +39,8 @@ def _gram(x: Positives) -> Floats:
 
 
 class _OverItems(RowModel):
+    """For data with no more items than users: it keeps B."""
+
     block_scores = _BLOCK_SCORES
 
     def __init__(self, x: Positives, inverse: Floats, threads: int) -> None:
@@ -62,7 +62,10 @@ class _OverItems(RowModel):
 
 
 class _OverUsers(RowModel):
-    """With K = (XXᵀ + reg·I)⁻¹, X·P is K·X, and diag(P) is (1 - diag(Xᵀ·K·X)) / reg."""
+    """For data with fewer users than items: it keeps K = (XXᵀ + reg·I)⁻¹.
+
+    Then X·P is K·X, and diag(P) is (1 - diag(Xᵀ·K·X)) / reg.
+    """
 
     def __init__(self, x: Positives, inverse: Floats, reg: float, threads: int) -> None:
         self.x, self.n_items, self.threads, self.inverse = x, x.n_items, threads, inverse
@@ -90,7 +93,7 @@ class _OverUsers(RowModel):
 
 
 def _invert(x: Positives, gram: Floats) -> None:
-    """In place. In sparse data many rows share nothing with any other, and the cubic work can do without them."""
+    """Invert `gram` in place. Rows that are zero off the diagonal, as many are in sparse data, skip LAPACK."""
     columns, diagonal = _smaller_side(x)[1], gram.diagonal().copy()
     counts = np.diff(columns.starts)
     is_linked = np.bincount(columns.others, np.repeat(counts > 1, counts), len(gram)) > 0
@@ -109,7 +112,7 @@ def _invert(x: Positives, gram: Floats) -> None:
 
 
 def _solved(x: Positives, gram: Floats, reg: float, threads: int) -> RowModel:
-    """It uses `gram` up."""
+    """The model for one `reg`. Its matrix takes the place of `gram`."""
     np.fill_diagonal(gram, gram.diagonal() + reg)
     try:
         _invert(x, gram)
@@ -119,25 +122,8 @@ def _solved(x: Positives, gram: Floats, reg: float, threads: int) -> RowModel:
     return _OverItems(x, gram, threads) if x.n_items <= x.n_users else _OverUsers(x, gram, reg, threads)
 
 
-class _Decomposed(Model):
-    """With XᵀX = V·Λ·Vᵀ, P is V·(Λ + reg)⁻¹·Vᵀ for every `reg`. It gives lists only."""
-
-    def __init__(self, x: Positives, gram: Floats, regs: list[float], threads: int) -> None:
-        self.x, self.n_items, self.n_variants, self.threads = x, x.n_items, len(regs), threads
-        self.block_scores, self.vectors = _BLOCK_SCORES * 2 // len(regs), aligned_zeros(*gram.shape)
-        values, vectors = np.linalg.eigh(gram[:, : x.n_items])
-        self.vectors[:, : x.n_items] = vectors
-        self.inverses = 1 / (np.maximum(values, 0) + np.array(regs)[:, None])
-        self.diagonals = self.inverses @ np.square(vectors).T
-
-    def score_users(self, users: Ints) -> list[Floats]:
-        n, rotated = self.n_items, _times(self.x.by_user, users, self.vectors)
-        scores = (self.inverses[:, None] * rotated[:, :n]).reshape(-1, n) @ self.vectors[:, :n].T
-        return list(scores.reshape(self.n_variants, -1, n) / -self.diagonals[:, None])
-
-
 class _Candidates(Model):
-    """Several values of `reg`, for tuning. They share the product of X, and its eigenvectors where that is quicker."""
+    """Several values of `reg`, for tuning. They share the Gram matrix."""
 
     def __init__(self, x: Positives, regs: list[float], threads: int) -> None:
         self.x, self.gram, self.regs, self.threads = x, _gram(x), regs, threads
@@ -150,11 +136,6 @@ class _Candidates(Model):
         return [self._solved(reg).predict(pairs)[0] for reg in self.regs]
 
     def top_lists(self, request: ListRequest) -> list[TopLists | None]:
-        n, n_regs = self.n_items, len(self.regs)
-        # An inverse takes n³ operations, and scoring a user from the eigenvectors 2n².
-        if n <= min(self.x.n_users, MOST_DECOMPOSED) and _DECOMPOSITION + n_regs * 2 * len(request.users) / n < n_regs:
-            with one_blas_thread():
-                return _Decomposed(self.x, self.gram, self.regs, self.threads).top_lists(request)
         return [self._solved(reg).top_lists(request)[0] for reg in self.regs]
 
 

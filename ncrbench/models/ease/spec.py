@@ -5,8 +5,6 @@ from ncrbench.config.tuning import SearchSpace
 from ncrbench.models.algorithm import Need, Shape, Sharing
 from ncrbench.models.feedback import BYTES_A_POSITIVE, Positive, Ranker, ranker
 
-MOST_DECOMPOSED = 6000  # items; the eigenvectors take five times the memory of the inverse
-
 
 class EASE(Ranker):
     reg: Positive = 250.0
@@ -20,7 +18,7 @@ def _memory(params: EASE, shape: Shape) -> Need:
 
 def _memory_of_variants(params: EASE, shape: Shape) -> Need:
     n, (alone, instead, _) = min(shape.users, shape.items), _memory(params, shape)
-    return Need(alone + 8 * n**2 * (5 if shape.items <= min(shape.users, MOST_DECOMPOSED) else 1) + 100e6, instead)
+    return Need(alone + 8 * n**2, instead)
 
 
 ALGORITHMS = {
