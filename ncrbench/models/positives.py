@@ -48,5 +48,6 @@ def profiles(fitting: Fitting, x: Positives) -> Rows:
 
 
 def row_sums(rows: Rows, power: int = 1) -> Floats:
+    """Each row's sum (n_rows,) of its values, or with `power` 2 of their squares."""
     sums = np.add.reduceat(np.append(rows.values**power, 0.0), rows.starts[:-1].astype(np.int64))
     return np.where(np.diff(rows.starts) > 0, sums, 0.0)

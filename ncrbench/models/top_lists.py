@@ -34,6 +34,7 @@ class Block(NamedTuple):
 
 
 def in_whole_vectors(n: int) -> int:
+    """Round up to a multiple of `LANES`."""
     return -(-n // LANES) * LANES
 
 
@@ -46,7 +47,7 @@ def _padded(scores: Floats) -> Floats:
 
 
 def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListRequest) -> list[TopLists | None]:
-    """Each user's blocks must come in the order of their items."""
+    """Each variant's lists, or None for one with a score that is not finite. A user's blocks come in item order."""
     users, starts, tie_ranks = request.users, request.rated.starts, request.tie_ranks.astype(np.uint32)
     lengths = np.full(len(users), request.length)
     lists = [shortlists.new_shortlists(lengths, request.on_rating_scale) for _ in range(n_variants)]

@@ -38,6 +38,7 @@ class Shortlists(NamedTuple):
 
 
 def new_shortlists(lengths: Ints, on_rating_scale: bool = False) -> Shortlists:
+    """Empty lists, one for each of `lengths` (n_lists,)."""
     n, room = len(lengths), 2 * int(lengths.max(initial=0)) + _SPARE
     floors, last_scores = np.full(n + LANES, -HIGHEST), np.full(n, np.nan)
     standing = Standing(lengths.astype(np.int64), np.zeros(n, np.int64), floors, last_scores, np.zeros(n, np.uint32))
@@ -66,7 +67,7 @@ def all_rounded(scores: Floats, on_rating_scale: bool = False) -> Floats:
 
 @part(forceinline=True)
 def raise_floor(lists: Shortlists, row: int, score: float) -> None:
-    """To just below all that would round to this score."""
+    """Raise a list's floor to just below every value that would round to this score."""
     floor = score - (abs(score) * 2.0**-35 + (1e-9 if lists.on_rating_scale else 0.0))
     if floor > lists.standing.floors[row]:
         lists.standing.floors[row] = floor
@@ -139,13 +140,14 @@ def is_beaten(standing: Standing, row: int, score: float, tie_rank: int) -> bool
 
 @part(forceinline=True)
 def offer(lists: Shortlists, row: int, score: float, tie_rank: int) -> None:
+    """Add a candidate to a list, unless it is already known to be too low."""
     standing, score = lists.standing, rounded(score, lists.on_rating_scale)
     if score < standing.floors[row] or is_beaten(standing, row, score, tie_rank):
         return
     at = np.uint64(standing.counts[row])
     lists.scores[row, at], lists.tie_ranks[row, at] = score, tie_rank
     standing.counts[row] = at + ONE
-    # Too many lists grow at once for the processor to follow.
+    # Many lists grow at once, so the processor cannot guess which memory is needed next.
     ahead = min(at + _AHEAD, np.uint64(lists.tie_ranks.shape[1] - 1))
     prefetch(lists.scores[row], ahead)
     prefetch(lists.tie_ranks[row], ahead)

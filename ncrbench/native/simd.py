@@ -1,7 +1,8 @@
-"""Vectors that stay in registers. LLVM splits them to suit the processor, so they run anywhere.
+"""Vectors of numbers for kernels, which stay in the processor's registers.
 
-numba vectorises a loop over an array, but keeps no vector from one pass of an outer loop to the next.
-Arithmetic here is rounded exactly as it is for single numbers; only `multiply_add` and `total` are not.
+numba can vectorise a loop over an array, but writes each vector back to memory between the passes of an outer loop.
+LLVM splits these vectors to suit the processor, and their results have the same bits on all. The exception is
+`multiply_add`, which rounds once, but twice on an old processor without fused multiply-add (FMA).
 """
 
 import math
@@ -15,6 +16,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from ncrbench.native.compiling import part
 
 WIDTH = 8  # doubles in a cache line, and in the widest registers
 LANES = 32  # users or items that a kernel takes side by side
@@ -98,6 +101,7 @@ def zero_vector(_: Any, width: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    """The reverse of `load`."""
     _require_contiguous(array)
     if array.dtype != vector.element or not array.mutable:
         raise TypingError(f"a {vector} cannot be stored in {array}")
@@ -110,7 +114,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Start to bring the cache line at a flat position near."""
+    """Start to fetch the value at flat position `at` into the processor's cache."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _address(context, builder, signature.args, args, Vector(array.dtype, 1))
@@ -125,7 +129,6 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 @intrinsic
 def like(_: Any, vector: Any, value: Any) -> Any:
     """A vector of the same kind, with one value in every lane."""
-
     return vector(vector, value), lambda context, builder, _, args: _spread(context, builder, vector, args[1], value)
 
 
@@ -153,15 +156,15 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, other), lambda _, builder, __, args: builder.select(*args)
 
 
-def _call(builder: Any, name: str, result: Any, args: Any, **options: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in args])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{args[-1].type.count}f64")
-    return builder.call(function, args, **options)
-
-
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    return a(a, b, c), lambda _, builder, __, args: _call(builder, "fmuladd", args[0].type, args)
+    """a · b + c, for three vectors of doubles."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{a.width}f64"), args)
+
+    return a(a, b, c), build
 
 
 @intrinsic
@@ -179,11 +182,29 @@ def widened(_: Any, numbers: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector's values, in a fixed order: its halves are added until one value is left."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = ir.Constant(ir.DoubleType(), -0.0)
-        return _call(builder, "vector.reduce.fadd", start.type, [start, args[0]], fastmath=["reassoc"])
+        sums = args[0]
+        while (half := sums.type.count // 2) > 0:
+            places = (ir.Constant(ir.VectorType(cgutils.int32_t, half), [*range(at, at + half)]) for at in (0, half))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, one) for one in places))
+        return builder.extract_element(sums, cgutils.int32_t(0))
 
     return types.float64(vector), build
+
+
+@part(forceinline=True)
+def dot(a: Any, b: Any) -> float:
+    """The dot product of two contiguous arrays (n,), summed in a fixed order."""
+    in_vectors = len(a) // WIDTH * WIDTH
+    sums = other_sums = zero_vector(WIDTH)  # they take turns, so that no addition waits for the one before
+    for at in range(0, in_vectors, WIDTH):
+        sums, other_sums = other_sums, sums + load(a, at, WIDTH) * load(b, at, WIDTH)
+    result = total(sums + other_sums)
+    for at in range(in_vectors, len(a)):
+        result += a[at] * b[at]
+    return result
 
 
 def _spread(context: Any, builder: Any, kind: Vector, value: Any, of_type: Any) -> Any:
@@ -215,14 +236,8 @@ def _define(operation: Callable[..., Any], instruction: str, compares: bool = Fa
         return builder.icmp_unsigned(instruction, a, b) if compares else getattr(builder, instruction)(a, b)
 
 
-for _operation, _instruction in {
-    "add": "add",
-    "sub": "sub",
-    "mul": "mul",
-    "truediv": "div",
-    "and_": "and_",
-    "or_": "or_",
-}.items():
-    _define(getattr(operator, _operation), _instruction)
+for _operation in ("add", "sub", "mul", "and_", "or_"):
+    _define(getattr(operator, _operation), _operation)
+_define(operator.truediv, "div")
 for _operation, _instruction in {"eq": "==", "gt": ">", "ge": ">="}.items():
     _define(getattr(operator, _operation), _instruction, compares=True)

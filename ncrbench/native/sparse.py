@@ -20,7 +20,7 @@ class Rows(NamedTuple):
 
 @kernel()
 def _group(groups: Ints, starts: Ints, order: Ints) -> None:
-    """`starts` has one entry too many, as each is moved on to the next group's while the rows are dealt out."""
+    """A counting sort. Group g's start is put at `starts[g + 1]`, and moves up to its end as its rows are placed."""
     for group in groups:
         starts[group + 2] += 1
     for group in range(2, len(starts)):

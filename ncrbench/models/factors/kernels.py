@@ -1,4 +1,7 @@
-"""Fit biases and factors as Surprise does: the same updates, in the same order."""
+"""Fit biases and factors as Surprise does: the same updates, in the same order.
+
+Rows of factors are padded with zeros to a `width` of whole vectors. Sums have a fixed order, whatever the processor.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,11 +11,21 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
-from ncrbench.native.simd import LANES, WIDTH, like, load, multiply_add, on_stack, prefetch, store, total, zero_vector
+from ncrbench.native.simd import (
+    LANES,
+    WIDTH,
+    dot,
+    like,
+    load,
+    multiply_add,
+    on_stack,
+    prefetch,
+    store,
+    total,
+    zero_vector,
+)
 from ncrbench.native.sparse import Rows
 
-# A dot product may be reordered, as no tie depends on it. NaN must still spread, so not full fastmath.
-_REORDER = {"reassoc", "contract"}
 _AHEAD = np.uint64(4)  # ratings, for an item's factors to arrive from memory
 
 
@@ -38,7 +51,7 @@ def refit_biases(rows: Rows, mean: float, regulariser: float, own: Floats, other
 
 @kernel()
 def descend_biases(by_user: Rows, mean: float, rate: float, regulariser: float, bu: Floats, bi: Floats) -> None:
-    """One epoch of gradient descent on the biases alone. Similarities use them, so nothing is reordered."""
+    """One epoch of gradient descent on the biases alone."""
     for user in range(len(bu)):
         for at in range(by_user.starts[user], by_user.starts[user + 1]):
             item = by_user.others[at]
@@ -51,7 +64,7 @@ def descend_biases(by_user: Rows, mean: float, rate: float, regulariser: float, 
 def svd_kernel(width: int) -> Callable[..., None]:
     """There is one for each padded number of factors, so that a user's stay in registers."""
 
-    @kernel(width, fastmath=_REORDER)
+    @kernel(width)
     def descend_svd(
         by_user: Rows, n_epochs: int, mean: float, rate: Rates, reg: Rates, bu: Floats, bi: Floats, p: Floats, q: Floats
     ) -> None:
@@ -66,18 +79,16 @@ def svd_kernel(width: int) -> Callable[..., None]:
         for turn in range(n_epochs * len(bu)):
             user = turn % len(bu)
             first, last = np.uint64(starts[user]), np.uint64(starts[user + 1] - 1)
-            bias, dot = bu[user], 0.0
-            for f in range(np.uint64(p.shape[1])):
-                dot += p[user, f] * q[items[first], f]
+            bias, product = bu[user], dot(p[user], q[items[first]])
             for f in range(0, width, WIDTH):
                 store(own, f, load(p, user * width + f, WIDTH))
             for at in range(first, last + np.uint64(1)):
                 item, upcoming, later = items[at], items[min(at + np.uint64(1), last)], items[min(at + _AHEAD, end)]
-                error = values[at] - (mean + bias + bi[item]) - dot
-                bias += rate.bu * (error - reg.bu * bias)
+                error = values[at] - mean - bi[item] - bias - product
+                bias = (1 - rate.bu * reg.bu) * bias + rate.bu * error
                 bi[item] += rate.bi * (error - reg.bi * bi[item])
                 step_p, step_q = like(zeros, rate.pu * error), like(zeros, rate.qi * error)
-                with_p = with_q = other_p = other_q = zeros  # two of each take turns, to shorten the wait
+                with_p = with_q = other_p = other_q = zeros  # two sums of each take turns, as in `dot`
                 for f in range(0, width, WIDTH):
                     prefetch(q, later * width + f)
                     old_p, old_q = load(own, f, WIDTH), load(q, item * width + f, WIDTH)
@@ -86,7 +97,7 @@ def svd_kernel(width: int) -> Callable[..., None]:
                     with_q, other_q = other_q, multiply_add(old_q, next_q, with_q)
                     store(own, f, multiply_add(step_p, old_q, old_p * keep_p))
                     store(q, item * width + f, multiply_add(step_q, old_p, old_q * keep_q))
-                dot = total(multiply_add(with_q + other_q, step_p, (with_p + other_p) * keep_p))
+                product = total(multiply_add(with_q + other_q, step_p, (with_p + other_p) * keep_p))
             for f in range(0, width, WIDTH):
                 store(p, user * width + f, load(own, f, WIDTH))
             bu[user] = bias
@@ -94,17 +105,17 @@ def svd_kernel(width: int) -> Callable[..., None]:
     return descend_svd
 
 
-@part(fastmath=_REORDER)
+@part(forceinline=True)
 def _implicit(items: Ints, y: Floats, z: Floats) -> None:
-    z[:] = 0.0
-    for item in items:
-        for f in range(np.uint64(len(z))):
-            z[f] += y[item, f]
-    for f in range(np.uint64(len(z))):
-        z[f] /= np.sqrt(len(items))
+    """Fill `z` (width,) with the sum of the items' rows of `y`, over the root of their number."""
+    for f in range(0, len(z), WIDTH):
+        sums = zero_vector(WIDTH)
+        for item in items:
+            sums = sums + load(y, item * len(z) + f, WIDTH)
+        store(z, f, sums / np.sqrt(len(items)))
 
 
-@kernel(fastmath=_REORDER)
+@kernel()
 def descend_svdpp(
     by_user: Rows,
     n_epochs: int,
@@ -118,39 +129,36 @@ def descend_svdpp(
     y: Floats,
     space: Floats,
 ) -> None:
-    """SVD++. All of a user's y get the same update, so it is gathered and applied once. `space` is (2, n_factors)."""
+    """SVD++. All of a user's y get the same update, so it is gathered and applied once. `space` is (2, width)."""
     starts, items, values = by_user
-    n_factors = np.uint64(p.shape[1])
+    width, zeros = p.shape[1], zero_vector(WIDTH)
     keep_p, keep_q, keep_y = 1 - rate.pu * reg.pu, 1 - rate.qi * reg.qi, 1 - rate.yj * reg.yj
     z, first_z = space[0], space[1]
     for turn in range(n_epochs * len(bu)):
         user = turn % len(bu)
-        rated = items[starts[user] : starts[user + 1]]
+        rated, own = items[starts[user] : starts[user + 1]], p[user]
         _implicit(rated, y, z)
-        for f in range(n_factors):
-            first_z[f] = z[f]
-        bias = bu[user]
+        for f in range(0, width, WIDTH):
+            store(first_z, f, load(z, f, WIDTH))
+        bias, shrunk = bu[user], 1.0
         for at in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
-            item = items[at]
-            dot = 0.0
-            for f in range(n_factors):
-                dot += q[item, f] * (p[user, f] + z[f])
-            error = values[at] - (mean + bias + bi[item]) - dot
-            bias += rate.bu * (error - reg.bu * bias)
+            item, sums = items[at], zeros
+            for f in range(0, width, WIDTH):
+                sums = multiply_add(load(q, item * width + f, WIDTH), load(own, f, WIDTH) + load(z, f, WIDTH), sums)
+            error = values[at] - mean - bi[item] - bias - total(sums)
+            bias = (1 - rate.bu * reg.bu) * bias + rate.bu * error
             bi[item] += rate.bi * (error - reg.bi * bi[item])
-            step_p, step_q, step_y = rate.pu * error, rate.qi * error, rate.yj * error
-            for f in range(n_factors):
-                old_p, old_q, old_z = p[user, f], q[item, f], z[f]
-                p[user, f] = keep_p * old_p + step_p * old_q
-                q[item, f] = keep_q * old_q + step_q * (old_p + old_z)
-                z[f] = keep_y * old_z + step_y * old_q
+            errors, shrunk = like(zeros, error), shrunk * keep_y
+            for f in range(0, width, WIDTH):
+                old_p, old_q, old_z = load(own, f, WIDTH), load(q, item * width + f, WIDTH), load(z, f, WIDTH)
+                store(own, f, multiply_add(errors, old_q * rate.pu, old_p * keep_p))
+                store(q, item * width + f, multiply_add(errors, (old_p + old_z) * rate.qi, old_q * keep_q))
+                store(z, f, multiply_add(errors, old_q * rate.yj, old_z * keep_y))
         bu[user] = bias
-        shrunk = keep_y ** len(rated)
-        for f in range(n_factors):
-            z[f] = (z[f] - shrunk * first_z[f]) / np.sqrt(len(rated))
-        for item in rated:
-            for f in range(n_factors):
-                y[item, f] = shrunk * y[item, f] + z[f]
+        for f in range(0, width, WIDTH):
+            gathered = (load(z, f, WIDTH) - load(first_z, f, WIDTH) * shrunk) / np.sqrt(len(rated))
+            for item in rated:
+                store(y, item * width + f, load(y, item * width + f, WIDTH) * shrunk + gathered)
 
 
 @kernel()
@@ -162,13 +170,11 @@ def add_implicit(by_user: Rows, y: Floats, z: Floats, p: Floats) -> None:
             p[user, f] += z[f]
 
 
-@kernel(fastmath=_REORDER)
+@kernel()
 def pair_dots(p: Floats, q: Floats, users: Ints, items: Ints, dots: Floats) -> None:
+    """Fill `dots` (n_pairs,) with each pair's product of the user's factors and the item's."""
     for at in range(len(users)):
-        dot = 0.0
-        for f in range(np.uint64(p.shape[1])):
-            dot += p[users[at], f] * q[items[at], f]
-        dots[at] = dot
+        dots[at] = dot(p[users[at]], q[items[at]])
 
 
 @kernel()

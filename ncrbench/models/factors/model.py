@@ -37,7 +37,8 @@ class FactorModel(Model):
         scores = self.mean + or_zero(self.user_biases, pairs.users) + or_zero(self.item_biases, pairs.items)
         users, items = pairs.users[known].astype(np.uint32), pairs.items[known].astype(np.uint32)
         dots = np.empty(len(users))
-        kernels.pair_dots(self.user_factors, self.item_factors, users, items, dots)
+        p, q = (np.ascontiguousarray(factors, float) for factors in (self.user_factors, self.item_factors))
+        kernels.pair_dots(p, q, users, items, dots)
         scores[known] = scores[known] + dots if self.biased else dots
         return [Prediction(scores, ~known)]
 

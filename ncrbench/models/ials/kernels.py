@@ -11,7 +11,6 @@ from ncrbench.native.simd import WIDTH, like, load, multiply_add, on_stack, pref
 from ncrbench.native.sparse import Rows
 
 STEPS = 3  # of conjugate gradients, from the last epoch's solution
-_REORDER = {"reassoc", "contract"}
 _AHEAD = np.uint64(4)  # entries, for their factors to arrive from memory
 _FETCHED = 64  # factors; the processor follows a longer run by itself
 
@@ -29,7 +28,7 @@ def refit_kernel(width: int) -> Callable[..., None]:
             store(sums, f, load(to, f, WIDTH))
         for at in range(np.uint64(rows.starts[x]), np.uint64(rows.starts[x + 1])):
             h, later = rows.others[at] * width, rows.others[min(at + _AHEAD, end)] * width
-            dot = other_dot = zeros  # they take turns, to shorten the wait
+            dot = other_dot = zeros  # they take turns, so that no addition waits for the one before
             for f in range(0, min(width, _FETCHED), WIDTH):
                 prefetch(other, later + f)
             for f in range(0, width, WIDTH):
@@ -40,7 +39,7 @@ def refit_kernel(width: int) -> Callable[..., None]:
         for f in range(0, width, WIDTH):
             store(to, f, load(sums, f, WIDTH))
 
-    @kernel(width, fastmath=_REORDER)
+    @kernel(width, fastmath={"reassoc", "contract"})  # LAPACK has made the last bits vary by processor already
     def refit_rows(
         rows: Rows, chosen: Ints, other: Floats, spectrum: Floats, alpha0: float, reg: float, space: Floats, own: Floats
     ) -> None:

@@ -19,7 +19,7 @@ _ROWS_A_BLOCK = 512
 
 
 def _rotate(sides: tuple[Floats, Floats], rotation: Floats) -> None:
-    """In place, by the kernel that scores items: it uses the widest vectors, which a BLAS may not."""
+    """Multiply both sides' factors by `rotation` (width, width), in place. Our kernel can be quicker than BLAS."""
     width = len(rotation)
     strips = aligned_zeros(in_whole_vectors(width) // LANES, width, LANES)
     for at, strip in enumerate(strips):
@@ -34,7 +34,10 @@ def _rotate(sides: tuple[Floats, Floats], rotation: Floats) -> None:
 
 
 def _refit(fitting: Fitting, rows: Rows, own: Floats, other: Floats) -> None:
-    """Turning both sides alike changes no score and no loss, and makes the term over all pairs diagonal."""
+    """Refit one side's factors (`own`) to the other's.
+
+    Both are first rotated so that the other side's Gram matrix is diagonal, which changes no score and no loss.
+    """
     params, threads, width = fitting.params, fitting.threads, own.shape[1]
     real, spectrum, rotation = slice(params.n_factors), np.zeros(width), np.eye(width)
     spectrum[real], rotation[real, real] = np.linalg.eigh((other.T @ other)[real, real])

@@ -80,6 +80,8 @@ def prepare_similarity(train: Trainset, params: spec.KNN) -> Similarities:
 
 
 class KNN(Model):
+    """One set of similarities, which serves variants that differ in `k`, `min_k` and centring."""
+
     def __init__(self, fitting: Fitting) -> None:
         train, all_params = fitting.train, fitting.variants
         self.side, self.threads, self.mean = side_of(fitting.params), fitting.threads, train.mean
@@ -139,7 +141,7 @@ class KNN(Model):
 
 
 class _Lanes:
-    """One thread's working space. It keeps the last xs' neighbours, for their next ys."""
+    """One thread's working space for whole catalogues. It keeps the last xs' neighbours, as more ys may follow."""
 
     def __init__(self, model: KNN) -> None:
         self.model, self.find, self.ordering = model, model.similarities.finder(), new_ordering(model.n_x)
@@ -161,6 +163,7 @@ class _Lanes:
         self.xs, self.top_bit = xs.tobytes(), 1 << highest.bit_length() - 1
 
     def scores(self, xs: Ints, ys: Ints) -> Floats:
+        """The scores (n_variants, len(ys), LANES) of up to `LANES` xs."""
         if xs.tobytes() != self.xs:
             self._fill(xs)
         model, scores = self.model, aligned_empty(self.model.n_variants, len(ys), LANES)

@@ -20,15 +20,21 @@ KINDS = {
     "pearson": similarity.PEARSON,
     "pearson_baseline": similarity.PEARSON_BASELINE,
 }
-_LANE_SPEEDUP = 16  # how many ratings a pass in lanes covers in the time that a sparse visit takes for one
+_LANE_SPEEDUP = 16  # how many times quicker a step is in lanes than in the sparse way
 
 
 class Similarities:
+    """Computes rows of the similarity matrix on demand, in whichever of two ways is quicker for the data.
+
+    In lanes, `LANES` xs at once are compared with every rating, which suits dense data.
+    The sparse way takes one x at a time, and visits only the ratings of its own ys.
+    """
+
     def __init__(self, index: RatingIndex, values: Floats, side: Side, options: SimOptions) -> None:
         self.kind, self.n_x, self.n_y = KINDS[options.name], index.size(side), index.size(OTHER[side])
         by_y, is_small = index.by(OTHER[side]), self.n_x <= MOST_HELD_ROWS
         visits = np.square(by_y.counts.astype(float)).sum()
-        # A small matrix is found once, and by halves.
+        # Lanes have half the work on a small matrix, of which `prepare_for` computes one triangle.
         self.in_lanes = bool(self.n_x * len(values) < _LANE_SPEEDUP * visits * (2 if is_small else 1))
         columns = Rows(by_y.starts, by_y.others, np.empty(0))
         if not self.in_lanes:
@@ -39,9 +45,9 @@ class Similarities:
         self.half: tuple[Floats, Ints] | None = None
 
     def prepare_for(self, n_rows: int, threads: int) -> None:
-        """If most rows of a small matrix will be wanted, half of it is found once, and kept.
+        """Get ready to be asked for `n_rows` rows. If those are most of a small matrix, compute and keep its triangle.
 
-        That is the upper half, as a column costs what it has ratings, and the early ones have most.
+        The upper triangle is the quicker: a column's time grows with its ratings, and early xs tend to have the most.
         """
         if self.half or not self.in_lanes or not 2 * n_rows > self.n_x <= MOST_HELD_ROWS:
             return
@@ -75,6 +81,7 @@ class Similarities:
         return find
 
     def rows(self, xs: Ints) -> Floats:
+        """The similarities (len(xs), n_x) of these xs with every x."""
         find, rows = self.finder(), np.empty((len(xs), self.n_x))
         for first in range(0, len(xs), LANES):
             some = xs[first : first + LANES].astype(np.int64)

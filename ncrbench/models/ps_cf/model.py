@@ -54,14 +54,12 @@ def _ratings(train: Trainset, n_neighbour_rows: int | None) -> GroupedRatings:
 def _search(train: Trainset, params: spec.PersonalizedKNN) -> Search:
     index, by_item = train.index, train.index.by("item")
     sizes, significances, timings = (np.array(params.values(name), dtype=float) for name in spec.SETTINGS)
-    decays = np.ones((1, len(train.values)))
-    if timings.any():
-        decays = portable.exp(-timings[:, None] * _ages(index)[by_item.rows])
+    ages = _ages(index)[by_item.rows] if timings.any() else None
     cut_offs_met = np.searchsorted(significances, np.arange(min(significances[-1], index.size("item")) + 1), "right")
     combinations = np.arange(len(sizes) * len(significances) * len(timings), dtype=np.uint32)
     return Search(
         deviations=train.values[by_item.rows] - train.means("user")[by_item.others],
-        decays=decays,
+        decays=np.ones((1, len(train.values))) if ages is None else portable.exp(-timings[:, None] * ages),
         sizes=sizes,
         significances=significances,
         timings=timings,
@@ -140,16 +138,15 @@ class Personalized(Model):
         return sum(in_threads(of_share, range(_SHARES), self.threads), np.zeros(self.n_combinations))
 
     def _validate(self, then: Task | None = None) -> rules.Common:
-        """Find everyone's errors, and each user's choice by the `average` rule. `then` gets each batch in turn."""
+        """Find and keep everyone's errors, and each user's choice by the `average` rule. `then` gets each batch."""
 
         def validate(work: rules.Work, users: Ints, squared: Floats) -> None:
             rules.validate_users(work, users, self.params.choose == "average", self.own_choices, squared)
             if then:
                 then(work, users, squared)
 
-        if self.common is None:
-            n_validated = int(np.count_nonzero(self.validation[:, :-1] >= 0))
-            self.common = rules.Common(self._summed(np.arange(self.n_users), validate), n_validated)
+        n_validated = int(np.count_nonzero(self.validation[:, :-1] >= 0))
+        self.common = rules.Common(self._summed(np.arange(self.n_users), validate), n_validated)
         return self.common
 
     def _least(self, common: rules.Common) -> Ints:
@@ -159,7 +156,7 @@ class Personalized(Model):
     @cached_property
     def _choices(self) -> Ints:
         """Each user's combination, unless they are blended."""
-        common = self._validate()
+        common = self.common or self._validate()
         return self.own_choices if self.params.choose == "average" else self._least(common)
 
     def _with_choices(self, choices: Ints) -> Answering:
@@ -169,7 +166,7 @@ class Personalized(Model):
 
     def _answering(self) -> Answering:
         """How this model's rule answers queries."""
-        common, n = self._validate(), self.n_combinations
+        common, n = self.common or self._validate(), self.n_combinations
         if self.own_rating == SUBTRACT and n > 1:
             if self.params.choose == "average":
                 return rules.leave_out_averaging
@@ -235,7 +232,7 @@ class Personalized(Model):
         at_once = self.common is None and self.params.choose == "average" and self.own_rating == KEEP
         answer = self._with_choices(self.own_choices) if at_once else self._answering()
         prediction = self._estimate(answer, pairs, np.zeros(len(pairs.users)), validates=at_once)
-        return [replace(prediction, size_curve=self._size_curve(self._validate(), "validation"))]
+        return [replace(prediction, size_curve=self._size_curve(self.common or self._validate(), "validation"))]
 
     @cached_property
     def _entries(self) -> Ints:

@@ -1,6 +1,8 @@
-"""KNN scores of whole catalogues, for `LANES` xs side by side.
+"""KNN scores of whole catalogues. In a user-based model, x is a user, y an item, and y's raters are the neighbours.
 
-No y's raters are sorted. Each x's neighbours are ranked once, and the k-th rank among the raters is found bit by bit.
+`LANES` xs are scored at once, each in its own position (lane) of a vector. Sorting each y's raters for each x would be
+slow. So all of an x's neighbours are ranked by similarity once, and for each y a binary search on that rank finds the
+k-th nearest rater. Those ranked above it are then summed in one pass.
 """
 
 from typing import Any, NamedTuple
@@ -15,21 +17,25 @@ from ncrbench.native.ordering import Ordering, sort_run
 from ncrbench.native.simd import LANES, aligned_zeros, like, load, multiply_add, store, where, zero_vector
 from ncrbench.native.sparse import EVERYONE
 
-_AT_ONCE = 3  # centrings
-_UNROLLED = 4
+_AT_ONCE = 3  # centrings that one pass over the raters sums
+_UNROLLED = 4  # raters that one step of `_count_at_least` counts
 
 
 class Lanes(NamedTuple):
-    weights: Floats  # (n_x, LANES)
+    """The neighbours of `LANES` xs: a row for each possible neighbour, and a column for each x."""
+
+    weights: Floats  # (n_x, LANES) similarities
     ranks: Ints  # (n_x, LANES) up from 1 with the similarity; equal ones share a rank, and 0 is no neighbour
     in_use: Ints  # (n_x,) whether any lane has this neighbour; other rows hold leftovers
 
 
 class LaneSpace(NamedTuple):
-    own: Floats  # (n_centrings, 3, LANES) the lanes' centring
-    entries: Ints  # one y's raters that are in use,
-    ranks: Ints  # and their ranks
-    totals: Floats  # (n_centrings and some, LANES)
+    """Working space for one y at a time."""
+
+    own: Floats  # (n_centrings, 3, LANES) each x's `of_x`, `spread` and `alone`
+    entries: Ints  # (n_raters,) the places in `Raters` of y's raters that are some lane's neighbour
+    ranks: Ints  # (n_raters, LANES) their ranks
+    totals: Floats  # (n_centrings + _AT_ONCE, LANES) weighted sums of the nearest ones' centred ratings
 
 
 def new_lanes(n_x: int, rank: type) -> Lanes:
@@ -44,9 +50,10 @@ def new_space(raters: Raters, variants: Variants, rank: type) -> LaneSpace:
 
 @kernel()
 def pack_neighbours(found: Found, low_bits: int, keys: Ints, counts: Ints) -> int:
-    """Give each positive similarity a key: its bits, with its column in the `low_bits`. numpy sorts those fastest.
+    """Fill `keys` (LANES, n_x + 1) with an integer for each positive similarity, and `counts` with their numbers.
 
-    Returns the largest of the `counts`, up to which each row of `keys` is filled with zeros.
+    A key is the similarity's bits, with the neighbour's number in place of the `low_bits`, as numpy sorts
+    integers much faster than it finds an order. Returns the largest count; shorter rows are padded to it with zeros.
     """
     most = 0
     for lane in range(np.uint64(len(counts))):
@@ -66,7 +73,10 @@ def pack_neighbours(found: Found, low_bits: int, keys: Ints, counts: Ints) -> in
 def fill_lanes(
     rows: Floats, low_bits: int, keys: Ints, counts: Ints, most: int, ordering: Ordering, lanes: Lanes
 ) -> int:
-    """The first `most` keys of each lane must be sorted. Returns the highest rank."""
+    """Fill `lanes` from the similarities `rows` (LANES, n_x) and their `keys`, of which the first `most` are sorted.
+
+    Returns the highest rank.
+    """
     weights, ranks, in_use = lanes
     for other in range(np.uint64(len(in_use))):
         in_use[other] = 0
@@ -77,7 +87,7 @@ def fill_lanes(
             place = np.uint64(keys[lane, np.uint64(most - 1) - at] & low_bits)
             ordering.keys[at], ordering.places[at] = rows[lane, place], place
             n_misplaced, previous = n_misplaced + (rows[lane, place] > previous), rows[lane, place]
-        if n_misplaced:  # by the bits that the keys lack
+        if n_misplaced:  # similarities that differ only in the low bits, which the keys lack
             sort_run(n, ordering)
         rank, below = 0, 0.0
         for step in range(n - 1, -1, -1):
@@ -103,7 +113,7 @@ def _count_at_least(ranks: Ints, n: int, bound: Any) -> Any:
 
 @part(forceinline=True)
 def _last_rank(ranks: Ints, n: int, size: int, top_bit: int) -> tuple[Any, Any]:
-    """Each lane's k-th rank, or 0 if it has no more than k neighbours; and how many of that rank it takes."""
+    """For each lane: the rank of its `size`-th nearest rater (0 if all are taken), and how many of that rank count."""
     last = above = like(load(ranks, 0, LANES), 0)
     bit = top_bit if n > size else 0
     while bit:
@@ -118,7 +128,10 @@ def _last_rank(ranks: Ints, n: int, size: int, top_bit: int) -> tuple[Any, Any]:
 def _sum_nearest(
     lanes: Lanes, raters: Raters, space: LaneSpace, n: int, last: Any, n_ties: Any, first: int
 ) -> tuple[Any, Any]:
-    """Fill three `totals` from the `first`, and give each lane's number of neighbours and their summed weight."""
+    """Sum the raters ranked above `last`, and the earliest `n_ties` at it, for three centrings from the `first`.
+
+    Fills `space.totals`. Returns each lane's number of neighbours, and their summed similarity.
+    """
     centred, final = raters.centred, raters.centred.shape[1] - 1
     of_a, of_b, of_c = np.uint64(first), np.uint64(min(first + 1, final)), np.uint64(min(first + 2, final))
     found = ties_seen = like(last, 0)
@@ -162,7 +175,7 @@ def _gather_raters(lanes: Lanes, raters: Raters, y: int, space: LaneSpace) -> in
 def store_scores(
     variants: Variants, variant: int, y: int, space: LaneSpace, mean: Any, found: Any, n: int, scores: Floats, at: int
 ) -> None:
-    """From the weighted `mean` of the neighbours that each lane `found` among `n` raters."""
+    """Store each lane's score, from the weighted `mean` of the neighbours that it `found` among y's `n` raters."""
     centring = variants.centrings[variant]
     own = centring * 3 * LANES
     score = load(space.own, own, LANES) + load(space.own, own + LANES, LANES) * mean
@@ -176,7 +189,7 @@ def score_lanes(
 ) -> None:
     """What `score_pairs` gives for every lane and y. Fills `scores` (n_variants, n_ys, LANES).
 
-    `top_bit` is that of the highest rank.
+    `top_bit` is the largest power of two that is not above the highest rank.
     """
     centre_lanes(variants, xs, space)
     no_rank = like(load(lanes.ranks, 0, LANES), 0)

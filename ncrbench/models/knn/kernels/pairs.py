@@ -11,7 +11,7 @@ from ncrbench.native.simd import prefetch
 
 
 class Raters(NamedTuple):
-    """Those of y are `others[starts[y] : starts[y + 1]]`, in training order."""
+    """The xs that have a rating with y are `others[starts[y] : starts[y + 1]]`, in training order."""
 
     starts: Ints
     others: Ints
@@ -35,7 +35,7 @@ class Variants(NamedTuple):
 
 
 class Queries(NamedTuple):
-    """Those of x are `ys[starts[x] : starts[x + 1]]`."""
+    """The ys whose scores are wanted for x are `ys[starts[x] : starts[x + 1]]`."""
 
     starts: Ints
     ys: Ints
@@ -45,13 +45,13 @@ class Queries(NamedTuple):
 
 @kernel()
 def centre_ratings(values: Floats, variants: Variants, raters: Raters) -> None:
+    """Fill `raters.centred` from the ratings `values` (n_ratings,), which are grouped by y."""
     for centring in range(np.uint64(len(variants.of_x))):
         of_x, spread = variants.of_x[centring], variants.spread[centring]
         for y, of_y in enumerate(variants.of_y[centring]):
             for at in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
-                raters.centred[at, centring] = (values[at] - (of_x[raters.others[at]] + of_y)) / spread[
-                    raters.others[at]
-                ]
+                x = raters.others[at]
+                raters.centred[at, centring] = (values[at] - (of_x[x] + of_y)) / spread[x]
 
 
 @kernel()

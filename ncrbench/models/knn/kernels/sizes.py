@@ -1,7 +1,8 @@
-"""KNN scores of whole catalogues for many sizes, for `LANES` xs side by side.
+"""KNN scores of whole catalogues for many values of k (sizes), as in tuning. `lists.py` explains the lanes.
 
 A sorting network orders each y's raters in all the lanes at once, and every size is read off that one order.
-A key is a rater's rank above its turn in training, so that of equal neighbours the earlier wins.
+A key has the rater's rank in its upper 16 bits, and its place among y's raters (its turn) reversed in the lower 16,
+so that of equal neighbours the earlier wins.
 """
 
 import numpy as np

@@ -32,9 +32,11 @@ from ncrbench.models.ps_cf.kernels.sweep import (
 )
 from ncrbench.native.compiling import kernel, part
 from ncrbench.native.ordering import extremes
+from ncrbench.native.simd import dot
 from ncrbench.native.sparse import Rows
 
 _OWN_ERROR_WEIGHT, _COMMON_ERROR_WEIGHT = 0.5, 20.0
+_LN2 = 0.6931471805599453
 _TIE = 1e-10  # errors that are equal on paper differ by rounding
 
 
@@ -105,6 +107,7 @@ def _add_squares(errors: Floats, squared: Floats) -> None:
 
 @kernel()
 def first_least(preference: Ints, errors: Floats) -> int:
+    """The combination with the least of `errors` (n_combinations,). Of equal ones, the first in `preference`."""
     least = max(extremes(errors, 0, len(errors))[0], 0.0)  # rounding can leave a sum of squares below 0
     at = 0
     while errors[preference[at]] > least + _TIE:
@@ -206,10 +209,19 @@ def estimate_closest(work: Work, users: Ints, queries: Rows, own_rating: int, fo
             choice = first_least(work.search.preference, work.errors)
             found.scores[query] = work.sweep.estimates[choice]
             found.supported[query] = is_supported(work.search, choice, work.sweep)
-            found.settings[query, 0], found.settings[query, 1], found.settings[query, 2] = _settings(
-                work.search, choice
-            )
+            settings = _settings(work.search, choice)
+            found.settings[query, 0], found.settings[query, 1], found.settings[query, 2] = settings
         unload_user(n_reached, work.user)
+
+
+@part(forceinline=True)
+def _exp(x: float) -> float:
+    """exp(x) for x ≤ 0, by its series, as the C library's last bit differs between machines."""
+    x = max(x, -600.0)  # such a weight no longer counts
+    twos, series = np.floor(x / _LN2 + 0.5), 1.0
+    for n in range(13, 0, -1):
+        series = 1 + series * ((x - twos * _LN2) * (1 / n))
+    return series * np.int64(np.int64(twos) + 1023 << 52).view(np.float64)  # the bits of 2 ** twos
 
 
 @part()
@@ -220,8 +232,9 @@ def _blend_weights(search: Search, own: Floats, common: Floats, weights: Floats)
         weights[at] = -_OWN_ERROR_WEIGHT * own[at] - _COMMON_ERROR_WEIGHT * common[at]
         highest = max(highest, weights[at])
     for at in range(len(weights)):
-        weights[at] = np.exp(weights[at] - highest)
-        total += weights[at]
+        weights[at] = _exp(weights[at] - highest)
+    for weight in weights:
+        total += weight
     at, mean_size, mean_significance, mean_timing = 0, 0.0, 0.0, 0.0
     for significance in search.significances:
         for timing in search.timings:
@@ -232,14 +245,6 @@ def _blend_weights(search: Search, own: Floats, common: Floats, weights: Floats)
                 mean_timing += weights[at] * timing
                 at += 1
     return mean_size, mean_significance, mean_timing
-
-
-@part(fastmath={"reassoc"})
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for at in range(np.uint64(len(a))):
-        total += a[at] * b[at]
-    return total
 
 
 @part(forceinline=True)
@@ -253,7 +258,7 @@ def _answer_blended(
     query: int,
 ) -> None:
     _sweep(work, item, np.int64(own_rating))
-    found.scores[query] = _dot(weights, work.sweep.estimates)
+    found.scores[query] = dot(weights, work.sweep.estimates)
     found.supported[query] = is_supported(work.search, 0, work.sweep)  # the most lenient combination
     found.settings[query, 0], found.settings[query, 1], found.settings[query, 2] = settings
 

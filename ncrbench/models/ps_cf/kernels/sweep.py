@@ -86,14 +86,7 @@ def _order_trusted(search: Search, raters: Raters, level: float, most: int, orde
     for at in range(np.uint64(raters.n)):
         ordering.candidates[at] = trusted(search, raters.similarities[at], raters.n_shared[at], level)
         n_positive += ordering.candidates[at] > 0
-    if n_positive > 1:
-        return order_best(raters.n, most, ordering)
-    if n_positive == 1:  # as for most items of a wide catalogue
-        at = np.uint64(0)
-        while not ordering.candidates[at] > 0:
-            at += np.uint64(1)
-        ordering.keys[0], ordering.places[0] = ordering.candidates[at], at
-    return min(n_positive, most)
+    return order_best(raters.n, most, ordering) if n_positive else 0
 
 
 @part(forceinline=True)
@@ -141,14 +134,12 @@ def _drop_hopeless(search: Search, raters: Raters, most: int, sweep: Sweep) -> N
             histogram[n_met - 1, one] += histogram[n_met, one]
     for at in range(np.uint64(raters.n)):
         n_met, own = _split_bin(search, bins[at])
-        sweep.ordering.candidates[at] = raters.similarities[at] * (
-            own >= lowest_bins[n_met]
-        )  # a branch would be a guess
+        sweep.ordering.candidates[at] = raters.similarities[at] * (own >= lowest_bins[n_met])  # quicker than an `if`
 
 
 @part(forceinline=True)
 def _order_for_all_cut_offs(search: Search, raters: Raters, most: int, sweep: Sweep) -> int:
-    """Cut-offs only thin one order out, so they share it."""
+    """Order the raters once for all cut-offs, as a cut-off only removes some of them."""
     if raters.n > _MANY_RATERS * most:
         _drop_hopeless(search, raters, most, sweep)
         return order_best(raters.n, raters.n, sweep.ordering)
