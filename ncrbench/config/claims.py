@@ -18,6 +18,7 @@ _NEEDS = {
     "significant": ("metric", "of", "against"),
     "lower": ("statistic", "of", "against"),
     "nearly-equal": ("statistic", "of"),
+    "between": ("statistic", "of", "low"),
 }
 
 
@@ -34,6 +35,7 @@ class Claim(Schema):
         "significant",
         "lower",
         "nearly-equal",
+        "between",
     ]
     of: Several[str] = []
     against: Several[str] = []
@@ -42,10 +44,12 @@ class Claim(Schema):
     datasets: Several[str] = []
     algorithms: Several[str] = []
     setting: Literal["size", "significance", "timing"] | None = None
-    statistic: Literal["median", "iqr"] | None = None
+    statistic: Literal["median", "iqr", "whiskers", "outliers", "skewness"] | None = None
     at_least: Count | None = None
     level: Number = 0.05
     within: Number = 0.05
+    low: Number | None = None
+    high: Number | None = None
 
     @model_validator(mode="after")
     def _has_what_its_kind_needs(self) -> Self:

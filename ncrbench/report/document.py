@@ -2,6 +2,44 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ncrbench.common.wording import printable
+from ncrbench.report import citations
+
+_LABEL, _CITATION = "\x01", "\x02"  # `printable` removes them from labels
+
+
+def named(label: str) -> str:
+    """Mark a label in the text of a `Prose`, so that LaTeX can use the label's `latex`."""
+    return f"{_LABEL}{printable(label)}{_LABEL}"
+
+
+def cited(citation: str) -> str:
+    """Mark a citation in the text of a `Prose`. It brings its own leading space."""
+    return f"{_CITATION}{citation}{_CITATION}" if citation else ""
+
+
+class Prose(str):
+    """Text with `named` labels and `cited` works. As a string it is plain; `parts` keeps the marks."""
+
+    parts: list[tuple[str, str, list[str]]]  # text, and then a label or some works
+
+    def __new__(cls, marked: str) -> Self:
+        pieces = [*re.split(f"{_LABEL}(.*?){_LABEL}|{_CITATION}(.*?){_CITATION}", marked), "", ""]
+        triples = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
+        parts = [(text, label or "", citations.works(citation)) for text, label, citation in triples]
+        plain = (
+            text + label + (f" ({'; '.join(map(citations.in_text, works))})" if works else "")
+            for text, label, works in parts
+        )
+        prose = super().__new__(cls, "".join(plain))
+        prose.parts = parts
+        return prose
+
+    @property
+    def works(self) -> list[str]:
+        return list(dict.fromkeys(work for *_, works in self.parts for work in works))
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,23 @@ from ncrbench.stats.verdicts import LARGEST_RATIO
 from ncrbench.store.comparisons import Comparison, Verdict
 
 EMPTY = "–"
+_SMALLEST = 1e-7  # that is written without an exponent
 _WIDEST_BOUND = 20  # percent of the baseline: models that may differ by more cannot be called equal
 
 
 def decimals_for(value: float) -> int:
     """Enough for four digits, as papers print errors; or for three significant digits of a small value."""
-    if not value:
+    if abs(value) < _SMALLEST:
         return 3
     magnitude = math.floor(math.log10(abs(value)))
     return max(3 - magnitude, 0) if magnitude >= 0 else min(2 - magnitude, 4 if magnitude >= -3 else 12)
 
 
 def number_text(value: float, signed: bool = False, decimals: int | None = None) -> str:
-    if abs(value) >= 1e12 or 0 < abs(value) < 1e-7:
-        return f"{value:{'+' if signed else ''}.3g}"
-    decimals = decimals_for(value) if decimals is None else min(decimals, decimals_for(value) + 3)
-    return f"{value:{'+' if signed else ''},.{decimals}f}"
+    sign = "+" if signed else ""
+    if abs(value) >= 1e12 or 0 < abs(value) < _SMALLEST:
+        return f"{value:{sign}.3g}"
+    return f"{value:{sign},.{decimals_for(value) if decimals is None else decimals}f}"
 
 
 def number_entry(value: float | None, signed: bool = False) -> Entry:

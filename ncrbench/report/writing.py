@@ -5,7 +5,7 @@ from pathlib import Path
 from ncrbench.report.content.assembling import full_report
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.tuning_tables import candidate_rows
-from ncrbench.report.document import Picture, Section, Table
+from ncrbench.report.document import Picture, Prose, Section, Table
 from ncrbench.report.formats import spreadsheets
 from ncrbench.report.formats.markdown import to_markdown
 from ncrbench.results.results import Results
@@ -16,7 +16,7 @@ _FOR_EXCEL = "utf-8-sig"  # without the mark, Excel misreads accents
 
 
 def _add_paper_files(outputs: Outputs, results: Results, sections: list[Section]) -> None:
-    from ncrbench.report.formats.latex import to_latex
+    from ncrbench.report.formats.latex import to_bibtex, to_latex, to_paragraph
     from ncrbench.report.formats.page import to_html
 
     labels = {
@@ -29,6 +29,9 @@ def _add_paper_files(outputs: Outputs, results: Results, sections: list[Section]
         if isinstance(block, Picture):
             outputs.add(f"figures/{block.name}.png", block.png)
             outputs.add(f"figures/{block.name}.pdf", block.pdf)
+        elif isinstance(block, Prose):
+            outputs.add("tables/setup.tex", to_paragraph(block, labels))
+            outputs.add("tables/references.bib", to_bibtex(block))
         elif isinstance(block, Table):
             outputs.add(f"tables/{block.name}.tex", to_latex(block, labels))
             outputs.add(f"tables/{block.name}.csv", spreadsheets.table_csv(block), _FOR_EXCEL)

@@ -29,6 +29,17 @@ class Box:
     q3: float
     high: float
     max: float
+    outliers: int | None = None  # the values beyond the whiskers; release 0.2.0 did not store these two
+    skewness: float | None = None
+
+    @property
+    def iqr(self) -> float:
+        return self.q3 - self.q1
+
+    @property
+    def whiskers(self) -> float:
+        """Their two lengths together."""
+        return self.high - self.low - self.iqr
 
 
 @dataclass(frozen=True)

@@ -41,10 +41,14 @@ def _box(values: Floats) -> Box:
     ordered = np.sort(values)
     places = np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1)
     below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
-    q1, median, q3 = below + (places % 1) * (above - below)
-    low = ordered[np.searchsorted(ordered, q1 - 1.5 * (q3 - q1))]
-    high = ordered[np.searchsorted(ordered, q3 + 1.5 * (q3 - q1), side="right") - 1]
-    return Box(*map(float, (ordered[0], low, q1, median, q3, high, ordered[-1])))
+    q1, median, q3 = map(float, below + (places % 1) * (above - below))
+    reach = 1.5 * (q3 - q1) + 1e-9  # a rating can lie on the limit, and rounding must not make it an outlier
+    inside = ordered[np.searchsorted(ordered, q1 - reach) : np.searchsorted(ordered, q3 + reach, side="right")]
+    gaps = ordered - ordered.mean()
+    variance = (gaps * gaps).mean()
+    skewness = (gaps * gaps * gaps).mean() / (variance * np.sqrt(variance)) if ordered[0] < ordered[-1] else 0
+    least, low, high, most = map(float, (ordered[0], inside[0], inside[-1], ordered[-1]))
+    return Box(least, low, q1, median, q3, high, most, len(ordered) - len(inside), float(skewness))
 
 
 def _dataset_facts(prepared: Prepared, folds: Folds) -> DatasetFacts:

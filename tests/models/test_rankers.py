@@ -117,7 +117,7 @@ def test_only_values_depend_on_the_rating_method():
 
     keys = pd.DataFrame(trials(run)).groupby("algorithm").key.nunique()
     assert (keys["EASE"], keys["values"]) == (2, 4)
-    assert "values learned from every rated pair, weighted by its value, as a positive" in run.findings[-1]
+    assert "values takes every rated pair, weighted by its value, as a positive" in run.findings[-1]
 
 
 def test_values_that_are_not_positive_are_refused_with_the_remedy():

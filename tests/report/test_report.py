@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.cbook import boxplot_stats
+from scipy.stats import skew
 
 import ncrbench
 from ncrbench.report.content.claims import change_verdict
@@ -20,6 +22,8 @@ CLAIMS = [
     {"text": "change", "kind": "change", "metric": "rmse", "paper": -60, **NCR},
     {"text": "absent", "kind": "change", "metric": "rmse", "paper": -60, "datasets": ["=shop", "netflix"], **NCR},
     {"text": "friedman", "kind": "friedman", "metric": "rmse", "paper": 100, "of": ["original", "ncr-wr", "ncr-nrf"]},
+    {"text": "near", "kind": "friedman", "metric": "rmse", "paper": 11, "of": ["original", "ncr-wr", "ncr-nrf"]},
+    {"text": "fair", "kind": "value", "metric": "rmse", "paper": 9, "of": "best-on-test"},
     {"text": "best", "kind": "best", "metric": "rmse", "of": "original", "against": NCR["of"]},
     {"text": "times", "kind": "times-best", "metric": "rmse", "paper": 2, "of": "ncr-wr", "against": "original"},
     {"text": "always", "kind": "always-better", "metric": "rmse", "at_least": 2, **NCR},
@@ -53,7 +57,7 @@ def run(tmp_path_factory):
 
 def test_it_has_every_table_and_figure(run):
     tables = {path.stem for path in (run.folder / "tables").glob("*.csv")}
-    assert tables == {path.stem for path in (run.folder / "tables").glob("*.tex")}
+    assert tables | {"setup"} == {path.stem for path in (run.folder / "tables").glob("*.tex")}
     assert tables >= {
         "datasets",
         "claims",
@@ -63,16 +67,18 @@ def test_it_has_every_table_and_figure(run):
         "settings",
         "coverage-by-sample",
         "tuning",
+        "settings-by-sample",
+        "main-sd",
         "errors-by-item",
     }
     figures = {path.stem.removesuffix("-shop-1") for path in (run.folder / "figures").glob("*.pdf")}
     assert figures == {
         "ratings",
         "protocols",
-        "differences-rmse",
-        "differences-hit_rate",
-        "critical-difference",
-        "critical-difference-hit_rate",
+        *(f"differences-{metric}{of}" for metric in ("rmse", "hit_rate") for of in ("", "-algorithms")),
+        *(f"critical-difference{metric}{of}" for metric in ("", "-hit_rate") for of in ("", "-algorithms")),
+        "values-rmse",
+        "values-hit_rate",
         "tuning-red-x-a-original",
         "neighbourhood-size-rmse",
         "personal-settings",
@@ -80,7 +86,7 @@ def test_it_has_every_table_and_figure(run):
     assert (
         (run.folder / "report.html").read_text().count("data:image/png")
         == len(list((run.folder / "figures").glob("*.png")))
-        == 9
+        == 15
     )
 
 
@@ -132,12 +138,67 @@ def test_claims_are_computed_from_the_results(run):
     assert claims.Verdict.drop(["value", "setting"]).to_dict() == {
         "change": "reproduced",
         "absent": "not tested (no netflix)",
-        "friedman": "reproduced",
+        "friedman": "same conclusion",
+        "near": "reproduced",
+        "fair": "not reproduced",
         "best": "not reproduced",
         "times": "reproduced",
         "always": "reproduced",
-        "significant": "not reproduced",
+        "significant": "not tested (too few datasets)",
     }
+
+
+def test_a_claim_on_a_diagnostic_shows_its_fair_model_too(run):
+    text = pd.read_csv(run.folder / "tables/claims.csv").set_index("Claim").loc["fair", "Ours, held-out"]
+    rows = run.results.query("protocol == 'held-out' and metric == 'rmse' and rating == 'original'")
+    means = rows.groupby("algorithm").value.mean()
+    assert text == f"{means['best-on-test']:.3f} (with =1+1: {means['=1+1']:.3f})"
+
+
+def test_a_claim_of_significance_is_tested_once_there_are_enough_samples():
+    labels = ["BaselineOnly", "NormalPredictor"]
+    claim = {"text": "x", "kind": "significant", "metric": "rmse"}
+    claims = [claim | {"of": of, "against": against} for of, against in (labels, labels[::-1])]
+    samples = {"sample": {"users": 40, "count": 6}}
+    run = small_run("a", generated(users=260), dataset=samples, algorithms=labels, claims=claims)
+    (table,) = next(section for section in run.sections if section.title == "Claims").blocks
+    assert [(row[2], row[-1]) for row in table.rows] == [
+        ("better, p 0.031", "reproduced"),
+        ("worse, p 0.031", "not reproduced"),
+    ]
+
+
+def test_the_settings_of_each_sample_are_the_means_over_its_users(run):
+    table = pd.read_csv(run.folder / "tables/settings-by-sample.csv")["'=1+1 size"]
+    rows = run.settings.query("protocol == 'held-out' and rating == 'original' and algorithm == '=1+1'")
+    means = rows.query("setting == 'size'").groupby("dataset").value.mean()
+    assert table.tolist() == pytest.approx([*means, means.mean()])
+
+
+def test_outliers_whiskers_and_skewness_match_matplotlib_and_scipy():
+    # The quartiles are 3 and 4, so 1.5 lies on the limit; stretching to 1–5 must not round it beyond.
+    frame = generated()
+    frame["rating"] = np.resize([0.5, 1.5, *[3] * 5, *[4] * 7, 5], len(frame))
+    stats, skewness = boxplot_stats(frame.rating.to_numpy())[0], skew(frame.rating)
+    whiskers = (stats["whishi"] - stats["whislo"] - stats["iqr"]) * 4 / 4.5
+    expected = {"outliers": len(stats["fliers"]), "whiskers": whiskers, "skewness": skewness}
+    claims = [
+        {"text": "x", "kind": "between", "of": "original", "statistic": name, "low": value + low, "high": value + high}
+        for name, value in expected.items()
+        for low, high in ((-1e-6, 1e-6), (1e-6, 1), (-1, -1e-6))
+    ]
+
+    folder = small_run("boxes", frame, claims=claims).folder
+
+    def verdicts():
+        return pd.read_csv(ncrbench.write_report(folder).folder / "tables/claims.csv").Verdict.tolist()
+
+    assert verdicts() == ["reproduced", "not reproduced", "not reproduced"] * 3
+    record = json.loads((folder / "run.json").read_text())
+    for name in ("outliers", "skewness"):  # as release 0.2.0 wrote it
+        del record["datasets"]["data"]["quantiles"]["original"][name]
+    (folder / "run.json").write_text(json.dumps(record))
+    assert verdicts()[::3] == ["not tested", "reproduced", "not tested"]
 
 
 def test_claims_on_box_plots_follow_the_quantiles():
@@ -286,7 +347,7 @@ def test_the_page_fits_its_window_and_needs_no_other_file(run, width):
 
     found = json.loads(html.unescape(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1]))
     assert set(found.pop("cells")) >= set(AWKWARD)
-    assert found == {"overflow": 0, "first": "Findings", "title": "&amp; more", "images": [True] * 9, "foreign": 0}
+    assert found == {"overflow": 0, "first": "Findings", "title": "&amp; more", "images": [True] * 15, "foreign": 0}
 
 
 def small_run(name, frame=None, **study):

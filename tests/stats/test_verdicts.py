@@ -121,7 +121,7 @@ def test_a_wide_main_table_stays_one_float_whose_caption_has_the_limits_of_the_d
     ).folder
 
     table = (folder / "tables/main.tex").read_text("utf-8")
-    assert (table.count(r"\begin{table*}"), table.count(r"\toprule")) == (1, 2)
+    assert (table.count(r"\begin{table*}"), table.count(r"\toprule")) == (1, 1)
     assert "Sampled: 150 users of d. Errors on c are of ln(1 + value). Lists are judged for at most 40 users" in table
     assert r"validation data: RP$^3_\beta$ by nDCG@10." in table
     assert "Change in nDCG@10 against SVD" in (folder / "report.html").read_text("utf-8")

@@ -15,6 +15,7 @@ from ncrbench.config.claims import Claim
 from ncrbench.metrics.metric import Metric
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
+from ncrbench.report.content.evidence import entries
 from ncrbench.report.content.sample_tables import chosen_settings
 from ncrbench.report.document import Entry, Row, Table
 from ncrbench.report.numbers import EMPTY, number_text, p_text, percent_change
@@ -24,11 +25,13 @@ from ncrbench.stats.significance import LEVEL, friedman_p
 from ncrbench.trials import Cell
 
 REPRODUCED, SAME_DIRECTION, NOT_REPRODUCED, NOT_TESTED = "reproduced", "same direction", "not reproduced", "not tested"
+SAME_CONCLUSION = "same conclusion"
 _UNPOOLED = f"{NOT_TESTED} (the datasets differ in scale)"
 _RULES = (
     "A change is reproduced if it is within 25% of the paper's. It has the same direction if it has the same sign "
-    "and at least a quarter of the size. A value must be within 5% of the paper's, a setting within 25%, a count "
-    "equal, and Friedman's statistic on the same side of p = 0.05."
+    "and at least a quarter of the size. A value must be within 5% of the paper's, a setting within 25%, and a count "
+    "equal. Friedman's statistic gives the same conclusion if it is on the same side of p = 0.05, and is reproduced "
+    "if it is also within 25%."
 )
 _POOLING = (
     "A change is that of the mean over datasets and algorithms. Where the datasets' scales differ, the median "
@@ -97,16 +100,15 @@ class _Case:
         return self.metric.direction * self.means(self.claim.of), self.metric.direction * self.means(self.claim.against)
 
     def statistics(self) -> list[tuple[list[float], list[float]]]:
-        """For each dataset, the median or the IQR of `of` and of `against`."""
+        """For each dataset, the box-plot statistic of each label in `of`, and of each in `against`."""
         found = []
         for dataset in self.datasets:
             boxes = self.results.datasets[dataset].quantiles
             if self.reference or not set(self.claim.of + self.claim.against) <= set(boxes):
                 raise Undefined
-            values = {
-                label: box.median if self.claim.statistic == "median" else box.q3 - box.q1
-                for label, box in boxes.items()
-            }
+            values = {label: getattr(box, self.claim.statistic or "") for label, box in boxes.items()}
+            if None in values.values():
+                raise Undefined
             found.append(([values[label] for label in self.claim.of], [values[label] for label in self.claim.against]))
         return found
 
@@ -144,10 +146,10 @@ def _friedman(case: _Case) -> Ours:
     result = paper_friedman(case.means(case.claim.of))
     if not PROTOCOLS[case.protocol].fits_on_all or result.statistic is None or result.p is None:
         raise Undefined
-    return Ours(
-        number_text(result.statistic),
-        _if((result.p < LEVEL) == (friedman_p(case.claim.paper or 0, len(case.claim.of)) < LEVEL)),
-    )
+    paper, verdict = case.claim.paper or 0, NOT_REPRODUCED
+    if (result.p < LEVEL) == (friedman_p(paper, len(case.claim.of)) < LEVEL):
+        verdict = REPRODUCED if _is_within(0.25, result.statistic, paper) else SAME_CONCLUSION
+    return Ours(number_text(result.statistic), verdict)
 
 
 def _times_best(case: _Case) -> Ours:
@@ -172,6 +174,8 @@ def _always_better(case: _Case) -> Ours:
 
 def _significant(case: _Case) -> Ours:
     blocks = np.column_stack([case.means(labels).mean(axis=(1, 2)) for labels in (case.claim.of, case.claim.against)])
+    if 2 / 2 ** len(blocks) >= case.claim.level:  # the least p that Wilcoxon's test can give
+        return Ours(EMPTY, f"{NOT_TESTED} (too few datasets)")
     result = wilcoxon_across(blocks, case.metric.kind.has_units)
     if result.p is None or result.estimate is None:
         return Ours("no difference", NOT_REPRODUCED)
@@ -183,7 +187,9 @@ def _significant(case: _Case) -> Ours:
 
 def _spans(found: list[tuple[list[float], list[float]]]) -> str:
     def span(values: list[float]) -> str:
-        return " to ".join(dict.fromkeys(f"{one:.3g}" for one in (min(values), max(values))))
+        return " to ".join(
+            dict.fromkeys(f"{one:,}" if isinstance(one, int) else f"{one:.3g}" for one in (min(values), max(values)))
+        )
 
     return "; ".join(" against ".join(span(side) for side in sides if side) for sides in found)
 
@@ -198,6 +204,11 @@ def _nearly_equal(case: _Case) -> Ours:
     return Ours(_spans(found), _if(all(max(of) - min(of) <= case.claim.within * max(of) for of, _ in found)))
 
 
+def _between(case: _Case) -> Ours:
+    found, low, high = case.statistics(), case.claim.low or 0, np.inf if case.claim.high is None else case.claim.high
+    return Ours(_spans(found), _if(all(low <= min(of) and max(of) <= high for of, _ in found)))
+
+
 _KINDS: dict[str, Callable[[_Case], Ours]] = {
     "change": _change,
     "value": _value,
@@ -209,6 +220,7 @@ _KINDS: dict[str, Callable[[_Case], Ours]] = {
     "significant": _significant,
     "lower": _lower,
     "nearly-equal": _nearly_equal,
+    "between": _between,
 }
 
 
@@ -234,6 +246,20 @@ def _reference_text(case: _Case) -> str:
     return f"{references[0]} {number_text(theirs)}, ours {number_text(ours)}" if case.claim.kind == "change" else EMPTY
 
 
+def _with_fair_model(case: _Case, text: str) -> str:
+    """A diagnostic sees test ratings, so the result of the model that it belongs to is shown beside it."""
+    claim, owners = case.claim, dict[str, str]()
+    for label, entry in entries(case.results, "algorithms").items():
+        for name in entry.get("diagnostics", []):
+            owners |= {name: label, f"{name} ({label})": label}
+    labels = claim.of + claim.against
+    swaps = {one: owners[one] for one in labels if one in owners and one in case.results.with_role(Role.DIAGNOSTIC)}
+    if not swaps or text == EMPTY:
+        return text
+    fair = {key: [swaps.get(one, one) for one in getattr(claim, key)] for key in ("of", "against")}
+    return f"{text} (with {listed(swaps.values())}: {_ours(replace(case, claim=claim.model_copy(update=fair))).text})"
+
+
 def _row(results: Results, claim: Claim, protocols: list[str]) -> Row:
     origins = {name: {name, results.origin(name)} for name in results.datasets}
     datasets = [name for name in origins if not claim.datasets or origins[name] & set(claim.datasets)]
@@ -245,7 +271,8 @@ def _row(results: Results, claim: Claim, protocols: list[str]) -> Row:
     elif claim.metric and (reason := results.metric(claim.metric).no_claims):
         verdict = f"{NOT_TESTED} ({reason})"
     paper = "holds" if claim.paper is None else f"{claim.paper:+.1f}%" if claim.kind == "change" else f"{claim.paper:g}"
-    return [claim.text, Entry(paper, claim.paper), *(one.text for one in found), _reference_text(cases[0]), verdict]
+    texts = (_with_fair_model(case, one.text) for case, one in zip(cases, found, strict=True))
+    return [claim.text, Entry(paper, claim.paper), *texts, _reference_text(cases[0]), verdict]
 
 
 def claims_table(results: Results) -> list[Table]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.numbers import change
@@ -15,6 +15,12 @@ from ncrbench.trials import Cell
 
 MIXED = "mixed"
 MARKS = {Verdict.BETTER: "*", Verdict.WORSE: "†"}
+
+
+def entries(results: Results, key: str) -> dict[str, dict[str, Any]]:
+    """The config's `datasets`, `ratings` or `algorithms`, by label; none for results from a table."""
+    listing = (entry for record in results.records for entry in getattr(record.config, key, []))
+    return {entry.get("label") or entry["name"]: entry for entry in listing}
 
 
 class Standing(NamedTuple):
@@ -89,6 +95,10 @@ class Evidence:
         """A metric's title, such as RMSE or calibrated RMSE."""
         protocol, title = protocol or self.lead_protocol(metric), self.results.metric(metric).title
         return f"{protocol} {title}" if PROTOCOLS[protocol].needs_validation else title
+
+    def held_fixed(self, factor: Factor) -> str:
+        """Words for a comparison of algorithms in a study that also varies the rating method."""
+        return "" if factor == self.results.main_factor else f", with {self.results.baseline['rating']} ratings"
 
     def change_of(self, row: Comparison) -> float | None:
         """From the second model of a comparison to the first, in percent or points."""

@@ -8,8 +8,10 @@ from ncrbench.common.wording import counted, listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MIXED, Evidence
+from ncrbench.report.content.setup import positives
 from ncrbench.report.content.study_tables import failure_lines, model_counts
 from ncrbench.report.content.tuning_tables import edge_line
+from ncrbench.report.document import Prose
 from ncrbench.report.numbers import change, change_text, equality_text
 from ncrbench.results.results import Factor
 from ncrbench.stats.verdicts import UNEVEN_TUNING
@@ -158,13 +160,7 @@ def _reproduction(evidence: Evidence) -> Iterator[str]:
 
 
 def _positives(evidence: Evidence) -> Iterator[str]:
-    results, rankers = evidence.results, defaultdict(list)
-    for label in results.contenders("algorithm"):
-        if positives := results.algorithms[label].positives:
-            rankers[positives].append(label)
-    if not all(facts.are_interactions for facts in results.datasets.values()):
-        for positives, labels in rankers.items():
-            yield f"{listed(labels)} learned from {positives} as a positive example."
+    return map(Prose, positives(evidence.results))
 
 
 def _undefined(evidence: Evidence) -> Iterator[str]:

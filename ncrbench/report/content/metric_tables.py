@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 from ncrbench.common.wording import listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.report.document import Entry, Row, Table, slug
+from ncrbench.report.document import Entry, Prose, Row, Table, named, slug
 from ncrbench.report.numbers import EMPTY, change, change_entry, change_text, decimals_for, number_text
 from ncrbench.results.results import Results
 from ncrbench.trials import Cell
@@ -17,6 +17,7 @@ OWN_TARGETS = (
     "The paper protocol scores each rating method on its own values, not on the real ratings. That reproduces the "
     "NCR paper, and does not show that a method predicts better."
 )
+CALIBRATED = "after mapping predictions back to ratings by a fitted regression"
 DIAGNOSTICS = "A diagnostic sees test ratings on purpose, to show what that would gain. It is not ranked or tested."
 
 
@@ -45,19 +46,19 @@ def places(results: Results, cell: Cell, metric: str) -> tuple[float | None, flo
     return (means[0] if len(means) > 1 else None), (means[1] if len(means) > 2 else None)
 
 
-def _decimals(results: Results, cell: Cell, metric: str, mean: float) -> int:
-    """The same for all that share a dataset and protocol, so that a column lines up."""
-    leaders = [results.mean(one, metric) or 0 for one in results.ranking(cell.dataset, cell.protocol, metric)[:2]]
-    typical = abs(leaders[0] if leaders else mean)
-    decimals = decimals_for(typical or mean)
-    if results.metric(metric).in_points:
-        decimals = 4 if 0 < typical < 0.1 else 3
+def column_decimals(results: Results, dataset: str, protocol: str, metric: str) -> int:
+    """The same for all models, so that a column lines up."""
+    leaders = [results.mean(one, metric) or 0 for one in results.ranking(dataset, protocol, metric)[:2]]
+    typical = abs(leaders[0]) if leaders else 1
+    decimals = (4 if 0 < typical < 0.1 else 3) if results.metric(metric).in_points else decimals_for(typical)
     if len({round(one, decimals) for one in leaders}) < len(set(leaders)):  # the best should not read like the second
         return decimals + 1
     return decimals
 
 
-def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = True) -> Entry:
+def value_entry(
+    results: Results, cell: Cell, metric: str, with_spread: bool = True, decimals: int | None = None
+) -> Entry:
     """A model's mean over folds, in bold if it is the best."""
     if not results.has(cell, metric):
         return Entry(EMPTY)
@@ -67,7 +68,8 @@ def value_entry(results: Results, cell: Cell, metric: str, with_spread: bool = T
     complete = results.mean(cell, metric)
     mean = fmean(values) if complete is None else complete
     spread = stdev(values) if with_spread and len(values) > 1 else None
-    decimals = _decimals(results, cell, metric, mean)
+    if decimals is None:
+        decimals = column_decimals(results, cell.dataset, cell.protocol, metric)
     text = number_text(mean, decimals=decimals)
     if spread is not None:
         text += f" ± {number_text(spread, decimals=decimals)}"
@@ -91,13 +93,17 @@ def bold_note(rows: list[Row]) -> list[str]:
     return ["Bold: the best model on its dataset."] if has_bold else []
 
 
-def _notes(results: Results, name: str, protocol: str) -> list[str]:
-    metric, notes = results.metric(name), list[str]()
+def relevance(results: Results) -> list[str]:
     by_rule = defaultdict[str, dict[str, None]](dict)
-    for dataset, facts in results.datasets.items() if metric.kind.ranks_items else ():
-        rule = "every test item" if facts.relevant == "any" else f"a test item rated at least {facts.relevant:g}"
+    for dataset, facts in results.datasets.items():
+        rule = "every test item" if facts.relevant == "any" else f"a test item rated at least {facts.relevant:.4g}"
         by_rule[rule][results.origin(dataset)] = None
-    notes += [f"In {listed(datasets)}, {rule} is relevant." for rule, datasets in by_rule.items()]
+    return [f"In {listed(datasets)}, {rule} is relevant." for rule, datasets in by_rule.items()]
+
+
+def _notes(results: Results, name: str, protocol: str) -> list[str]:
+    metric = results.metric(name)
+    notes = relevance(results) if metric.kind.ranks_items else []
     if PROTOCOLS[protocol].fits_on_all and results.main_factor == "rating" and not metric.kind.ranks_items:
         notes.append(OWN_TARGETS)
     if results.with_role(Role.DIAGNOSTIC, name):
@@ -112,8 +118,8 @@ def _caption(results: Results, name: str, protocol: str) -> str:
     what = "mean ± standard deviation over folds" if several else "the value on the test set"
     if results.average == "users" and metric.parts:
         what += ", averaged over users"
-    baseline = results.baseline_level(results.main_factor, name)
-    return f"{metric.title}{better} under the {protocol} protocol: {what}, and the change from {baseline}"
+    baseline = named(results.baseline_level(results.main_factor, name))
+    return Prose(f"{metric.title}{better} under the {protocol} protocol: {what}, and the change from {baseline}")
 
 
 def _entries(results: Results, cells: list[Cell], metric: str) -> list[Entry]:
@@ -122,11 +128,7 @@ def _entries(results: Results, cells: list[Cell], metric: str) -> list[Entry]:
     if results.main_factor == "algorithm":
         return [value_entry(results, cells[0], metric), change_entry(declared, cell_change(results, cells[0], metric))]
     return [
-        Entry("")
-        if cell in results.cells and results.is_repeat(cell)
-        else replace(
-            value_entry(results, cell, metric), aside=change_text(declared, cell_change(results, cell, metric))
-        )
+        replace(value_entry(results, cell, metric), aside=change_text(declared, cell_change(results, cell, metric)))
         for cell in cells
     ]
 

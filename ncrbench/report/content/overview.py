@@ -8,14 +8,12 @@ from ncrbench.common.wording import listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
-from ncrbench.report.content.metric_tables import value_entry
+from ncrbench.report.content.metric_tables import CALIBRATED, value_entry
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY, change_entry
 from ncrbench.results.results import Results
 from ncrbench.stats.verdicts import BEST
 from ncrbench.store.comparisons import Comparison
-
-CALIBRATED = "after mapping predictions back to ratings by a fitted regression"
 
 
 def design_line(results: Results) -> list[Block]:

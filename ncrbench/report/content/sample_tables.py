@@ -1,7 +1,9 @@
 """The PS-CF paper's four tables: samples, errors by sample, the settings chosen, and coverage."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -13,8 +15,8 @@ from ncrbench.models.algorithm import Role
 from ncrbench.models.ps_cf.spec import SETTINGS
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.metric_tables import DIAGNOSTICS, algorithms_with, bold_note, row_label, value_entry
-from ncrbench.report.document import Block, Row, Table, slug
-from ncrbench.report.numbers import change, change_text, number_entry
+from ncrbench.report.document import Block, Entry, Prose, Row, Table, named, slug
+from ncrbench.report.numbers import EMPTY, change, change_text, number_entry
 from ncrbench.results.results import Results
 from ncrbench.trials import Cell
 
@@ -49,12 +51,17 @@ def chosen_settings(results: Results) -> Iterator[tuple[Cell, str, Floats]]:
                 yield cell, setting, ratio_by_user(series.pooled[f"setting:{setting}"], series.pooled["settings"])
 
 
-def lead_settings(evidence: Evidence) -> dict[tuple[str, str], Floats]:
-    """By algorithm and setting, the values of all the datasets' users."""
-    found: dict[tuple[str, str], list[Floats]] = {}
+def _lead_settings(evidence: Evidence) -> Iterator[tuple[Cell, str, Floats]]:
     for cell, setting, values in chosen_settings(evidence.results):
         if cell == lead_cell(evidence, cell.dataset, cell.algorithm) and np.isfinite(values).any():
-            found.setdefault((cell.algorithm, setting), []).append(values[np.isfinite(values)])
+            yield cell, setting, values[np.isfinite(values)]
+
+
+def lead_settings(evidence: Evidence) -> dict[tuple[str, str], Floats]:
+    """By algorithm and setting, the values of all the datasets' users."""
+    found = defaultdict(list)
+    for cell, setting, values in _lead_settings(evidence):
+        found[cell.algorithm, setting].append(values)
     return {key: np.concatenate(parts) for key, parts in found.items()}
 
 
@@ -103,7 +110,7 @@ def _by_sample(evidence: Evidence, name: str) -> Table:
         rows.append(row)
     notes = bold_note(rows) + ([DIAGNOSTICS] if results.with_role(Role.DIAGNOSTIC, name) else [])
     columns = [evidence.dataset_noun.capitalize(), *(row_label(results, one) for one in algorithms)]
-    caption = f"{evidence.title(name)} by {evidence.dataset_noun}, and the change from {baseline}"
+    caption = Prose(f"{evidence.title(name)} by {evidence.dataset_noun}, and the change from {named(baseline)}")
     return Table(slug(f"{name}-by-sample"), caption, columns, rows, notes)
 
 
@@ -125,6 +132,24 @@ def _settings_table(evidence: Evidence) -> list[Block]:
     return [Table("settings", caption, columns, rows, [note], [remark])] if rows else []
 
 
+def _settings_by_sample(evidence: Evidence) -> list[Block]:
+    results, means = evidence.results, defaultdict[tuple[str, str], dict[str, float]](dict)
+    for cell, setting, values in _lead_settings(evidence):
+        means[row_label(results, cell.algorithm), setting][cell.dataset] = float(values.mean())
+    datasets, noun = results.levels("dataset"), evidence.dataset_noun
+    if not means or len(datasets) == 1:
+        return []
+    by_row = {name: [one.get(name) for one in means.values()] for name in datasets}
+    by_row["Mean"] = [fmean(one.values()) for one in means.values()]
+    rows: list[Row] = [
+        [name, *(Entry(EMPTY if one is None else f"{one:.{1 if abs(one) >= 1 else 2}f}", one) for one in values)]
+        for name, values in by_row.items()
+    ]
+    columns, groups = [noun.capitalize(), *(setting for _, setting in means)], ["", *(label for label, _ in means)]
+    caption = f"The settings that were chosen in each {noun}, as means over its users"
+    return [Table("settings-by-sample", caption, columns, rows, groups=groups, rules_before=frozenset({len(datasets)}))]
+
+
 def sample_tables(evidence: Evidence) -> list[Block]:
     results, settings = evidence.results, _settings_table(evidence)
     compares_samples = len(results.levels("dataset")) > 1 and len(results.contenders("algorithm")) > 1
@@ -134,4 +159,4 @@ def sample_tables(evidence: Evidence) -> list[Block]:
         for name in names
         if settings or (compares_samples and evidence.dataset_noun == "sample")
     ]
-    return _samples_table(results) + by_sample + settings
+    return _samples_table(results) + by_sample + settings + _settings_by_sample(evidence)

@@ -1,7 +1,7 @@
-"""Figures of the rating methods' values, of the protocols, and of mean ranks."""
+"""Figures of the rating methods' values, of each model's results, and of mean ranks."""
 
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import product
 
 import numpy as np
 
@@ -10,12 +10,27 @@ from ncrbench.common.wording import printable
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import Evidence
+from ncrbench.report.content.metric_tables import algorithms_with, row_label
+from ncrbench.report.content.sample_tables import lead_cell
 from ncrbench.report.document import slug
-from ncrbench.report.figures.drawing import COLOURS, MARKERS, NARROW, Drawn, add_legend, canvas, label_categories
-from ncrbench.results.results import Results
+from ncrbench.report.figures.drawing import (
+    COLOURS,
+    NARROW,
+    WIDE,
+    Drawn,
+    add_legend,
+    canvas,
+    label_categories,
+    row_height,
+    styles_of,
+    wrapped,
+)
+from ncrbench.results.results import Factor, Results
 from ncrbench.stats.rank_tests import ACROSS, FRIEDMAN
 from ncrbench.stats.significance import critical_difference
 from ncrbench.trials import Cell
+
+_MOST_PANELS = 6
 
 
 def rating_boxes(results: Results, dataset: str) -> Iterator[Drawn]:
@@ -55,7 +70,7 @@ def protocol_values(evidence: Evidence, dataset: str, metric: str) -> Iterator[D
             handles[reference] = axes.hlines(
                 means(protocol, reference), positions - 0.4, positions + 0.4, "black", "dashed", linewidth=1.2
             )
-        for at, (algorithm, colour, marker) in enumerate(zip(algorithms, cycle(COLOURS), cycle(MARKERS), strict=False)):
+        for at, (algorithm, (colour, marker)) in enumerate(styles_of(algorithms).items()):
             shift = 0.6 * ((at + 0.5) / len(algorithms) - 0.5)
             (handles[algorithm],) = axes.plot(
                 positions + shift, means(protocol, algorithm), marker, color=colour, markersize=4
@@ -73,10 +88,60 @@ def protocol_values(evidence: Evidence, dataset: str, metric: str) -> Iterator[D
     )
 
 
-def rank_diagram(evidence: Evidence, metric: str) -> Iterator[Drawn]:
+def model_values(evidence: Evidence, metric: str) -> Iterator[Drawn]:
+    """A panel for each dataset, with each algorithm's mean and its spread over folds."""
+    results, protocol, title = evidence.results, evidence.lead_protocol(metric), evidence.title(metric)
+    labels = results.contenders("algorithm", metric) + results.with_role(Role.REFERENCE, metric)
+    datasets = [one for one in results.levels("dataset") if results.ranking(one, protocol, metric)][:_MOST_PANELS]
+    if len(results.contenders("algorithm", metric)) < 2 or not datasets:
+        return
+    columns, has_spread = min(len(datasets), 3), False
+    rows = -(-len(datasets) // columns)
+    figure, panels = canvas(
+        rows * (0.7 + row_height(labels) * len(labels)), columns, rows, WIDE if columns > 1 else NARROW, sharey=True
+    )
+    for (axes, dataset), (at, label) in product(zip(panels, datasets, strict=False), enumerate(labels)):
+        if (folds := results.folds(Cell(dataset, protocol, results.baseline["rating"], label), metric)) is not None:
+            has_spread |= len(folds) > 1
+            colour = COLOURS[0] if results.role(label) is Role.CONTENDER else "#777777"
+            axes.errorbar(folds.mean(), at, None, folds.std(ddof=1) if len(folds) > 1 else None, "o", c=colour, ms=3)
+    for axes, dataset in zip(panels, datasets, strict=False):
+        axes.set(title=wrapped(dataset), xlabel=printable(title), ylim=(len(labels) - 0.5, -0.5))
+        axes.set_yticks(range(len(labels)), list(map(wrapped, labels)))
+        axes.locator_params(axis="x", nbins=4)
+        axes.grid(axis="y", color="#e5e5e5")
+    for axes in panels[len(datasets) :]:
+        axes.remove()
+    caption = f"{title} of each algorithm{evidence.held_fixed('algorithm')}"
+    caption += ": mean ± standard deviation over folds." if has_spread else "."
+    yield Drawn(f"values-{slug(metric)}", caption, figure)
+
+
+def sample_values(evidence: Evidence, metric: str) -> Iterator[Drawn]:
+    """Samples share a scale, so one panel holds them all, as in the PS-CF paper."""
+    results, samples, title = evidence.results, evidence.results.levels("dataset"), evidence.title(metric)
+    labels = [one for one in algorithms_with(results, metric) if results.role(one) in (Role.CONTENDER, Role.DIAGNOSTIC)]
+    if len(labels) < 2:
+        return
+    figure, (axes,) = canvas(3.4)
+    handles = {}
+    for label, (colour, marker) in styles_of(labels).items():
+        cells = (lead_cell(evidence, one, label)._replace(protocol=evidence.lead_protocol(metric)) for one in samples)
+        means = np.array([results.mean(cell, metric) for cell in cells], dtype=float)
+        style = {"linestyle": "dotted", "fillstyle": "none"} if results.role(label) is Role.DIAGNOSTIC else {}
+        (handles[row_label(results, label)],) = axes.plot(
+            range(1, len(samples) + 1), means, color=colour, marker=marker, markersize=4, linewidth=0.8, **style
+        )
+    axes.set(xlabel=f"Sample of {printable(results.origin(samples[0]))}", ylabel=printable(title))
+    axes.locator_params(axis="x", integer=True)
+    add_legend(figure, handles)
+    yield Drawn(f"values-{slug(metric)}", f"{title} in each sample{evidence.held_fixed('algorithm')}.", figure)
+
+
+def rank_diagram(evidence: Evidence, metric: str, factor: Factor) -> Iterator[Drawn]:
     """Over datasets if there are several; else over the users of the one."""
     results, protocol = evidence.results, evidence.lead_protocol(metric)
-    place = protocol, metric, results.main_factor, FRIEDMAN
+    place = protocol, metric, factor, FRIEDMAN
     tests = [
         row
         for row in evidence.comparisons
@@ -85,11 +150,14 @@ def rank_diagram(evidence: Evidence, metric: str) -> Iterator[Drawn]:
     if not tests or not PROTOCOLS[protocol].gives_verdicts:
         return
     test = next((row for row in tests if row.scope == ACROSS), tests[0])
-    mean_ranks, blocks = test.result.mean_ranks, "datasets" if test.scope == ACROSS else f"users of {test.scope}"
+    mean_ranks = test.result.mean_ranks
+    blocks = (
+        f"{evidence.dataset_noun}s{evidence.held_fixed(factor)}" if test.scope == ACROSS else f"users of {test.scope}"
+    )
     names = sorted(mean_ranks, key=mean_ranks.__getitem__)
     values, k = np.array([mean_ranks[name] for name in names]), len(names)
     reach, title = critical_difference(k, test.result.n), evidence.title(metric)
-    figure, (axes,) = canvas(0.8 + 0.22 * k, width=NARROW)
+    figure, (axes,) = canvas(0.8 + (0.02 + row_height(names)) * k, width=NARROW)
     axes.vlines(values, -1, range(k), "#777777", linewidth=0.8)
     axes.hlines(range(k), 0.9, values, "#777777", linewidth=0.8)
     axes.plot(values, range(k), "o", color=COLOURS[0], markersize=4)
@@ -97,7 +165,7 @@ def rank_diagram(evidence: Evidence, metric: str) -> Iterator[Drawn]:
     for first, last in enumerate(last_joined):
         if last > first and (not first or last > last_joined[first - 1]):
             axes.hlines(first - 0.4, values[first] - 0.02, values[last] + 0.02, "black", linewidth=2.5)
-    axes.set_yticks(range(k), [f"{printable(name)} ({mean_ranks[name]:.2f})" for name in names])
+    axes.set_yticks(range(k), [f"{wrapped(name)} ({mean_ranks[name]:.2f})" for name in names])
     axes.set(xlim=(0.9, k + 0.1), ylim=(k - 0.5, -1), xticks=range(1, k + 1))
     figure.suptitle(f"Mean rank on {title} (1 is best)\nCritical difference {reach:.2f}", fontsize="medium")
     axes.xaxis.tick_top()
@@ -105,5 +173,5 @@ def rank_diagram(evidence: Evidence, metric: str) -> Iterator[Drawn]:
     axes.spines["top"].set_visible(True)
     caption = f"Mean ranks on {title} over {test.result.n:,} {blocks}. "
     caption += "A bar joins methods that Nemenyi's test cannot tell apart."
-    is_first = metric == evidence.lead_metrics[0]
-    yield Drawn("critical-difference" if is_first else f"critical-difference-{slug(metric)}", caption, figure)
+    name = "critical-difference" + ("" if metric == evidence.lead_metrics[0] else f"-{slug(metric)}")
+    yield Drawn(name if factor == results.main_factor else f"{name}-algorithms", caption, figure)

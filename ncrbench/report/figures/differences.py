@@ -1,7 +1,6 @@
 """The figure that answers the question: each method's change against the baseline, with its interval."""
 
 from collections.abc import Iterator
-from itertools import cycle
 from typing import Any
 
 from matplotlib.lines import Line2D
@@ -11,8 +10,18 @@ from ncrbench.common.wording import printable
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.document import slug
-from ncrbench.report.figures.drawing import COLOURS, MARKERS, NARROW, Drawn, add_legend, canvas, legend_columns
+from ncrbench.report.figures.drawing import (
+    NARROW,
+    Drawn,
+    add_legend,
+    canvas,
+    legend_columns,
+    row_height,
+    styles_of,
+    wrapped,
+)
 from ncrbench.report.numbers import change
+from ncrbench.results.results import Factor
 from ncrbench.store.comparisons import Comparison
 
 _MOST_PANELS = 6
@@ -50,40 +59,36 @@ def _draw_panel(
     axes.axvline(0, color="black", linewidth=0.8)
     for row in range(0, len(methods), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", linewidth=0, zorder=0)
-    axes.set_yticks(range(len(methods)), list(map(printable, methods)))
+    axes.set_yticks(range(len(methods)), list(map(wrapped, methods)))
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.set_ylim(len(methods) - 0.5, -0.5)
 
 
-def baseline_differences(evidence: Evidence, name: str) -> Iterator[Drawn]:
-    results, factor, protocol = evidence.results, evidence.results.main_factor, evidence.lead_protocol(name)
-    tests = [test for test in evidence.family(protocol, name, factor) if _interval(evidence, test)]
+def baseline_differences(evidence: Evidence, name: str, factor: Factor) -> Iterator[Drawn]:
+    """Rating methods for each algorithm, or algorithms with the baseline rating method."""
+    results, protocol = evidence.results, evidence.lead_protocol(name)
+    subjects = evidence.subjects(protocol, name, factor).values()
+    tests = [test for some in subjects for test in some if _interval(evidence, test)]
     if not tests or not PROTOCOLS[protocol].gives_verdicts:
         return
     cells, metric = [test.cells[0] for test in tests if test.cells], results.metric(name)
     by = "algorithm" if len({cell.algorithm for cell in cells}) > 1 and factor == "rating" else "dataset"
-    styles = dict(
-        zip(
-            dict.fromkeys(getattr(cell, by) for cell in cells),
-            zip(cycle(COLOURS), cycle(MARKERS), strict=False),
-            strict=False,
-        )
-    )
+    styles = styles_of(getattr(cell, by) for cell in cells)
     panels = list(dict.fromkeys(cell.dataset for cell in cells))[:_MOST_PANELS] if by == "algorithm" else [""]
     methods, has_legend = list(dict.fromkeys(test.a for test in tests)), len(styles) > 1
-    height = len(panels) * (0.3 + len(methods) * max(0.06 * len(styles) + 0.04, 0.2)) + 0.55
+    height = len(panels) * (0.3 + len(methods) * max(0.06 * len(styles) + 0.04, row_height(methods))) + 0.55
     height += 0.18 * -(-len(styles) // legend_columns(list(styles), NARROW)) if has_legend else 0
     figure, all_axes = canvas(height, rows=len(panels), width=NARROW)
     for axes, dataset in zip(all_axes, panels, strict=True):
         shown = [test for test in tests if test.cells and dataset in ("", test.cells[0].dataset)]
         _draw_panel(axes, evidence, shown, methods, styles, by)
         if dataset or not has_legend:
-            axes.set_title(printable(dataset or cells[0].dataset))
+            axes.set_title(wrapped(dataset or cells[0].dataset))
     baseline, title = results.baseline_level(factor, name), evidence.title(name)
     unit, side = "points" if metric.in_points else "%", "higher" if metric.direction > 0 else "lower"
     all_axes[-1].set_xlabel(
-        printable(f"Change in {title}") + f" ({unit})\n" + printable(f"against {baseline}; {side} is better")
+        printable(f"Change in {title}") + f" ({unit})\n" + wrapped(f"against {baseline}; {side} is better", 36)
     )
     if has_legend:
         add_legend(
@@ -93,6 +98,7 @@ def baseline_differences(evidence: Evidence, name: str) -> Iterator[Drawn]:
                 for label, (colour, marker) in styles.items()
             },
         )
-    caption = f"Change in {title} against {baseline}, with 95% intervals. "
+    caption = f"Change in {title} against {baseline}{evidence.held_fixed(factor)}, with 95% intervals. "
     caption += "A filled mark is significant after Holm's correction."
-    yield Drawn(f"differences-{slug(name)}", caption, figure, leads=True)
+    leads = factor == results.main_factor
+    yield Drawn(f"differences-{slug(name)}{'' if leads else '-algorithms'}", caption, figure, leads)

@@ -1,8 +1,13 @@
 """What the figures share: Okabe and Ito's colours, and marker shapes for readers who see no colour."""
 
+import math
+import textwrap
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ncrbench.common.wording import printable
 
@@ -23,12 +28,41 @@ def canvas(height: float, columns: int = 1, rows: int = 1, width: float = WIDE, 
     return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
 
 
+def wrapped(text: str, longest: int = 22) -> str:
+    """A long label would leave the plot no room."""
+    return textwrap.fill(printable(text), longest)
+
+
+def row_height(labels: list[str]) -> float:
+    """Inches for each of some `wrapped` labels that stand one below another."""
+    return 0.06 + 0.14 * max(wrapped(label).count("\n") + 1 for label in labels)
+
+
+def styles_of(names: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """A colour and a marker for each name."""
+    return dict(zip(dict.fromkeys(names), zip(cycle(COLOURS), cycle(MARKERS), strict=False), strict=False))
+
+
+def scale_parameter_axis(axes: Any, values: list[float]) -> None:
+    """Make the x axis logarithmic if a parameter's positive values span more than a factor of 10. It keeps a 0."""
+    positive = [value for value in values if value > 0]
+    if min(values) < 0 or not positive or max(positive) <= 10 * min(positive):
+        return
+    if min(values) == 0:
+        axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(positive))), linscale=0.5)
+    else:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 100 * min(values) else (1,), numticks=5))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
 def legend_columns(labels: list[str], width: float) -> int:
     return min(len(labels), max(int(16 * width) // (max(map(len, labels)) + 4), 1))
 
 
 def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
-    labels = [f" {printable(label)}" for label in handles]  # matplotlib would hide one that starts with _
+    labels = [f" {wrapped(label, 44)}" for label in handles]  # matplotlib would hide one that starts with _
     columns = legend_columns(list(handles), figure.get_figwidth())
     figure.legend(
         list(handles.values()), labels, loc="outside lower center", ncols=columns, handletextpad=0, columnspacing=0.8
@@ -36,4 +70,4 @@ def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
 
 
 def label_categories(axes: Any, labels: list[str]) -> None:
-    axes.set_xticks(range(len(labels)), list(map(printable, labels)), rotation=30, ha="right", rotation_mode="anchor")
+    axes.set_xticks(range(len(labels)), list(map(wrapped, labels)), rotation=30, ha="right", rotation_mode="anchor")

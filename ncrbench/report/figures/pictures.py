@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator
+from itertools import product
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -10,11 +11,12 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.document import Picture
-from ncrbench.report.figures.comparisons import protocol_values, rank_diagram, rating_boxes
+from ncrbench.report.figures.comparisons import model_values, protocol_values, rank_diagram, rating_boxes, sample_values
 from ncrbench.report.figures.differences import baseline_differences
 from ncrbench.report.figures.drawing import WIDE, Drawn
 from ncrbench.report.figures.settings import setting_spreads, size_errors
 from ncrbench.report.figures.tuning import sensitivities
+from ncrbench.results.results import FACTORS
 
 _MOST_DATASETS = 8
 _STYLE = {
@@ -31,10 +33,10 @@ _STYLE = {
 
 def _all(evidence: Evidence) -> Iterator[Drawn]:
     results, leads = evidence.results, evidence.lead_metrics
+    for draw, factor, metric in product((baseline_differences, rank_diagram), FACTORS, leads):
+        yield from draw(evidence, metric, factor)
     for metric in leads:
-        yield from baseline_differences(evidence, metric)
-    for metric in leads:
-        yield from rank_diagram(evidence, metric)
+        yield from (sample_values if evidence.dataset_noun == "sample" else model_values)(evidence, metric)
     yield from sensitivities(results)
     one_of_each = {results.origin(name): name for name in reversed(results.levels("dataset"))}  # set of samples
     for dataset in list(one_of_each.values())[::-1][:_MOST_DATASETS]:

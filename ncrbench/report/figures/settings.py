@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import cycle
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.metric_tables import row_label
 from ncrbench.report.content.sample_tables import lead_cell, lead_settings
 from ncrbench.report.document import slug
-from ncrbench.report.figures.drawing import COLOURS, MARKERS, Drawn, add_legend, canvas
+from ncrbench.report.figures.drawing import COLOURS, Drawn, add_legend, canvas, styles_of
 from ncrbench.trials import SizeCurve
 
 
@@ -51,7 +50,7 @@ def size_errors(evidence: Evidence, dataset: str) -> Iterator[Drawn]:
     for (metric, by_threshold), curves in groups.items():
         figure, (axes,) = canvas(3.4)
         handles, title = {}, evidence.results.metric(metric).title
-        for (label, curve), colour, marker in zip(curves.items(), cycle(COLOURS), cycle(MARKERS), strict=False):
+        for (label, curve), (colour, marker) in zip(curves.items(), styles_of(curves).values(), strict=True):
             every = max(len(curve.sizes) // 10, 1)
             (handles[label],) = axes.plot(
                 curve.sizes, curve.errors, color=colour, marker=marker, markersize=4, markevery=every

@@ -5,22 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from ncrbench.common.wording import printable
 from ncrbench.models.algorithm import Role
 from ncrbench.report.content.tuning_tables import choices_of, searches
 from ncrbench.report.document import slug
-from ncrbench.report.figures.drawing import COLOURS, NARROW, WIDE, Drawn, canvas
+from ncrbench.report.figures.drawing import COLOURS, NARROW, WIDE, Drawn, canvas, scale_parameter_axis, wrapped
 from ncrbench.results.results import Results
 from ncrbench.trials import Cell, Search
 
 _MOST_DATASETS, _MOST_PARAMETERS, _MOST_FIGURES = 4, 6, 12
-
-
-def _is_even_in_logarithm(xs: np.ndarray) -> bool:
-    low, middle, high = np.percentile(np.unique(xs), [0, 50, 100])
-    return bool(0 < 8 * low <= high and middle <= low + (high - low) / 3)
 
 
 def _draw_panel(axes: Any, tried: list[Any], values: np.ndarray, direction: int) -> None:
@@ -33,11 +27,8 @@ def _draw_panel(axes: Any, tried: list[Any], values: np.ndarray, direction: int)
     if not are_numbers:
         axes.set_xticks(range(len(names)), list(map(printable, names)), rotation=20 if len(names) > 2 else 0)
         axes.set_xlim(-0.5, len(names) - 0.5)
-    elif _is_even_in_logarithm(xs):
-        axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if xs.max() < 100 * xs.min() else (1,), numticks=5))
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        scale_parameter_axis(axes, xs.tolist())
 
 
 def _figure(results: Results, cells: dict[Cell, list[Search]]) -> Drawn:
@@ -52,11 +43,11 @@ def _figure(results: Results, cells: dict[Cell, list[Search]]) -> Drawn:
         for axes, key in zip(row, keys, strict=True):
             if shown := [at for at, choice in enumerate(choices) if key in choice and np.isfinite(means[at])]:
                 _draw_panel(axes, [choices[at][key] for at in shown], means[shown], metric.direction)
-        row[0].set_ylabel(printable(cell.dataset))
+        row[0].set_ylabel(wrapped(cell.dataset, 18))
     for axes, key in zip(panels[-len(keys) :], keys, strict=True):
         axes.set_xlabel(printable(key))
     name = results.model_name(first)
-    figure.suptitle(printable(f"{name}: validation {metric.title}"), fontsize="medium")
+    figure.suptitle(wrapped(f"{name}: validation {metric.title}", 48), fontsize="medium")
     figure.align_ylabels()
     caption = f"Validation {metric.title} of each candidate for {name}, as a mean over folds. The star is the best."
     return Drawn(f"tuning-{slug(name)}", caption, figure)
