@@ -45,7 +45,7 @@ def test_the_commands_work(page, n_commands, command):
             )
 
     assert [one.status for one in done] == [0] * n_commands, [one.err for one in done]
-    assert any("On held-out ratings" in one.out for one in done)
+    assert any("significantly beat" in one.out for one in done)
 
 
 def test_the_python_examples_work(ratings_csv):

@@ -55,7 +55,7 @@ def test_a_ratings_file_gets_the_default_study(command, ratings_csv):
     done = command("run", ratings_csv, "--scale", 1, 5, "--columns", "user=1,item=item", "--set", "relevant=any")
 
     assert done.status == 0
-    assert "On held-out ratings, NCR was" in done.out
+    assert "- NCR was" in done.out
     assert len(done.out.splitlines()) < 45
     results = pd.read_csv("results/ratings/results.csv")
     assert list(results.columns) == ["dataset", "protocol", "rating", "algorithm", "fold", "metric", "value"]

@@ -88,7 +88,8 @@ def baseline_differences(evidence: Evidence, name: str, factor: Factor) -> Itera
     baseline, title = results.baseline_level(factor, name), evidence.title(name)
     unit, side = "points" if metric.in_points else "%", "higher" if metric.direction > 0 else "lower"
     all_axes[-1].set_xlabel(
-        printable(f"Change in {title}") + f" ({unit})\n" + wrapped(f"against {baseline}; {side} is better", 36)
+        printable(f"Change in {title}") + f" ({unit})\n" + wrapped(f"against {baseline}; {side} is better", 44),
+        loc="right",
     )
     if has_legend:
         add_legend(

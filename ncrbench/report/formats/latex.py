@@ -78,7 +78,7 @@ def to_bibtex(prose: Prose) -> str:
 
 
 def _lines(text: str, longest: int = _LONGEST_LINE) -> list[str]:
-    return textwrap.wrap(text, longest) if len(text) > longest else [text]
+    return (textwrap.wrap(text, longest) if len(text) > longest else []) or [text]
 
 
 def _stacked(lines: list[str], side: str, anchor: str = "t") -> str:
@@ -88,7 +88,8 @@ def _stacked(lines: list[str], side: str, anchor: str = "t") -> str:
 
 def _cell(entry: Entry, is_number: bool, labels: Mapping[str, str]) -> str:
     if not is_number:
-        return labels.get(entry.text) or _stacked([*map(escape, _lines(entry.text))], "l")
+        first, *rest = map(escape, _lines(entry.text))
+        return labels.get(entry.text) or _stacked([first, *(rf"\quad {line}" for line in rest)], "l")
     mean, _, spread = map(_with_minus_signs, entry.text.partition(" ± "))
     text = rf"\textbf{{{mean}}}" if entry.bold else rf"\underline{{{mean}}}" if entry.underlined else mean
     text += (rf"\,{{\scriptsize$\pm${spread}}}" if spread else "") + _MARKS[entry.mark]
