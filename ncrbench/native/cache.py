@@ -7,6 +7,7 @@ package, and raises on a damaged file.
 import hashlib
 import os
 import pickle
+import re
 import sys
 from contextlib import suppress
 from functools import cache
@@ -18,21 +19,25 @@ import platformdirs
 from numba.core import caching, compiler, serialize
 
 from ncrbench.common.atomic import read_checked, write_checked
-from ncrbench.common.installation import source_digest
+from ncrbench.common.installation import PACKAGE, source_digest
 from ncrbench.common.progress import notice
 
 
 @cache
 def cache_folder() -> Path:
-    """Named after all that the machine code depends on, but for the processor."""
+    """Named after what the machine code of every kernel depends on, but for the processor."""
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("ncrbench") / "kernels")
-    build = (
-        source_digest("native/*.py", "**/kernels.py", "**/kernels/*.py"),
-        numba.__version__,
-        sys.version,
-        numba.config.BOUNDSCHECK,
-    )
+    build = source_digest("native/*.py"), numba.__version__, sys.version, numba.config.BOUNDSCHECK
     return root / hashlib.sha256(repr(build).encode()).hexdigest()[:16]
+
+
+@cache
+def _sources(package: str) -> list[str]:
+    """The text of the kernels in a package such as `models.knn.`, and of those in the packages that they import."""
+    folder = PACKAGE / package.replace(".", "/")
+    own = [path.read_text("utf-8") for path in sorted([*folder.glob("kernels.py"), *folder.glob("kernels/*.py")])]
+    imported = set(re.findall(r"ncrbench\.([\w.]+\.)kernels", "".join(own))) - {package}
+    return own + [text for other in sorted(imported) for text in _sources(other)]
 
 
 @cache
@@ -45,7 +50,8 @@ class KernelCache(caching.NullCache):
         self.name = name
 
     def _path(self, signature: Any, context: Any) -> Path:
-        key = hashlib.sha256(repr((signature, context.codegen().magic_tuple())).encode()).hexdigest()[:16]
+        build = _sources(self.name.partition("kernels")[0]), signature, context.codegen().magic_tuple()
+        key = hashlib.sha256(repr(build).encode()).hexdigest()[:16]
         return cache_folder() / f"{self.name}-{key}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
