@@ -122,10 +122,12 @@ def _gaps(results: Results, columns: list[_Column], rows: list[Row]) -> Iterator
     """Explain every entry that is not a number."""
     if any(isinstance(entry, Entry) and entry.text == EMPTY for row in rows for entry in row):
         yield f"{EMPTY}: the model does not give what the metric measures, such as predicted ratings or a ranked list."
+        shown = {column[:3] for column in columns}
         reasons = (
-            f"{results.metric(column.metric).title} has no value where {series.reasons[column.metric]}."
-            for column, (cell, series) in product(columns, results.cells.items())
-            if cell[:2] == column[:2] and column.metric in series.reasons
+            f"{results.metric(metric).title} has no value where {reason}."
+            for cell, series in results.cells.items()
+            for metric, reason in series.reasons.items()
+            if (cell.dataset, cell.protocol, metric) in shown
         )
         yield from dict.fromkeys(reasons)
     if any(row[1] == _ANY for row in rows):
