@@ -11,7 +11,7 @@ from ncrbench.metrics.metric import LIST
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
-from ncrbench.report.content.metric_tables import CALIBRATED, OWN_TARGETS, column_decimals, places, value_entry
+from ncrbench.report.content.metric_tables import CALIBRATED, FAILED, OWN_TARGETS, column_decimals, places, value_entry
 from ncrbench.report.content.sentences import TEST_NAMES
 from ncrbench.report.content.setup import ranked_limit
 from ncrbench.report.content.tuning_tables import searches
@@ -120,16 +120,19 @@ def _caption(evidence: Evidence, protocols: dict[str, str], with_spread: bool) -
 
 def _gaps(results: Results, columns: list[_Column], rows: list[Row]) -> Iterator[str]:
     """Explain every entry that is not a number."""
-    if any(isinstance(entry, Entry) and entry.text == EMPTY for row in rows for entry in row):
+    texts = {entry.text for row in rows for entry in row if isinstance(entry, Entry)}
+    if EMPTY in texts:
         yield f"{EMPTY}: the model does not give what the metric measures, such as predicted ratings or a ranked list."
         shown = {column[:3] for column in columns}
         reasons = (
-            f"{results.metric(metric).title} has no value where {reason}."
+            f"{results.metric(metric).title} also has no value where {reason.partition(';')[0]}."
             for cell, series in results.cells.items()
             for metric, reason in series.reasons.items()
             if (cell.dataset, cell.protocol, metric) in shown
         )
         yield from dict.fromkeys(reasons)
+    if FAILED in texts:
+        yield f"“{FAILED}”: the model stopped with an error."
     if any(row[1] == _ANY for row in rows):
         yield f"Ratings “{_ANY}”: the rating method does not affect the model."
 

@@ -17,6 +17,7 @@ OWN_TARGETS = (
     "The paper protocol scores each rating method on its own values, not on the real ratings. That reproduces the "
     "NCR paper, and does not show that a method predicts better."
 )
+FAILED = "failed"
 CALIBRATED = "after mapping predictions back to ratings by a fitted regression"
 DIAGNOSTICS = "A diagnostic sees test ratings on purpose, to show what that would gain. It is not ranked or tested."
 
@@ -64,7 +65,7 @@ def value_entry(
         return Entry(EMPTY)
     series = results.cells[cell]
     if not (values := list(series.defined(metric).values())):
-        return Entry("failed" if series.errors else EMPTY)
+        return Entry(FAILED if series.errors else EMPTY)
     complete = results.mean(cell, metric)
     mean = fmean(values) if complete is None else complete
     spread = stdev(values) if with_spread and len(values) > 1 else None
