@@ -37,5 +37,7 @@ ALGORITHMS = {
         _memory,
         search=SearchSpace({"rank": [4, 10, 24]}),
         isolation=Isolation(package="myfm"),
+        citation="C. Freudenthaler, L. Schmidt-Thieme and S. Rendle, Bayesian Factorization Machines, NIPS Workshop on"
+        " Sparse Representation and Low-rank Approximation, 2011",
     )
 }

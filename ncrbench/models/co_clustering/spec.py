@@ -29,5 +29,7 @@ ALGORITHMS = {
         _memory,
         search=SearchSpace({"n_cltr_u": {"log": [1, 12]}, "n_cltr_i": {"log": [1, 12]}}),
         stock=Stock("CoClustering", _stock_memory, truncates=True),
+        citation="T. George and S. Merugu, A Scalable Collaborative Filtering Framework Based on Co-Clustering, IEEE "
+        "International Conference on Data Mining, 2005",
     )
 }

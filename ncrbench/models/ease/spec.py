@@ -27,7 +27,8 @@ ALGORITHMS = {
         Lazy(__package__, "fit_ease"),
         _memory,
         search=SearchSpace({"reg": {"log": [1, 100_000]}}),
-        citation="H. Steck, Embarrassingly Shallow Autoencoders for Sparse Data, 2019",
+        citation="H. Steck, Embarrassingly Shallow Autoencoders for Sparse Data, The World Wide Web Conference, 2019, "
+        "doi:10.1145/3308558.3313710",
         sharing=Sharing(lambda params: params.feedback, only_in_tuning=True, memory=_memory_of_variants),
     )
 }

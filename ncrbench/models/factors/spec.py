@@ -58,7 +58,15 @@ def _descent(params: type[GradientDescent], fit: str) -> Algorithm:
         "init_std_dev": {"log": [0.005, 0.1]},  # values that vary little, as NCR's do, drown in the usual start
     }
     stock = Stock(params.__name__, stock_memory)
-    return Algorithm(params, Lazy(__package__, fit), factor_memory, search=SearchSpace(space, 30), stock=stock)
+    return Algorithm(
+        params,
+        Lazy(__package__, fit),
+        factor_memory,
+        search=SearchSpace(space, 30),
+        stock=stock,
+        citation="Y. Koren, Factorization Meets the Neighborhood: A Multifaceted Collaborative Filtering Model, ACM "
+        "SIGKDD Conference on Knowledge Discovery and Data Mining, 2008, doi:10.1145/1401890.1401944",
+    )
 
 
 ALGORITHMS = {
@@ -69,5 +77,7 @@ ALGORITHMS = {
         Lazy(__package__, "fit_baseline_only"),
         search=SearchSpace({"bsl_options": {"reg_u": {"log": [1, 50]}, "reg_i": {"log": [1, 50]}}}),
         stock=Stock("BaselineOnly", stock_memory),
+        citation="Y. Koren, Factor in the Neighbors: Scalable and Accurate Collaborative Filtering, ACM Transactions "
+        "on Knowledge Discovery from Data 4(1), 2010, doi:10.1145/1644873.1644874",
     ),
 }

@@ -33,6 +33,6 @@ ALGORITHMS = {
         _memory,
         search=SearchSpace({"alpha0": {"log": [0.003, 1]}, "reg": {"log": [0.0001, 0.1]}}),
         citation="S. Rendle, W. Krichene, L. Zhang and Y. Koren, Revisiting the Performance of iALS on Item "
-        "Recommendation Benchmarks, 2022",
+        "Recommendation Benchmarks, ACM Conference on Recommender Systems, 2022, doi:10.1145/3523227.3548486",
     )
 }

@@ -32,7 +32,8 @@ ALGORITHMS = {
         _memory,
         search=SearchSpace({"k": {"log": [5, 1000]}, "alpha": {"range": [0, 2]}, "beta": {"range": [0, 1]}}, 30),
         citation="B. Paudel, F. Christoffel, C. Newell and A. Bernstein, Updatable, Accurate, Diverse, and Scalable "
-        "Recommendations for Interactive Applications, 2016",
+        "Recommendations for Interactive Applications, ACM Transactions on Interactive Intelligent Systems "
+        "7(1), 2016, doi:10.1145/2955101",
         sharing=Sharing(lambda params: (params.feedback, params.alpha), only_in_tuning=True),
     ),
     "ItemKNN": ranker(
@@ -40,7 +41,8 @@ ALGORITHMS = {
         Lazy(__package__, "fit_item_knn"),
         _memory,
         search=SearchSpace({"k": {"log": [5, 1000]}, "shrink": {"range": [0, 1000]}}),
-        citation="M. Deshpande and G. Karypis, Item-Based Top-N Recommendation Algorithms, 2004",
+        citation="M. Deshpande and G. Karypis, Item-Based Top-N Recommendation Algorithms, ACM Transactions on "
+        "Information Systems 22(1), 2004, doi:10.1145/963770.963776",
         sharing=Sharing(lambda params: params.feedback, only_in_tuning=True),
     ),
 }

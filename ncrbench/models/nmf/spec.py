@@ -26,6 +26,13 @@ _SPACE = {"n_factors": {"log": [5, 60]}, "reg_pu": {"log": [0.03, 0.3]}, "reg_qi
 
 ALGORITHMS = {
     "NMF": Algorithm(
-        NMF, Lazy(__package__, "fit_nmf"), factor_memory, search=SearchSpace(_SPACE), stock=Stock("NMF", stock_memory)
+        NMF,
+        Lazy(__package__, "fit_nmf"),
+        factor_memory,
+        search=SearchSpace(_SPACE),
+        stock=Stock("NMF", stock_memory),
+        citation="X. Luo, M. Zhou, Y. Xia and Q. Zhu, An Efficient Non-Negative Matrix-Factorization-Based Approach to"
+        " Collaborative Filtering for Recommender Systems, IEEE Transactions on Industrial Informatics 10(2),"
+        " 2014",
     )
 }

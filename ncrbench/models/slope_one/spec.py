@@ -13,4 +13,13 @@ def _memory(params: Any, shape: Shape) -> Need:
 
 _STOCK = Stock("SlopeOne", stock_slope_one_memory, truncates=True)
 
-ALGORITHMS = {"SlopeOne": Algorithm(AlgorithmParameters, Lazy(__package__, "SlopeOne"), _memory, stock=_STOCK)}
+ALGORITHMS = {
+    "SlopeOne": Algorithm(
+        AlgorithmParameters,
+        Lazy(__package__, "SlopeOne"),
+        _memory,
+        stock=_STOCK,
+        citation="D. Lemire and A. Maclachlan, Slope One Predictors for Online Rating-Based Collaborative Filtering, "
+        "SIAM International Conference on Data Mining, 2005",
+    )
+}
