@@ -71,7 +71,7 @@ def rates(n_studies):
         }
         for cells, tests in (
             (folded, ("corrected-t", "friedman", "wilcoxon")),
-            (single, ("bootstrap",)),
+            (single, ("t-over-users",)),
             (several, ("friedman", "wilcoxon")),
         ):
             for test in compare(_results(cells)):
@@ -108,7 +108,7 @@ def _seeds(n_models=24):
                 peers.rmse(peers.ours(train, test, "SVD", random_state=seed_of(seed, fold))(), test.rating)
                 for fold, (train, test) in enumerate(folds)
             ]
-            estimates.append(significance.over_folds(np.array(errors), 1 / 9))
+            estimates.append(significance.Estimate(np.mean(errors), significance.over_folds(np.array(errors), 1 / 9)))
         shares[title] = np.mean([significance.difference(*pair).p < LEVEL for pair in combinations(estimates, 2)])
     return shares
 

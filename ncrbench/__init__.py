@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ncrbench.api.studies import run as run
     from ncrbench.as_surprise.stock import *  # noqa: F403
     from ncrbench.common.errors import InputError as InputError
+    from ncrbench.metrics.user_metric import UserMetric as UserMetric
     from ncrbench.rating_methods.method import RatingMethod as RatingMethod
 
 _HOMES = {
@@ -26,6 +27,7 @@ _HOMES = {
     "api.ratings": ["FittedRating", "describe", "fit_rating", "transform"],
     "api.recommending": ["recommend"],
     "api.exporting": ["FoldFrames", "splits"],
+    "metrics.user_metric": ["UserMetric"],
     "common.errors": ["InputError"],
     "rating_methods.method": ["RatingMethod"],
 }

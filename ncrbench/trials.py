@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 from ncrbench.common.arrays import Flags, Ints
 from ncrbench.metrics.tallies import Tallies
 
-ACTIVITY_BOUNDS = (0, 1, 5, 20, 50, 200)
-"""Errors are also summed by how many training ratings the user, and the item, has: each group starts here."""
-
 
 class Cell(NamedTuple):
     """One line of a table of results, by its labels. It has a trial for each fold."""
@@ -60,14 +57,6 @@ class Seconds:
     ranking: float = 0.0
 
 
-@dataclass(frozen=True)
-class GroupErrors:
-    """For each group of `ACTIVITY_BOUNDS`."""
-
-    counts: list[float]
-    squared: list[float]
-
-
 @dataclass
 class Details:
     """All that a report says of a trial besides its values. None of it names a user."""
@@ -77,13 +66,12 @@ class Details:
     n_ranked: int | None = None
     search: Search | None = None
     size_curve: SizeCurve | None = None
-    by_activity: dict[str, GroupErrors] = field(default_factory=dict)  # for "user" and "item"
     counts: dict[str, int] = field(default_factory=dict)  # of what a model had to set right, by its description
 
 
 @dataclass
 class Outcome:
-    """What a trial stores: the model's lists, and of its estimates what suffices for the metrics."""
+    """What a trial stores for one seed: the model's lists, and of its estimates what suffices for the metrics."""
 
     users: Ints  # the test users, by the dataset's numbers
     details: Details
@@ -91,6 +79,9 @@ class Outcome:
     reasons: dict[str, str] = field(default_factory=dict)  # by a metric's title: why it has no value on this fold
     lists: Ints | None = None  # as in `Lists`
     hits: Flags | None = None
+    # The errors' tallies again, for each user in each group of items. "user" is group × n_users + user.
+    by_item_group: Tallies = field(default_factory=dict)
+    item_groups: str = ""  # the digest of that grouping
     predictions: Tallies = field(default_factory=dict)  # the columns to save, if that was asked for
     files_read: list[dict[str, str]] = field(default_factory=list)  # by each plug-in of the trial
 

@@ -145,7 +145,7 @@ def splits(
         raise InputError(
             f"{config.split.in_words} has a training set for each rating. Use `split: {{kind: holdout, per_user: 1}}`."
         )
-    entries = (*config.algorithms, *config.ratings)
+    entries = (*(entry.within(config.tune) for entry in config.algorithms), *config.ratings)
     share = next((entry.tune.validation for entry in entries if entry.tune), DEFAULT_VALIDATION)
     folds = [
         FoldFrames(name, number, model_seed(config.seed, number), one, share)

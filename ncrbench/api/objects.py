@@ -28,16 +28,21 @@ def _parameters_of(name: str, instance: Any) -> dict[str, Any]:
     return _unusual(params, ALGORITHMS[name].params().keywords())
 
 
-def _as_entry(given: Any, base: str, objects: dict[str, Any]) -> dict[str, Any]:
+def plugin_name(given: Any, base: str, objects: dict[str, Any]) -> str:
+    """A name for a class or an instance, under which it is put in `objects`."""
     cls = given if isinstance(given, type) else type(given)
     if base not in (parent.__name__ for parent in cls.__mro__):
         raise InputError(f"{given!r:.80} is neither a name nor {base}'s subclass or instance.")
-    if name := built_in_name(cls):
-        return {"name": name, "params": {} if given is cls else _parameters_of(name, given)}
     name = f"{cls.__module__}:{cls.__name__}"
     while objects.setdefault(name, given) is not given:
         name = f"_{name}"
-    return {"name": name}
+    return name
+
+
+def _as_entry(given: Any, base: str, objects: dict[str, Any]) -> dict[str, Any]:
+    if base == "AlgoBase" and (name := built_in_name(given if isinstance(given, type) else type(given))):
+        return {"name": name, "params": {} if isinstance(given, type) else _parameters_of(name, given)}
+    return {"name": plugin_name(given, base, objects)}
 
 
 def _in_words(params: Mapping[str, Any]) -> str:

@@ -18,6 +18,7 @@ from ncrbench.config.loading import Request
 from ncrbench.data.files.writing import refuse_to_replace, table_writer
 from ncrbench.evaluate.jobs import Job, Setup
 from ncrbench.evaluate.recipes import Recipe
+from ncrbench.metrics.catalogue import metric_named
 from ncrbench.models.catalogue import DEFAULT_RANKERS
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitters.folds import Folds
@@ -43,10 +44,11 @@ def _from_config(request: Request, algorithm: Any, rating: Any, dataset: Any) ->
     study = request.study
     name = _one_of("dataset", dataset or None, [name for spec in study.datasets for name in spec.names])
     chosen: dict[str, Any] = {"datasets": [spec for spec in study.datasets if name in spec.names]}
-    label = _one_of("rating", rating or study.baseline_rating, [entry.label for entry in study.ratings])
-    chosen["ratings"] = [entry for entry in study.ratings if entry.label == label]
-    label = _one_of("algorithm", algorithm, [entry.label for entry in study.algorithms])
-    chosen["algorithms"] = [entry for entry in study.algorithms if entry.label == label]
+    ratings = {row.label: row for entry in study.ratings for row, _ in entry.rows()}
+    algorithms = {row.label: row for entry in study.algorithms for row, _ in entry.within(study.tune).rows()}
+    label = _one_of("algorithm", algorithm, list(algorithms))
+    chosen["ratings"] = [ratings[_one_of("rating", rating or study.baseline_rating, list(ratings))]]
+    chosen["algorithms"] = [algorithms[label]]
     if chosen["algorithms"][0].files:
         raise InputError(f"{label} was trained elsewhere, so its lists are its own files. Choose another algorithm.")
     return replace(request, study=study.model_copy(update=chosen)), name
@@ -56,7 +58,7 @@ def _prepare(
     request: Request, name: str | None, is_default: bool, fold: int | None, progress: Progress
 ) -> tuple[Folds, Recipe]:
     study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
-    row, rating = resolver.algorithm(study.algorithms[0]), resolver.rating(study.ratings[0])
+    row, rating = resolver.algorithm(study.algorithms[0].within(study.tune)), resolver.rating(study.ratings[0])
     datasets = load_folds(request, [row], progress, is_split=fold is not None or bool(row.tuning or rating.tuning))
     folds = datasets[name or next(iter(datasets))]
     if is_default and folds.dataset.are_interactions:
@@ -102,7 +104,10 @@ def recommend(
             data, dataset or {}, {"algorithms": [algorithm or "SVD"], "ratings": [rating or PLAIN_RATING], **settings}
         )
     folds, recipe = _prepare(request, name, algorithm is None and name is None, fold, progress)
-    found, setup = folds.dataset, Setup(request.study.rules, request.study.metrics)
+    found, setup = (
+        folds.dataset,
+        Setup(request.study.rules, [metric_named(name) for name in request.study.metrics if ":" not in name]),
+    )
     if fold is not None and (folds.split.leaves_out or not 0 <= fold < len(folds)):
         raise InputError(f"--fold: there is no training data for fold {fold}. Folds count from 0.")
 

@@ -41,6 +41,18 @@ class Run:
         return _frame(RESULT_COLUMNS, self._evidence.results.rows()).astype({"value": float})
 
     @property
+    def groups(self) -> "DataFrame":
+        from ncrbench.results.tables import GROUP_COLUMNS
+
+        return _frame(GROUP_COLUMNS, self._evidence.results.group_rows())
+
+    @property
+    def seeds(self) -> "DataFrame":
+        from ncrbench.results.tables import SEED_COLUMNS
+
+        return _frame(SEED_COLUMNS, self._evidence.results.seed_rows()).astype({"value": float})
+
+    @property
     def stats(self) -> "DataFrame":
         from ncrbench.report.formats.spreadsheets import STATS_COLUMNS, STATS_FIGURES, stats_rows
 

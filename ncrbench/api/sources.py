@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ncrbench.api.objects import with_entries
+from ncrbench.api.objects import plugin_name, with_entries
 from ncrbench.common.errors import InputError
 from ncrbench.common.wording import file_name, unknown
 from ncrbench.config.datasets import DatasetSpec, Frames, looks_like_path
@@ -94,4 +94,9 @@ def resolve_study(
     given |= {
         key: with_entries(given[key], base, objects) for key, base in _BASES.items() if given.get(key) is not None
     }
+    if isinstance(given.get("metrics"), list | tuple):
+        given["metrics"] = [
+            one if isinstance(one, str | int | float | None) else plugin_name(one, "UserMetric", objects)
+            for one in given["metrics"]
+        ]
     return Request(origin.validate(Study, given), origin, frames, objects, file)

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import reduce
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, SerializeAsAny, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from ncrbench.common.wording import unknown
 from ncrbench.config.parameters import Keywords, Parameters
 from ncrbench.config.schema import Label, Misfit, Schema, Several
-from ncrbench.config.tuning import Choice, Tuning, axes_of, overridden
+from ncrbench.config.tuning import Budget, Choice, Sweep, Tuning, axes_of, overridden
 from ncrbench.models.algorithm import Algorithm, PluginParameters, WithoutRatings
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.references.spec import REFERENCES
@@ -26,6 +26,13 @@ def _balanced(latex: str) -> str:
     if bare.count("{") != bare.count("}") or bare.count("$") % 2 or re.search(r"[%&#\x00-\x1f]", bare):
         raise ValueError("close each { and $, and write \\%, \\& and \\#. In YAML, put it in single quotes.")
     return latex
+
+
+def _tune(given: Any) -> Any:
+    """A number is a budget for the own search space."""
+    if type(given) is int:
+        return {"sample": given}
+    return given if given is False else given or None
 
 
 def _asks_for_own_space(tune: Any) -> bool:
@@ -44,11 +51,24 @@ def _value_at(params: Any, key: str) -> Any:
     return reduce(getattr, key.split("."), params)
 
 
-def _own_space(declared: Algorithm | RatingDeclaration, given: dict[str, Any]) -> dict[str, Any] | None:
-    """The declared search space, less the parameters that the entry fixes. None if that leaves nothing."""
-    grid = {key: axis for key, axis in axes_of(declared.search.grid) if not _is_given(given.get("params"), key)}
-    options = given["tune"] if isinstance(given["tune"], dict) else {}
+def _own_space(
+    declared: Algorithm | RatingDeclaration, params: Any, varied: Container[str], options: dict[str, Any]
+) -> dict[str, Any] | None:
+    """The declared search space, less the parameters that the entry fixes or varies. None if that leaves nothing."""
+    grid = {
+        key: axis for key, axis in axes_of(declared.search.grid) if not _is_given(params, key) and key not in varied
+    }
     return {"grid": grid, "sample": declared.search.points, "is_own_space": True} | options if grid else None
+
+
+def _one_parameter(vary: Any) -> dict[str, list[Any]]:
+    axes = dict(axes_of(vary))
+    values = next(iter(axes.values()), None)
+    if len(axes) != 1 or not isinstance(values, list):
+        raise ValueError("name one parameter and list its values, as in `vary: {reg: [10, 100, 1000]}`.")
+    if len(values) < 2 or len(set(map(repr, values))) < len(values):
+        raise ValueError("list at least two values, each once.")
+    return dict.fromkeys(axes, values)
 
 
 class Entry(Schema):
@@ -61,7 +81,8 @@ class Entry(Schema):
     label: Label
     latex: Annotated[Label, AfterValidator(_balanced)] | None = None
     params: SerializeAsAny[Parameters]
-    tune: Tuning | None = None
+    tune: Tuning | Literal[False] | None = None  # False keeps the study's `tune` from it
+    vary: Annotated[dict[str, list[Any]], BeforeValidator(_one_parameter)] | None = None
 
     @property
     def is_plugin(self) -> bool:
@@ -73,7 +94,7 @@ class Entry(Schema):
         if not isinstance(given, dict) or not isinstance(given.get("name"), str):
             return given
         name, params = given["name"], given.get("params") or {}
-        filled = {"label": name.rpartition(":")[2]} | given | {"tune": given.get("tune") or None}
+        filled = {"label": name.rpartition(":")[2]} | given | {"tune": _tune(given.get("tune"))}
         if ":" in name:
             if _asks_for_own_space(filled["tune"]):
                 raise Misfit("a plug-in has no search space of its own. Name parameters and values to try.", "tune")
@@ -86,8 +107,24 @@ class Entry(Schema):
             if key in declared.params.model_fields:
                 raise Misfit(f"{key} is a parameter of {name}. Write `params: {{{key}: ...}}`.", key)
         if _asks_for_own_space(filled["tune"]):
-            filled["tune"] = _own_space(declared, given)
+            varied = dict(axes_of(given["vary"])) if isinstance(given.get("vary"), dict) else {}
+            options = filled["tune"] if isinstance(filled["tune"], dict) else {}
+            filled["tune"] = _own_space(declared, params, varied, options)
         return filled | {"name": name, "params": declared.params.checked(params, "params")}
+
+    def rows(self) -> list[tuple[Self, Sweep | None]]:
+        """One entry for each value under `vary`; or itself."""
+        if not self.vary:
+            return [(self, None)]
+        ((key, values),) = self.vary.items()
+        given, rows = self.params.model_dump(exclude_unset=True), list[tuple[Self, Sweep | None]]()
+        if _is_given(given, key) or (self.tune and key in self.tune.grid):
+            raise Misfit(f"{key} cannot also be under `params` or `tune`. Remove it there.", "vary")
+        for value in values:
+            params = type(self.params).checked(overridden(given, {key: value}), "vary")
+            changes = {"label": f"{self.label} ({key}={value})", "params": params, "vary": None, "latex": None}
+            rows.append((self.model_copy(update=changes), Sweep(self.label, key, value)))
+        return rows
 
     def candidates(self, seed: int, is_whole: Callable[[str], bool] | None = None) -> list[tuple[Choice, Parameters]]:
         """Each point that tuning tries, with its checked parameters; or the entry's own alone."""
@@ -146,7 +183,7 @@ class AlgorithmEntry(Entry):
             raise Misfit(f"{name} is a reference row, and is always there. Remove it; it can still be the `baseline`.")
         if not isinstance(given, dict) or "from" not in given:
             return super().spelt_out(given)
-        for key in ("params", "tune"):
+        for key in ("params", "tune", "vary"):
             if given.get(key):
                 raise Misfit(f"a model that is read with `from` is not trained here. Remove `{key}`.", key)
         label = given.get("label", name)
@@ -163,6 +200,15 @@ class AlgorithmEntry(Entry):
         """None for a plug-in or a file, which must be opened to see what it is."""
         return None if self.files or self.is_plugin else ALGORITHMS[self.name]
 
+    def within(self, budget: Budget | Literal[False] | None) -> Self:
+        """With the study's `tune`, unless it has its own, or no search space."""
+        if not budget or self.tune is not None or not self.declared or self.diagnostics:
+            return self
+        space = _own_space(
+            self.declared, self.params.model_dump(exclude_unset=True), self.vary or {}, budget.model_dump()
+        )
+        return self.model_copy(update={"tune": space and Tuning.checked(space, "tune")})
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.label in REFERENCES:
@@ -173,6 +219,6 @@ class AlgorithmEntry(Entry):
                 raise Misfit(f"only {', '.join(having)} has diagnostics. Remove them.", "diagnostics")
             if name not in self.declared.diagnostics:
                 raise Misfit(unknown("diagnostic", name, self.declared.diagnostics), "diagnostics", position)
-        if self.diagnostics and self.tune:
-            raise Misfit("diagnostics cannot be tuned. Give them an entry of their own.", "diagnostics")
+        if self.diagnostics and (self.tune or self.vary):
+            raise Misfit("diagnostics cannot be tuned or varied. Give them an entry of their own.", "diagnostics")
         return self

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from ncrbench.config.tuning import Choice, Tuning
-from ncrbench.metrics.catalogue import metric_named
-from ncrbench.models.algorithm import Algorithm
+from ncrbench.config.tuning import Choice, Sweep, Tuning
+from ncrbench.metrics.metric import Metric
+from ncrbench.models.algorithm import Algorithm, Role
 from ncrbench.protocols import Protocol
 from ncrbench.rating_methods.declaration import RatingDeclaration
 
@@ -21,6 +21,8 @@ class Resolved:
     candidates: Candidates
     tuning: Tuning | None = None
     latex: str | None = None
+    sweep: Sweep | None = None
+    position: int = 0  # of its entry in the config
 
     @property
     def params(self) -> Any:
@@ -48,9 +50,16 @@ class ResolvedAlgorithm(Resolved):
     def uses_ratings(self) -> bool:
         return any(params.uses_ratings for _, params in self.candidates)
 
-    def gives(self, metric: str) -> bool:
-        return metric_named(metric).kind.needs in self.declared.gives
+    @cached_property
+    def is_seeded(self) -> bool:
+        """Whether another seed may give it other answers."""
+        if self.declared.role is not Role.CONTENDER:
+            return False
+        return self.declared.traits.has_seeds or any(params.is_seeded for _, params in self.candidates)
 
-    def metrics(self, names: list[str], protocol: Protocol) -> list[str]:
+    def gives(self, metric: Metric) -> bool:
+        return metric.kind.needs in self.declared.gives
+
+    def metrics(self, metrics: list[Metric], protocol: Protocol) -> list[Metric]:
         """Those of a study's metrics that it has under a protocol."""
-        return [name for name in names if self.gives(name) and protocol.has(metric_named(name).kind)]
+        return [metric for metric in metrics if self.gives(metric) and protocol.has(metric.kind)]

@@ -1,5 +1,8 @@
 """A whole study, and the checks that span its parts."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
@@ -7,9 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, mod
 from ncrbench.common.wording import file_name, unknown
 from ncrbench.config.claims import Claim
 from ncrbench.config.datasets import DatasetSpec
-from ncrbench.config.entries import AlgorithmEntry, RatingEntry
+from ncrbench.config.entries import AlgorithmEntry, Entry, RatingEntry
 from ncrbench.config.schema import Count, Label, Misfit, Schema, Seed, Several, Some
-from ncrbench.config.tuning import MetricName
+from ncrbench.config.tuning import Budget, MetricName
 from ncrbench.models.algorithm import Role
 from ncrbench.models.references.spec import REFERENCES
 from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
@@ -19,6 +22,8 @@ from ncrbench.splitters.catalogue import split_from
 from ncrbench.splitters.split import Split
 
 MOST_TRIALS = 100_000
+MOST_GROUPS = 50
+_SEEDS_ON_ONE_FOLD = 5
 Engine = Literal["fast", "surprise"]
 
 
@@ -40,9 +45,32 @@ class TopN(Schema):
         return None if self.users == "all" else self.users
 
 
+def _edges_or_file(given: Any) -> Any:
+    if isinstance(given, str | Path):
+        return Path(given)
+    edges = given if isinstance(given, list) else [given]
+    if not (0 < len(edges) < MOST_GROUPS and all(type(edge) is int for edge in edges)) or any(
+        low >= high for low, high in pairwise([0, *edges])
+    ):
+        raise ValueError(
+            f"give up to {MOST_GROUPS - 1} ascending numbers of training ratings at which a group starts, such as "
+            "[20, 50]; or a file of ids and their groups."
+        )
+    return edges
+
+
+class Groups(Schema):
+    users: Annotated[list[int] | Path, BeforeValidator(_edges_or_file)] | None = None
+    items: Annotated[list[int] | Path, BeforeValidator(_edges_or_file)] | None = None
+
+
 class Baseline(Schema):
     rating: str | None = None
     algorithm: str | None = None
+
+
+def _labels(entries: Sequence[Entry]) -> list[str]:
+    return [row.label for entry in entries for row, _ in entry.rows()]
 
 
 class Rules(Schema):
@@ -53,6 +81,11 @@ class Rules(Schema):
     rescale: bool = False
     average: Literal["ratings", "users"] = "ratings"
     top_n: TopN = Field(default_factory=TopN)
+    seeds: Annotated[Count, Field(le=100)] | None = None
+
+    def n_seeds(self, n_folds: int) -> int:
+        """How often a model that draws random numbers is fitted in a fold. Each fold has seeds of its own."""
+        return self.seeds or (_SEEDS_ON_ONE_FOLD if n_folds == 1 else 1)
 
 
 class Study(Rules):
@@ -64,6 +97,8 @@ class Study(Rules):
         ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "SVD"], validate_default=True
     )
     metrics: Some[MetricName] = ["rmse", "mse", "mae", "fcp", "hit_rate"]
+    tune: Budget | Literal[False] | None = None
+    groups: Groups = Field(default_factory=Groups)
     baseline: Baseline = Field(default_factory=Baseline)
     claims: Several[Claim] = []
 
@@ -79,11 +114,14 @@ class Study(Rules):
     @property
     def baseline_rating(self) -> str:
         plain = [entry for entry in self.ratings if not entry.changes_ratings and not entry.keeps_scale]
-        return self.baseline.rating or (plain or self.ratings)[0].label
+        return self.baseline.rating or _labels(plain or self.ratings)[0]
 
     @property
     def baseline_algorithm(self) -> str:
-        return self.baseline.algorithm or self.algorithms[0].label
+        return (
+            self.baseline.algorithm
+            or _labels([entry for entry in self.algorithms if not entry.vary] or self.algorithms)[0]
+        )
 
     def diagnostic_label(self, algorithm: AlgorithmEntry, diagnostic: str) -> str:
         shared = sum(diagnostic in other.diagnostics for other in self.algorithms) > 1
@@ -93,27 +131,24 @@ class Study(Rules):
     def _is_consistent(self) -> Self:
         if file_name(self.name) != self.name or not self.name.strip(". "):
             raise Misfit("it names the results folder, so leave out characters such as / and :.", "name")
-        self._check_size()
-        self._check_labels()
         if "split" in self.model_fields_set and all(spec.given_folds for spec in self.datasets):
             raise Misfit("every dataset has its test files already, so this would be ignored. Remove it.", "split")
         for key, entries in (("ratings", self.ratings), ("algorithms", self.algorithms)):
             for position, entry in enumerate(entries):
                 try:
-                    entry.candidates(self.seed)
+                    for row, _ in entry.rows():
+                        row.candidates(self.seed)
                     if isinstance(entry, RatingEntry):
                         self._check_rating(entry)
                 except Misfit as fault:
                     raise Misfit(str(fault), key, position, *fault.place) from None
+        self._check_size()
+        self._check_labels()
         return self
 
-    def count_folds(self, spec: DatasetSpec) -> int:
-        """Of each of an entry's datasets, before it is read."""
-        return len(spec.given_folds) or self.split.n_folds
-
     def _check_size(self) -> None:
-        folds = sum(len(spec.names) * self.count_folds(spec) for spec in self.datasets)
-        trials = folds * len(self.protocols) * len(self.ratings) * len(self.algorithms)
+        folds = sum(len(spec.names) * (len(spec.given_folds) or self.split.n_folds) for spec in self.datasets)
+        trials = folds * len(self.protocols) * len(_labels(self.ratings)) * len(_labels(self.algorithms))
         if trials > MOST_TRIALS:
             raise Misfit(
                 f"this study has {trials:,} trials and the limit is {MOST_TRIALS:,}. "
@@ -121,14 +156,14 @@ class Study(Rules):
             )
 
     def _check_labels(self) -> None:
-        ratings, models = [entry.label for entry in self.ratings], [entry.label for entry in self.algorithms]
+        ratings, models = _labels(self.ratings), _labels(self.algorithms)
         algorithms = models + [self.diagnostic_label(one, name) for one in self.algorithms for name in one.diagnostics]
         for key, names, fix in (
             ("datasets", [name for spec in self.datasets for name in spec.names], "Give each its own `name`."),
             ("ratings", ratings, "Give each its own `label`."),
             ("algorithms", algorithms, "Give each its own `label`."),
             ("protocols", self.protocols, "Remove one."),
-            ("metrics", self.metrics, "Remove one."),
+            ("metrics", [name.rpartition(":")[2] for name in self.metrics], "Remove one."),
         ):
             seen = set()
             for position, name in enumerate(names):

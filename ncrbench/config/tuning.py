@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ncrbench.common import portable
 from ncrbench.config.schema import Count, Misfit, Number, Schema, Share
@@ -21,6 +21,8 @@ Choice = dict[str, Any]
 
 
 def _known_metric(name: str) -> str:
+    if ":" in name:  # a plug-in, which is checked once it is imported
+        return name
     name = name.strip().lower()
     metric_named(name)
     return name
@@ -35,6 +37,15 @@ class SearchSpace:
 
     grid: dict[str, Any] = field(default_factory=dict)
     points: int = DEFAULT_SAMPLE
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One row of an entry that has `vary`."""
+
+    label: str  # of the entry
+    key: str
+    value: Any
 
 
 class Span(Schema):
@@ -98,6 +109,20 @@ def overridden(params: dict[str, Any], choice: Choice) -> dict[str, Any]:
     return params
 
 
+class Budget(Schema):
+    """The entry under `tune` at the top of a config: options for each algorithm's own search space."""
+
+    sample: Annotated[Count, Field(ge=2, le=MOST_CANDIDATES)] = DEFAULT_SAMPLE
+    metric: MetricName | None = None
+    validation: Share = DEFAULT_VALIDATION
+
+    @classmethod
+    def spelt_out(cls, given: Any) -> Any:
+        if given is True:
+            return {}
+        return {"sample": given} if isinstance(given, int) else given
+
+
 class Tuning(Schema):
     grid: Annotated[dict[str, Axis], BeforeValidator(lambda grid: dict(axes_of(grid)))]
     sample: Count | None = None
@@ -155,6 +180,8 @@ class Tuning(Schema):
                 f"it would try {self.n_tried:,} points and the limit is {MOST_CANDIDATES:,}. "
                 "Shrink the grid, or try some of them: `tune: {grid: ..., sample: 50}`."
             )
+        if self.metric and ":" in self.metric:
+            raise Misfit("tuning goes by a built-in metric. Name one, such as ndcg.", "metric")
         if self.metric and not metric_named(self.metric).direction:
             raise Misfit(f"{self.metric} is neither better when high nor when low. Tune by another.", "metric")
         return self

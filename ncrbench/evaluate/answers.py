@@ -10,7 +10,7 @@ from ncrbench.common.errors import TrialError, Undefined
 from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.evaluate.timing import Stopwatch
-from ncrbench.metrics.catalogue import list_length, need_pairs
+from ncrbench.metrics.metric import Metric, list_length, need_pairs
 from ncrbench.models.model import Prediction
 from ncrbench.models.top_lists import TopLists
 from ncrbench.rating_methods.target import Target
@@ -31,6 +31,7 @@ class Answer:
     has_diverged: bool
     times: Seconds
     counts: dict[str, int]
+    used_its_seed: bool
 
     @property
     def scores(self) -> Floats:
@@ -44,11 +45,16 @@ class Answer:
 
 
 def ask(
-    fold: IndexedFold, recipes: list[Recipe], metrics: list[str], threads: int, with_pairs: bool = False
+    fold: IndexedFold,
+    recipes: list[Recipe],
+    metrics: list[Metric],
+    threads: int,
+    with_pairs: bool = False,
+    repeat: int = 0,
 ) -> list[Answer]:
     """One fit, and an answer for each recipe. `with_pairs` scores the test pairs even if no metric needs that."""
     watch, n = Stopwatch(), len(recipes)
-    model, target = fold.fit(recipes, threads)
+    model, target = fold.fit(recipes, threads, repeat)
     predictions: list[Prediction | None] = [None] * n
     if with_pairs or need_pairs(metrics):
         predictions = list(model.predict(fold.pairs))
@@ -59,6 +65,8 @@ def ask(
             diverged = [one is None for one in lists]
     times = Seconds(fit_seconds / n, ranking=watch.lap() / n)
     return [
-        Answer(fold, recipe, target, predictions[at], lists[at], diverged[at], times, model.counts())
+        Answer(
+            fold, recipe, target, predictions[at], lists[at], diverged[at], times, model.counts(), model.used_its_seed()
+        )
         for at, recipe in enumerate(recipes)
     ]

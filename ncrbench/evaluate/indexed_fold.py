@@ -12,6 +12,7 @@ from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.evaluate.truth import truth_of
 from ncrbench.metrics.estimates import FEWEST_RANKED, TestUsers
+from ncrbench.metrics.groups import Grouping
 from ncrbench.metrics.kernels import mark_hits
 from ncrbench.models.algorithm import Role
 from ncrbench.models.model import Fitting, Model, Pairs
@@ -20,7 +21,7 @@ from ncrbench.models.trainset import RatingIndex, Side, Trainset
 from ncrbench.rating_methods.target import Target
 from ncrbench.splitters.folds import Folds, model_seed
 from ncrbench.splitters.split import Fold
-from ncrbench.trials import ACTIVITY_BOUNDS, Sizes, Truth
+from ncrbench.trials import Sizes, Truth
 
 _FOR_RATING_METHODS = 600e6  # bytes, for the values of those that are kept between fits
 
@@ -37,25 +38,33 @@ class IndexedFold:
         hidden = replace(fold.test, values=np.broadcast_to(np.nan, len(fold.test)))
         self.pairs = Pairs(self.known.user_numbers[fold.test.users], self.index.item_numbers[fold.test.items], hidden)
         self.test_users = TestUsers(fold.test.users)
-        self.groups = {"user": self._group("user", self.pairs.users), "item": self._group("item", self.pairs.items)}
-        cold_users, cold_items = (groups == 0 for groups in self.groups.values())
-        n_train, n_users = len(fold.train) - fold.leaves_out, len(self.test_users.users)
-        self.sizes = Sizes(
-            n_train,
-            len(fold.test),
-            int((cold_users | cold_items).sum()),
-            n_users,
-            int(cold_users.sum()),
-            len(fold.history),
-        )
+        self.sizes = self._sizes()
         n_kept = int(np.clip(_FOR_RATING_METHODS / (BYTES_A_RATING_METHOD * len(fold.whole)), 2, 16))
         self._memo, self._trainsets, self._targets_on_all = Memo(), Memo(keep=n_kept), on_all or Memo(keep=32)
 
-    def _group(self, side: Side, numbers: Ints) -> Ints:
-        counts = np.append(
-            (self.known if side == "user" else self.index).by(side).counts - self.fold.leaves_out, 0
-        )  # -1 finds the 0
-        return (np.searchsorted(ACTIVITY_BOUNDS, counts, side="right") - 1)[numbers]
+    def _sizes(self) -> Sizes:
+        fold, pairs = self.fold, self.pairs
+        sides: list[tuple[RatingIndex, Side, Ints]] = [
+            (self.known, "user", pairs.users),
+            (self.index, "item", pairs.items),
+        ]
+        cold_users, cold_items = (
+            np.append(index.by(side).counts - fold.leaves_out, 0)[numbers] == 0  # -1 finds the 0
+            for index, side, numbers in sides
+        )
+        n_cold, n_users = int((cold_users | cold_items).sum()), len(self.test_users.users)
+        return Sizes(
+            len(fold.train) - fold.leaves_out, len(fold.test), n_cold, n_users, int(cold_users.sum()), len(fold.history)
+        )
+
+    def in_item_groups(self, grouping: Grouping) -> tuple[Ints, TestUsers]:
+        """The test rows of each group of items in turn, and their users, numbered group × n_users + user."""
+
+        def find() -> tuple[Ints, TestUsers]:
+            groups, rows = np.nonzero(grouping.members(self.truth.popularity[1:])[:, self.test.items])
+            return rows, TestUsers(groups * self.test.n_users + self.test.users[rows])
+
+        return self._memo.get("item groups", find)
 
     def inner(self, share: float) -> "IndexedFold":
         """The training data, divided into a part to fit on and a part to validate on."""
@@ -78,20 +87,21 @@ class IndexedFold:
 
         return self._trainsets.get(recipe.rating_key, make)
 
-    def fit(self, recipes: list[Recipe], threads: int) -> tuple[Model, Target]:
-        """The recipes must be one group of `shared_fits`, each with its parameters chosen."""
+    def fit(self, recipes: list[Recipe], threads: int, repeat: int = 0) -> tuple[Model, Target]:
+        """The recipes must be one group of `shared_fits`, each with its parameters chosen. `repeat` counts seeds."""
         declared, train = recipes[0].algorithm.declared, self.trainset(recipes[0])
         assert train.target is not None
         fit = declared.leaving_out.fit if self.fold.leaves_out and declared.leaving_out else declared.fit
         fitting = Fitting(
             train,
             [recipe.algorithm.params for recipe in recipes],
-            self.rules.seed if self.number is None else model_seed(self.rules.seed, self.number),
+            self.rules.seed if self.number is None else model_seed(self.rules.seed, self.number, repeat),
             threads,
             self.fold.leaves_out,
             with_history=None if self.known is self.index else Trainset.of(self.known, train.target),
             folds=self.folds,
             fold=self.number,
+            repeat=repeat,
             test=self.test if declared.role is Role.DIAGNOSTIC else None,
         )
         return fit(fitting), train.target

@@ -1,20 +1,21 @@
 """What a worker is asked to do. Importing this does not load numba."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ncrbench.common.errors import Failure
 from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.metrics.catalogue import list_length, need_pairs
+from ncrbench.metrics.groups import Grouping
+from ncrbench.metrics.metric import Metric, list_length, need_pairs
 from ncrbench.models.algorithm import Shape
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.trials import Cell, Outcome
 
-Finished = dict[str, Outcome | Failure]
-"""By the trials' keys."""
+Finished = dict[str, list[Outcome] | Failure]
+"""By the trials' keys, with an outcome for each seed."""
 
 _FOR_ANSWERS, _FOR_MODELS = 150e6, 400e6  # bytes, in one shared fit
 BYTES_A_RATING_METHOD = 40  # for each rating
@@ -52,19 +53,21 @@ class Setup:
     """All that a run's jobs have in common."""
 
     rules: Rules
-    metrics: list[str]
+    metrics: list[Metric]
     save_predictions: bool = False
+    item_groups: dict[str, Grouping] = field(default_factory=dict)  # by dataset
 
-    def metrics_of(self, trial: Trial) -> list[str]:
+    def metrics_of(self, trial: Trial) -> list[Metric]:
         return trial.recipe.algorithm.metrics(self.metrics, PROTOCOLS[trial.cell.protocol])
 
     def saves_predictions_of(self, recipe: Recipe) -> bool:
         """A model's estimates, or a ranker's lists. The reference lists are not worth keeping."""
         declared = recipe.algorithm.declared
-        has_lists = list_length(self.metrics) > 0 and not declared.is_reference
-        return self.save_predictions and (declared.gives_ratings or has_lists)
+        if declared.gives_ratings:  # a user's metric of the estimates is computed from these
+            return self.save_predictions or any(metric.plugin and not metric.needs_lists for metric in self.metrics)
+        return self.save_predictions and list_length(self.metrics) > 0 and not declared.is_reference
 
-    def answer_bytes(self, dataset: Dataset, metrics: list[str], with_pairs: bool = True) -> float:
+    def answer_bytes(self, dataset: Dataset, metrics: list[Metric], with_pairs: bool = True) -> float:
         """What one variant's predictions and lists take, at most."""
         n_ranked = min(self.rules.top_n.limit or dataset.ratings.n_users, dataset.ratings.n_users)
         of_pairs = 12 * len(dataset.whole) if with_pairs or need_pairs(metrics) else 0

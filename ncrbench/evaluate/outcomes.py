@@ -4,13 +4,14 @@ import numpy as np
 
 from ncrbench.common.errors import Undefined
 from ncrbench.evaluate.answers import Answer
-from ncrbench.metrics.catalogue import METRICS, metric_named
+from ncrbench.evaluate.jobs import Setup, Trial
+from ncrbench.metrics.catalogue import METRICS
 from ncrbench.metrics.estimates import Estimates
-from ncrbench.metrics.metric import ERROR, Metric, Output
+from ncrbench.metrics.metric import ERROR, Metric
 from ncrbench.metrics.scoring import tally
 from ncrbench.metrics.tallies import Tallies
-from ncrbench.protocols import Protocol
-from ncrbench.trials import ACTIVITY_BOUNDS, Details, GroupErrors, Outcome
+from ncrbench.protocols import PROTOCOLS, Protocol
+from ncrbench.trials import Details, Outcome
 
 
 def estimates_of(answer: Answer, protocol: Protocol, validation: Answer | None = None) -> Estimates | None:
@@ -37,8 +38,8 @@ def outcome_for(answer: Answer, estimates: Estimates | None, metrics: list[Metri
     outcome = Outcome(fold.test_users.users, Details(fold.sizes))
     for metric in metrics:
         try:
-            if metric.kind.needs is not Output.LISTS:
-                outcome.tallies |= tally(metric, estimates)
+            if not metric.needs_lists:
+                outcome.tallies |= {} if metric.plugin else tally(metric, estimates)
             elif answer.lists is None:
                 fold.ranked_users()  # raises the reason
             elif outcome.lists is None:
@@ -50,22 +51,28 @@ def outcome_for(answer: Answer, estimates: Estimates | None, metrics: list[Metri
 
 
 def trial_outcome(
-    answer: Answer, protocol: Protocol, validation: Answer | None, names: list[str], with_predictions: bool
+    setup: Setup, trial: Trial, answer: Answer, validation: Answer | None, with_predictions: bool
 ) -> Outcome:
-    metrics, estimates = list(map(metric_named, names)), estimates_of(answer, protocol, validation)
-    if has_errors := any(metric.kind == ERROR for metric in metrics):  # so that another error needs no new fit
-        metrics += [metric for metric in METRICS.values() if metric.kind == ERROR and metric not in metrics]
-    outcome, test = outcome_for(answer, estimates, metrics), answer.fold.test_users
+    metrics, errors = setup.metrics_of(trial), []
+    estimates = estimates_of(answer, PROTOCOLS[trial.cell.protocol], validation)
+    if any(metric.kind == ERROR for metric in metrics):  # all of them, so that another needs no new fit
+        errors = list(
+            {metric.parts or name: metric for name, metric in METRICS.items() if metric.kind == ERROR}.values()
+        )
+    outcome = outcome_for(answer, estimates, [metric for metric in metrics if metric.kind != ERROR] + errors)
+    test = answer.fold.test_users
     outcome.details.counts = answer.counts
     if answer.prediction:
         outcome.details.size_curve = answer.prediction.size_curve
         for name, chosen in answer.prediction.settings.items():
             outcome.tallies[f"setting:{name}"] = test.total(np.nan_to_num(chosen))
             outcome.tallies["settings"] = test.total(np.isfinite(chosen))
-    if estimates and has_errors and protocol.gives_verdicts:
-        for side, groups in answer.fold.groups.items():
-            sums = (np.bincount(groups, one, len(ACTIVITY_BOUNDS)).tolist() for one in (None, estimates.squared))
-            outcome.details.by_activity[side] = GroupErrors(*sums)
+    if estimates and errors:
+        grouping = setup.item_groups[trial.cell.dataset]
+        in_groups = estimates.of_rows(*answer.fold.in_item_groups(grouping))
+        outcome.by_item_group, outcome.item_groups = {"user": in_groups.test.users}, grouping.digest
+        for metric in (metric for metric in errors if metric.parts):
+            outcome.by_item_group |= tally(metric, in_groups)
     if with_predictions:
         outcome.predictions = _predictions(answer, estimates, outcome)
     return outcome

@@ -9,7 +9,7 @@ from ncrbench.config.parameters import Parameters
 from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
 from ncrbench.config.tuning import DEFAULT_VALIDATION, Choice, Tuning, joint_choice
 from ncrbench.metrics.catalogue import metric_named
-from ncrbench.metrics.metric import ERROR, Output
+from ncrbench.metrics.metric import ERROR, Metric
 from ncrbench.rating_methods.catalogue import RATINGS, UNSCALED_RATING
 
 _AS_GIVEN = ResolvedRating(
@@ -48,19 +48,19 @@ class Recipe(NamedTuple):
     def validation_share(self) -> float:
         return self.tunings[0].validation if self.tunings else DEFAULT_VALIDATION
 
-    def tuning_metric(self, names: list[str]) -> str:
-        """By default RMSE; but for a ranker, or `tune: true` in a study of lists, the first list metric."""
+    def tuning_metric(self, metrics: list[Metric]) -> Metric:
+        """By default RMSE; but for a ranker, or `tune: true` in a study of lists, the first built-in list metric."""
         algorithm = self.algorithm
         for tuning in self.tunings:
-            if tuning.metric and algorithm.gives(tuning.metric):
-                return tuning.metric
-        metrics = {name: metric_named(name) for name in names if algorithm.gives(name)}
-        of_lists = [name for name, metric in metrics.items() if metric.kind.needs is Output.LISTS and metric.direction]
-        if not algorithm.gives("rmse"):
-            return of_lists[0] if of_lists else "ndcg"
-        has_errors = any(metric.kind == ERROR for metric in metrics.values())
+            if tuning.metric and algorithm.gives(metric_named(tuning.metric)):
+                return metric_named(tuning.metric)
+        metrics = [metric for metric in metrics if algorithm.gives(metric) and not metric.plugin]
+        of_lists = [metric for metric in metrics if metric.needs_lists and metric.direction]
+        if not algorithm.declared.gives_ratings:
+            return of_lists[0] if of_lists else metric_named("ndcg")
+        has_errors = any(metric.kind == ERROR for metric in metrics)
         is_own_space = algorithm.tuning is None or algorithm.tuning.is_own_space
-        return of_lists[0] if of_lists and is_own_space and not has_errors else "rmse"
+        return of_lists[0] if of_lists and is_own_space and not has_errors else metric_named("rmse")
 
     def candidates(self) -> list["Recipe"]:
         """The algorithm's candidates with the rating method's first, then with its second, and so on."""

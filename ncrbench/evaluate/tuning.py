@@ -1,19 +1,24 @@
 """Choose parameters on a validation part of the training data. No test rating is read."""
 
+import math
+from collections.abc import Hashable
 from typing import Any
 
 from ncrbench.common.errors import Failure, TrialError, Undefined
-from ncrbench.config.tuning import Choice, Span, Tuning, joint_choice
+from ncrbench.config.resolved import Resolved
+from ncrbench.config.schema import Misfit
+from ncrbench.config.tuning import Choice, joint_choice, overridden
 from ncrbench.evaluate.answers import Answer, ask
 from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.jobs import Setup, shared_fits
 from ncrbench.evaluate.outcomes import estimates_of, outcome_for
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.metrics.catalogue import metric_named
 from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.scoring import tallies_of, value_of
 from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
 from ncrbench.trials import Search
+
+_LEAST_GAIN = 0.001  # relative; a smaller step up is no reason to search further
 
 
 def _value(answer: Answer, metric: Metric) -> float | Failure:
@@ -22,43 +27,63 @@ def _value(answer: Answer, metric: Metric) -> float | Failure:
         protocol = next(one for one in PROTOCOLS.values() if one.fits_on_all)
     try:
         outcome = outcome_for(answer, estimates_of(answer, protocol), [metric])
-        tallies = tallies_of(outcome, [metric], lambda: answer.fold.truth)
-        return value_of(outcome, metric, tallies, answer.fold.rules.average)
+        tallies = tallies_of(outcome, [metric], answer.fold.truth) if metric.needs_lists else outcome.tallies
+        return value_of(outcome, tallies, metric, answer.fold.rules.average)
     except (TrialError, Undefined) as error:
         return Failure.of(error)
 
 
-def _try_all(fold: IndexedFold, groups: list[list[Recipe]], metric: str, threads: int) -> dict[Recipe, float | Failure]:
+def _try_all(
+    fold: IndexedFold, groups: list[list[Recipe]], metric: Metric, threads: int
+) -> dict[Recipe, float | Failure]:
     """A fit that fails costs only its own candidates."""
     found: dict[Recipe, float | Failure] = {}
     for group in groups:
         try:
-            found |= {one.recipe: _value(one, metric_named(metric)) for one in ask(fold, group, [metric], threads)}
+            found |= {one.recipe: _value(one, metric) for one in ask(fold, group, [metric], threads)}
         except Exception as error:
             found |= dict.fromkeys(group, Failure.of(error))
     return found
 
 
-def _is_at_edge(tuning: Tuning, key: str, tried: list[Any], as_good: list[Any]) -> bool:
-    """Whether a wider grid might do better: the choice is an end of its range, and no other value ties with it."""
-    if not all(type(one) in (int, float) for one in tried) or len(set(tried)) < 3 or len(set(as_good)) > 1:
+def _can_take(part: Resolved, key: str, value: float) -> bool:
+    try:
+        type(part.params).checked(overridden(part.params.keywords(), {key: value}))
+    except Misfit:
         return False
-    axis, chosen = tuning.grid[key], as_good[0]
-    if chosen == 0 or (isinstance(axis, Span) and axis.bounds[0] == 0 and chosen == min(tried)):
-        return False  # nothing lies below 0
-    return chosen in (min(tried), max(tried))
+    return True
 
 
-def _edges(recipe: Recipe, choices: list[Choice], as_good: list[Choice]) -> list[str]:
-    of_rating, of_algorithm = (
-        dict.fromkeys(one.grid, one) if one else {} for one in (recipe.rating.tuning, recipe.algorithm.tuning)
+def _could_gain_beyond(part: Resolved, key: str, gains: dict[Any, float]) -> bool:
+    """Whether the metric still rises at the chosen end of a parameter's values, and the parameter can go further.
+
+    `part` has the chosen parameters, and `gains` the best value of the metric at each value tried; higher is better.
+    """
+    chosen = part.candidates[0][0].get(key)
+    if len(gains) < 3 or not all(type(one) in (int, float) for one in gains) or chosen not in (min(gains), max(gains)):
+        return False
+    end, next_to, third = sorted(gains, key=lambda value: abs(value - chosen))[:3]
+    is_rising = gains[end] - gains[next_to] > _LEAST_GAIN * abs(gains[end]) and gains[next_to] >= gains[third]
+    step = math.copysign(
+        1 if type(end) is int and type(part.params).is_whole(key) else abs(end - next_to) / 100, end - next_to
     )
-    keys, edges = joint_choice({key: key for key in of_rating}, {key: key for key in of_algorithm}), []
-    for name, tuning in joint_choice(of_rating, of_algorithm).items():
-        tried, best = ([choice[name] for choice in some if name in choice] for some in (choices, as_good))
-        if best and _is_at_edge(tuning, keys[name], tried, best):
-            edges.append(name)
-    return edges
+    return is_rising and end != 0 and _can_take(part, key, end + step)
+
+
+def _edges(recipe: Recipe, best: Recipe, gains: dict[Recipe, float]) -> list[str]:
+    """The parameters for which a wider grid could help."""
+    found: list[Choice] = []
+    for side in ("rating", "algorithm"):
+        found.append({})
+        tuning = getattr(recipe, side).tuning
+        # Among a few random points in several dimensions, the best lies at some edge by chance.
+        for key in tuning.grid if tuning and not (tuning.is_own_space and len(tuning.grid) > 1) else ():
+            best_at: dict[Any, float] = {}
+            for candidate, gain in gains.items():
+                if isinstance(value := getattr(candidate, side).candidates[0][0].get(key), Hashable):
+                    best_at[value] = max(gain, best_at.get(value, gain))
+            found[-1][key] = _could_gain_beyond(getattr(best, side), key, best_at)
+    return [key for key, could_gain in joint_choice(*found).items() if could_gain]
 
 
 def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, threads: int) -> tuple[int, Search]:
@@ -69,11 +94,11 @@ def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, threads: int) -> tuple
     values = {one: value for one in candidates if not isinstance(value := found[one], Failure)}
     if isinstance(first := found[candidates[0]], Failure) and not values:
         private = "" if first.text == first.shareable else first.text
-        raise TrialError(f"no candidate has a validation {metric}: {first.shareable}", private)
-    best = max(values, key=lambda one: metric_named(metric).direction * values[one])
-    as_good = [one.choice for one, value in values.items() if value == values[best]]
-    edges = _edges(recipe, [one.choice for one in candidates], as_good)
+        raise TrialError(f"no candidate has a validation {metric.name}: {first.shareable}", private)
+    gains = {one: metric.direction * value for one, value in values.items()}
+    best = max(gains, key=gains.__getitem__)
+    edges = _edges(recipe, best, gains)
     n_failed = len(candidates) - len(values)
     return candidates.index(best), Search(
-        metric, best.choice, values[best], n_failed, edges, list(map(values.get, candidates))
+        metric.name, best.choice, values[best], n_failed, edges, list(map(values.get, candidates))
     )

@@ -1,6 +1,7 @@
 """Carry out jobs, in whichever thread, process or machine."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -16,9 +17,8 @@ from ncrbench.evaluate.outcomes import trial_outcome
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.evaluate.timing import Stopwatch
 from ncrbench.evaluate.tuning import tune
-from ncrbench.protocols import PROTOCOLS
 from ncrbench.splitters.folds import Folds
-from ncrbench.trials import Search
+from ncrbench.trials import Outcome, Search
 
 _global_state = threading.Lock()  # Surprise's classes and plug-ins draw from numpy's global generator
 
@@ -70,33 +70,44 @@ class Worker:
         best, found, seconds = self._searches.get((job.dataset, number, recipe.labels), search)
         return recipe.candidates()[best], found, seconds
 
+    def _answers(
+        self, job: Job, fold: IndexedFold, chosen: list[Recipe], threads: int, repeat: int
+    ) -> list[tuple[Answer, Answer | None]]:
+        """For each recipe, under one seed: its answer, and that on the validation ratings if a protocol needs it."""
+        declared = job.lead.algorithm.declared
+        metrics = {
+            metric for trials in job.trials.values() for trial in trials for metric in self.setup.metrics_of(trial)
+        }
+        with_pairs = (
+            self.setup.saves_predictions_of(job.lead) and declared.gives_ratings
+        ) or declared.traits.has_settings
+        answers, validations = ask(fold, chosen, list(metrics), threads, with_pairs, repeat), {}
+        if wanted := [one for recipe, one in zip(job.trials, chosen, strict=True) if job.needs_validation(recipe)]:
+            inner = fold.inner(job.lead.validation_share)
+            validations = {one.recipe: one for one in ask(inner, wanted, [], threads, True, repeat)}
+        return [(answer, validations.get(answer.recipe)) for answer in answers]
+
     def _run(self, job: Job, fold: IndexedFold, threads: int) -> Finished:
-        setup, declared = self.setup, job.lead.algorithm.declared
+        setup, lead = self.setup, job.lead
         chosen, searches, seconds = zip(
             *(self._tuned(job, recipe, fold, threads) for recipe in job.trials), strict=True
         )
-
-        metrics = [name for trials in job.trials.values() for trial in trials for name in setup.metrics_of(trial)]
-        saves = setup.saves_predictions_of(job.lead)
-        with_pairs = (saves and declared.gives_ratings) or declared.traits.has_settings
-        answers = ask(fold, list(chosen), list(set(metrics)), threads, with_pairs)
-
-        validations: dict[Recipe, Answer] = {}
-        if wanted := [one for recipe, one in zip(job.trials, chosen, strict=True) if job.needs_validation(recipe)]:
-            inner = fold.inner(job.lead.validation_share)
-            validations = {one.recipe: one for one in ask(inner, wanted, [], threads, with_pairs=True)}
-
-        finished: Finished = {}
-        for trials, search, answer in zip(job.trials.values(), searches, answers, strict=True):
-            for trial in trials:
-                protocol, validation = PROTOCOLS[trial.cell.protocol], validations.get(answer.recipe)
-                try:
-                    outcome = trial_outcome(answer, protocol, validation, setup.metrics_of(trial), saves)
-                except Exception as error:
-                    finished[trial.key] = Failure.of(error)
-                    continue
-                outcome.details.search = search
-                outcome.details.times = replace(answer.times, tuning=seconds[0]) if declared.is_trained_here else None
-                outcome.files_read = [isolation.files_read() for isolation in job.lead.isolations]
-                finished[trial.key] = outcome
-        return finished
+        outcomes, failures = defaultdict[str, list[Outcome]](list), Finished()
+        for repeat in range(setup.rules.n_seeds(len(fold.folds)) if lead.algorithm.is_seeded else 1):
+            answers = self._answers(job, fold, list(chosen), threads, repeat)
+            saves = setup.saves_predictions_of(lead) and (not repeat or any(metric.plugin for metric in setup.metrics))
+            for trials, search, (answer, validation) in zip(job.trials.values(), searches, answers, strict=True):
+                for trial in trials:
+                    try:
+                        outcome = trial_outcome(setup, trial, answer, validation, saves)
+                    except Exception as error:
+                        failures[trial.key] = Failure.of(error)
+                        continue
+                    outcome.details.search = search
+                    if lead.algorithm.declared.is_trained_here:
+                        outcome.details.times = replace(answer.times, tuning=seconds[0])
+                    outcome.files_read = [isolation.files_read() for isolation in lead.isolations]
+                    outcomes[trial.key].append(outcome)
+            if not answers[0][0].used_its_seed:
+                break
+        return {**outcomes, **failures}

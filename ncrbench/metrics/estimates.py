@@ -1,7 +1,7 @@
 """Metrics of a model's scores for the test ratings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -58,6 +58,11 @@ class Estimates:
     relevant: Flags
     tie_ranks: Callable[[], Ints]  # the seeded order that breaks ties between items
     on_rating_scale: bool  # a ranker's scores are not
+
+    def of_rows(self, rows: Ints, test: TestUsers) -> "Estimates":
+        """Some of the test ratings, grouped anew."""
+        parts = {name: getattr(self, name)[rows] for name in ("truth", "estimates", "scores", "fallback", "relevant")}
+        return replace(self, test=test, tie_ranks=lambda: self.tie_ranks()[rows], **parts)
 
     @cached_property
     def squared(self) -> Floats:

@@ -75,6 +75,12 @@ def mrr(lists: Lists, length: int) -> PerUser:
     return lists.of_each_user(hits.any(axis=1) / (hits.argmax(axis=1) + 1))
 
 
+def average_precision(lists: Lists, length: int) -> PerUser:
+    hits = lists.hits[:, :length]
+    precisions = np.cumsum(hits, axis=1) / np.arange(1, hits.shape[1] + 1)
+    return lists.of_each_user((precisions * hits).sum(axis=1) / lists.n_relevant)
+
+
 def popularity(lists: Lists, length: int) -> PerUser:
     return lists.mean_over_items(lists.popularity, length)
 
@@ -101,6 +107,7 @@ METRICS = {
     "recall": Metric("Recall", LIST, 1, recall, ("recall", "ranked"), in_points=True),
     "ndcg": Metric("nDCG", LIST, 1, ndcg, ("ndcg", "ranked"), in_points=True),
     "mrr": Metric("MRR", LIST, 1, mrr, ("mrr", "ranked"), in_points=True),
+    "map": Metric("MAP", LIST, 1, average_precision, ("map", "ranked"), in_points=True),
     "catalogue_coverage": Metric("Catalogue coverage", LIST, 1, catalogue_coverage, in_points=True),
     "popularity": Metric("Mean popularity", LIST, 0, popularity, ("popularity", "ranked")),
     "novelty": Metric("Novelty", LIST, 0, novelty, ("novelty", "ranked")),

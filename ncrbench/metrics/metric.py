@@ -1,9 +1,11 @@
 """How a metric is declared."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
+
+LONGEST_LIST = 1000
 
 
 class Output(StrEnum):
@@ -50,3 +52,32 @@ class Metric:
     in_points: bool = False  # a share, whose changes are given in points
     length: int = 10
     no_claims: str = ""  # why it cannot test a paper's claim
+    name: str = ""  # as the study has it, such as ndcg@20
+    plugin: str = ""  # for a user's metric, how the config names it. Such a one is computed after all fits
+
+    @property
+    def needs_lists(self) -> bool:
+        return self.kind.needs is Output.LISTS
+
+    def of_length(self, name: str) -> "Metric":
+        """Under a name such as `ndcg` or `ndcg@20`."""
+        stem, at, digits = name.partition("@")
+        if not self.kind.ranks_items:
+            if at:
+                raise ValueError(f"{stem} has no list length. Write it without '@{digits}'.")
+            return replace(self, name=name)
+        if at and not (digits.isdecimal() and 1 <= int(digits) <= LONGEST_LIST):
+            raise ValueError(f"the length in {name!r} must be a whole number from 1 to {LONGEST_LIST}.")
+        length = int(digits) if at else self.length
+        parts = self.parts and (f"{self.parts[0]}@{length}", self.parts[1])
+        return replace(self, name=name, title=f"{self.title}@{length}", length=length, parts=parts)
+
+
+def need_pairs(metrics: Iterable[Metric]) -> bool:
+    """Whether any of these needs a score for each test pair."""
+    return not all(metric.needs_lists for metric in metrics)
+
+
+def list_length(metrics: Iterable[Metric]) -> int:
+    """How many items the lists must have for these metrics; 0 if none needs lists."""
+    return max((metric.length for metric in metrics if metric.needs_lists), default=0)

@@ -1,13 +1,13 @@
 """From what a trial stored to its metrics. No model is needed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ncrbench.common.errors import Undefined
 from ncrbench.metrics.lists import Lists
-from ncrbench.metrics.metric import Metric, Output
+from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.tallies import Tallies, terms
 from ncrbench.trials import Outcome, Truth
 
@@ -24,20 +24,29 @@ def _is_stored(outcome: Outcome, metric: Metric) -> bool:
 
 def suffices(outcome: Outcome, metric: Metric) -> bool:
     """Whether the metric can be had without fitting the model again."""
-    has_lists = outcome.lists is not None and outcome.lists.shape[1] >= metric.length
-    return _is_stored(outcome, metric) or (metric.kind.needs is Output.LISTS and has_lists)
+    if metric.title in outcome.reasons:
+        return True
+    if metric.needs_lists:
+        return outcome.lists is not None and outcome.lists.shape[1] >= metric.length
+    return bool(outcome.predictions) if metric.plugin else _is_stored(outcome, metric)
 
 
-def tallies_of(outcome: Outcome, metrics: Iterable[Metric], truth_of: Callable[[], Truth]) -> Tallies:
+def follow_from_lists(outcome: Outcome, metrics: Iterable[Metric]) -> list[Metric]:
+    return [metric for metric in metrics if metric.needs_lists and not _is_stored(outcome, metric)]
+
+
+def lists_of(outcome: Outcome, truth: Truth) -> Lists:
+    assert outcome.lists is not None and outcome.hits is not None
+    return Lists(
+        outcome.lists, outcome.hits, np.diff(truth.relevant_starts), truth.popularity, int(truth.n_training_users)
+    )
+
+
+def tallies_of(outcome: Outcome, metrics: Iterable[Metric], truth: Truth) -> Tallies:
     """The stored tallies, and those that the lists give. Each has an entry for every test user, ranked or not."""
     found = dict(outcome.tallies)
-    for metric in metrics:
-        if _is_stored(outcome, metric) or outcome.lists is None or outcome.hits is None:
-            continue
-        truth = truth_of()
-        n_relevant, n_users = np.diff(truth.relevant_starts), int(truth.n_training_users)
-        lists = Lists(outcome.lists, outcome.hits, n_relevant, truth.popularity, n_users)
-        for name, values in tally(metric, lists).items():
+    for metric in follow_from_lists(outcome, metrics):
+        for name, values in tally(metric, lists_of(outcome, truth)).items():
             found[name] = values
             if metric.parts:
                 found[name] = np.zeros(len(truth.users), values.dtype)
@@ -45,7 +54,7 @@ def tallies_of(outcome: Outcome, metrics: Iterable[Metric], truth_of: Callable[[
     return found
 
 
-def value_of(outcome: Outcome, metric: Metric, tallies: Tallies, average: str) -> float:
+def value_of(outcome: Outcome, tallies: Tallies, metric: Metric, average: str) -> float:
     """Raises `Undefined`, with the reason, where the fold has none."""
     if metric.title in outcome.reasons:
         raise Undefined(outcome.reasons[metric.title])

@@ -1,11 +1,12 @@
 """From per-user numerators and denominators to a metric's value."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ncrbench.common.arrays import Floats
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.metrics.metric import Metric
 
 Tallies = dict[str, NDArray[Any]]
@@ -22,7 +23,12 @@ class Terms(NamedTuple):
     @property
     def value(self) -> float:
         ratio = float(self.numerators.sum() / self.denominators.sum())
-        return ratio**0.5 if self.root else ratio
+        return math.sqrt(ratio) if self.root else ratio
+
+    def by_group(self, groups: Ints, n_groups: int) -> tuple[Floats, Ints]:
+        """Each group's value, which is NaN if it has none, and its number of users who count."""
+        ratios = ratio_by_user(*(np.bincount(groups, one, n_groups) for one in (self.numerators, self.denominators)))
+        return np.sqrt(ratios) if self.root else ratios, np.bincount(groups[self.denominators > 0], minlength=n_groups)
 
 
 def ratio_by_user(numerators: NDArray[Any], denominators: NDArray[Any]) -> Floats:

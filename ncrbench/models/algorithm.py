@@ -23,6 +23,11 @@ class AlgorithmParameters(Parameters):
         return True
 
     @property
+    def is_seeded(self) -> bool:
+        """Whether the model draws random numbers from a seed that the study gives it."""
+        return "random_state" in type(self).model_fields and self.keywords().get("random_state") is None
+
+    @property
     def needs_times(self) -> bool:
         return False
 
@@ -33,7 +38,10 @@ class AlgorithmParameters(Parameters):
 
 
 class PluginParameters(Keywords, AlgorithmParameters):
-    pass
+    @property
+    def is_seeded(self) -> bool:
+        """Only a fit can show that it is not."""
+        return self.keywords().get("random_state") is None
 
 
 class WithoutRatings(AlgorithmParameters):
@@ -79,6 +87,7 @@ class Traits(NamedTuple):
     scores_rows: bool = False  # all items for a user at once, so that ranking every user costs little
     reads_history: bool = False  # it scores from `Fitting.known`, and so can serve users that it was not trained on
     needs_order: bool = False  # of each user's items
+    has_seeds: bool = False  # though no `random_state`
     reads_times: bool = False  # if there are any
 
 

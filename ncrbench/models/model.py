@@ -108,6 +108,10 @@ class Model:
         """None for a variant with a score that is not finite."""
         return best_of_blocks(self.score_all(request.users), self.n_variants, request)
 
+    def used_its_seed(self) -> bool:
+        """A model that may be seeded can find, once it has answered, that it drew no random number."""
+        return True
+
     def counts(self) -> dict[str, int]:
         """What it had to set right while it answered, by description."""
         return {}

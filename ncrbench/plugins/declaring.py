@@ -10,6 +10,9 @@ from ncrbench.common.lazy import Lazy
 from ncrbench.common.wording import unknown
 from ncrbench.config import parameters
 from ncrbench.config.loading import Origin
+from ncrbench.metrics.catalogue import METRICS
+from ncrbench.metrics.metric import Metric
+from ncrbench.metrics.user_metric import UserMetricFacts
 from ncrbench.models.algorithm import EVERYTHING, RANKING, Algorithm, Memory, Need, PluginParameters, Shape, Traits
 from ncrbench.models.surprise_classes.spec import (
     BslOptions,
@@ -35,6 +38,20 @@ def _new_method(load: Callable[[], Any], params: parameters.Parameters) -> Any:
 def declare_rating(plugin: Plugin) -> RatingDeclaration:
     make = partial(_new_method, plugin.load)
     return RatingDeclaration(parameters.Keywords, make, isolation=plugin.isolation)
+
+
+def declare_metric(entry: str, given: Any) -> Metric:
+    """`entry` is as under `metrics`, with any length after an @. `given` is the class, or an instance of it."""
+    name, of_lists = entry.rpartition(":")[2], hasattr(given, "of_list")
+    if of_lists == hasattr(given, "of_estimates"):
+        raise InputError(f"{name} must define either `of_list` or `of_estimates`.")
+    if name.partition("@")[0].lower() in METRICS:
+        raise InputError(f"{name} is the name of a built-in metric. Give the class another.")
+    direction = 0 if given.higher_is_better is None else 1 if given.higher_is_better else -1
+    try:
+        return UserMetricFacts(entry, direction, of_lists).as_metric(name)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def _memory_with(need: Memory, known: dict[str, Any], params: Any, shape: Shape) -> Need:

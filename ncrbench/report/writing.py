@@ -9,7 +9,7 @@ from ncrbench.report.document import Picture, Prose, Section, Table
 from ncrbench.report.formats import spreadsheets
 from ncrbench.report.formats.markdown import to_markdown
 from ncrbench.results.results import Results
-from ncrbench.results.tables import results_csv
+from ncrbench.results.tables import GROUP_COLUMNS, SEED_COLUMNS, results_csv
 from ncrbench.store.outputs import Outputs
 
 _FOR_EXCEL = "utf-8-sig"  # without the mark, Excel misreads accents
@@ -58,6 +58,10 @@ def write_files(
     outputs.add("results.csv", results_csv(results))
     outputs.add("stats.csv", spreadsheets.to_csv(spreadsheets.STATS_COLUMNS, spreadsheets.stats_rows(evidence)))
     outputs.add("report.md", to_markdown(results.name, sections))
+    if groups := list(results.group_rows()):
+        outputs.add("groups.csv", spreadsheets.to_csv(GROUP_COLUMNS, groups, True))
+    if any(series.by_seed for series in results.cells.values()):
+        outputs.add("seeds.csv", spreadsheets.to_csv(SEED_COLUMNS, results.seed_rows()))
     header, candidates = candidate_rows(results)
     if candidates:
         outputs.add("tuning.csv", spreadsheets.to_csv(header, candidates, True), _FOR_EXCEL)

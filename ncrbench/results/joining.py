@@ -85,20 +85,29 @@ def _new_labels(earlier: Results, run: Results, suffix: str) -> tuple[dict[str, 
 
 
 def _merged(first: Series, second: Series) -> Series:
-    return replace(first, values=second.values | first.values, read_pooled=lambda: second.pooled | first.pooled)
+    return replace(
+        first,
+        values=second.values | first.values,
+        by_seed=second.by_seed | first.by_seed,
+        read_pooled=lambda: second.pooled | first.pooled,
+    )
 
 
 def _joined_with(joined: Results, run: Results, suffix: str) -> Results:
     ratings, algorithms = _new_labels(joined, run, suffix)
     cells, datasets = dict(joined.cells), dict(joined.datasets)
+    regrouped = {name for name, facts in run.datasets.items() if facts.groups != datasets.get(name, facts).groups}
     for cell, series in run.cells.items():
         cell = cell._replace(
             rating=ratings.get(cell.rating, cell.rating), algorithm=algorithms.get(cell.algorithm, cell.algorithm)
         )
+        if cell.dataset in regrouped:
+            series = replace(series, groups={})
         cells[cell] = _merged(cells[cell], series) if cell in cells else series
     for name, facts in run.datasets.items():
         boxes = {ratings.get(label, label): box for label, box in facts.quantiles.items()}
-        datasets[name] = replace(facts, quantiles=datasets.get(name, facts).quantiles | boxes)
+        first = datasets.get(name, facts)
+        datasets[name] = replace(first, quantiles=first.quantiles | boxes)
     return replace(
         joined,
         name=f"{joined.name}+{run.name}",

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from ncrbench.metrics.catalogue import metric_named
+from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.results.results import Results, Series
 from ncrbench.results.scores import Scorer, damaged_trial, pool
@@ -14,16 +15,16 @@ from ncrbench.store.record import Record, TrialFacts
 from ncrbench.trials import Cell
 
 
-def _pooled(scorer: Scorer, trials: list[TrialFacts]) -> Tallies:
-    folder, facts = scorer.folder, scorer.datasets[trials[0].dataset]
-    if facts.fold_keys:
-        return scorer.score(trials, {name: metric_named(name) for name in trials[0].values})[1]
-    pooled: Tallies = {}
-    for trial in trials:  # before format 3, a trial stored the tallies of its list metrics too
-        if (stored := folder.trials.read(f"{trial.key}.trial")) is None:
+def _pooled(scorer: Scorer, trials: list[TrialFacts], metrics: dict[str, Metric]) -> Tallies:
+    folder, facts, pooled = scorer.folder, scorer.datasets[trials[0].dataset], Tallies()
+    for trial in trials:
+        if facts.fold_keys:
+            scorer.score(trial, [metrics[name] for name in trial.values]).add_to(pooled)
+        elif stored := folder.trials.read(f"{trial.key}.trial"):  # before format 3, it had every metric's tallies
+            tallies = {name: array for name, array in stored[1].items() if not name.startswith("lists.")}
+            pool(pooled, tallies, tallies.pop("user"), facts.n_user_ids)
+        else:
             raise damaged_trial(folder, trial)
-        tallies = {name: array for name, array in stored[1].items() if not name.startswith("lists.")}
-        pool(pooled, tallies, tallies.pop("user"), facts.n_user_ids)
     return pooled
 
 
@@ -42,6 +43,8 @@ def _size_ratios(record: Record) -> dict[str, float]:
 
 def open_run(folder: RunFolder, record: Record, pooled: dict[Cell, Tallies] | None = None) -> Results:
     """`pooled` has the users' tallies of the cells that were just scored. The others are read when they are needed."""
+    own = {name: facts.as_metric(name) for name, facts in record.user_metrics.items()}
+    metrics = {name: own.get(name) or metric_named(name) for name in record.config.metrics}
     scorer = Scorer(folder, record.datasets, record.config.average)
     errors, has_trials = {failure.key: failure.error for failure in record.failures}, folder.trials.path.is_dir()
     cells: dict[Cell, Series] = {}
@@ -54,11 +57,16 @@ def open_run(folder: RunFolder, record: Record, pooled: dict[Cell, Tallies] | No
         finished.setdefault(trial.cell, []).append(trial)
         for metric, value in trial.values.items():
             series.values.setdefault(metric, {})[trial.fold] = value
+        for metric, of_seeds in trial.by_seed.items():
+            series.by_seed.setdefault(metric, {})[trial.fold] = of_seeds
+        for by, of_metrics in trial.groups.items():
+            for metric, of_groups in of_metrics.items():
+                series.groups.setdefault((by, metric), {})[trial.fold] = of_groups
         series.reasons |= trial.reasons
         if trial.details:
             series.details[trial.fold] = trial.details
     for cell, trials in finished.items() if has_trials else ():
-        cells[cell].read_pooled = pooled[cell].copy if pooled else partial(_pooled, scorer, trials)
+        cells[cell].read_pooled = pooled[cell].copy if pooled else partial(_pooled, scorer, trials, metrics)
     config, facts = record.config, (record.ratings, record.algorithms, record.datasets)
     return Results(
         config.name,
@@ -68,7 +76,9 @@ def open_run(folder: RunFolder, record: Record, pooled: dict[Cell, Tallies] | No
         *facts,
         _size_ratios(record),
         [record],
+        foreign_metrics=own,
         average=config.average,
+        group_comparisons=record.group_comparisons,
     )
 
 

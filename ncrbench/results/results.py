@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.store.record import AlgorithmFacts, DatasetFacts, RatingFacts, Record
+from ncrbench.store.comparisons import Comparison
+from ncrbench.store.record import AlgorithmFacts, DatasetFacts, GroupValues, RatingFacts, Record
 from ncrbench.trials import Cell, Details
 
 Factor = Literal["rating", "algorithm"]
@@ -28,6 +29,8 @@ class Series:
     reasons: dict[str, str] = field(default_factory=dict)
     errors: dict[int, str] = field(default_factory=dict)  # by fold
     details: dict[int, Details] = field(default_factory=dict)
+    by_seed: dict[str, dict[int, list[float]]] = field(default_factory=dict)  # as `values`, if it has several seeds
+    groups: dict[tuple[str, str], dict[int, GroupValues]] = field(default_factory=dict)  # by `by` and metric, then fold
     read_pooled: Callable[[], Tallies] = dict
 
     @cached_property
@@ -55,6 +58,7 @@ class Results:
     foreign_metrics: dict[str, Metric] = field(default_factory=dict)
     average: str = "ratings"
     are_samples: bool = False  # of one dataset, as a table may say
+    group_comparisons: list[Comparison] = field(default_factory=list)  # made by the (first) run, which had the users
 
     def __post_init__(self) -> None:
         self._levels = {name: list(dict.fromkeys(getattr(cell, name) for cell in self.cells)) for name in Cell._fields}
@@ -132,12 +136,18 @@ class Results:
         return [cell for cell in cells if self.has(cell, metric) and not self.is_repeat(cell)]
 
     def ranking(self, dataset: str, protocol: str, metric: str) -> list[Cell]:
-        """The models that have every fold, from the best."""
+        """The models that have every fold, from the best. To pick among a sweep's rows would be tuning on test data."""
         if (place := (dataset, protocol, metric)) not in self._rankings:
-            complete = [cell for cell in self.models(*place) if (cell, metric) in self._means]
+            complete = [
+                cell for cell in self.models(*place) if (cell, metric) in self._means and not self.is_swept(cell)
+            ]
             direction = self.metric(metric).direction
             self._rankings[place] = sorted(complete, key=lambda cell: -direction * self._means[cell, metric])
         return self._rankings[place]
+
+    def is_swept(self, cell: Cell) -> bool:
+        algorithm = self.algorithms[cell.algorithm]
+        return bool(algorithm.sweep or (algorithm.uses_ratings and self.ratings[cell.rating].sweep))
 
     def model_name(self, cell: Cell) -> str:
         has_rating = self.main_factor == "rating" and self.algorithms[cell.algorithm].uses_ratings
@@ -177,3 +187,19 @@ class Results:
                 for metric, values in series.values.items():
                     if fold in values:
                         yield *cell, fold, metric, values[fold]
+
+    def seed_rows(self) -> Iterator[tuple[Any, ...]]:
+        """The rows of `seeds.csv`. A model that was fitted once has seed 0 alone."""
+        for *place, fold, metric, value in self.rows():
+            values = self.cells[Cell(*place)].by_seed.get(metric, {}).get(fold, [value])
+            yield from ((*place, fold, metric, one, seed) for seed, one in enumerate(values))
+
+    def group_rows(self) -> Iterator[tuple[Any, ...]]:
+        """The rows of `groups.csv`. A group has none in a fold that tests none of its users."""
+        for cell, series in self.cells.items():
+            for (by, metric), folds in series.groups.items():
+                names = self.datasets[cell.dataset].groups[by]
+                for fold, (values, sizes) in folds.items():
+                    for at, value in enumerate(values):
+                        if value is not None:
+                            yield *cell, fold, metric, value, by, names[at], sizes[at] if sizes else None

@@ -1,8 +1,8 @@
 """Score the stored trials of a cell. Each metric is a function of what they, and their folds, stored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,17 +14,30 @@ from ncrbench.metrics.scoring import tallies_of, value_of
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.store.folder import Damaged, RunFolder
 from ncrbench.store.record import DatasetFacts, Place, TrialFacts
-from ncrbench.trials import Truth
+from ncrbench.trials import Outcome, Truth
 
 
-def pool(pooled: Tallies, tallies: Tallies, users: Ints, n_users: int) -> None:
-    """Add a fold's tallies to the sums over all folds, which have an entry for every user of the dataset."""
+def pool(pooled: Tallies, tallies: Tallies, users: Ints, n_users: int, n_seeds: int = 1) -> None:
+    """Add one seed's tallies of a fold to the sums over all folds, which have an entry for each of `n_users`."""
     users = users.astype(np.intp)
     for name, tally in tallies.items():
-        if tally.shape == users.shape:
+        if tally.ndim:
             if name not in pooled:
                 pooled[name] = np.zeros(n_users)
-            pooled[name][users] += tally
+            pooled[name][users] += tally / n_seeds if n_seeds > 1 else tally
+
+
+class Scored(NamedTuple):
+    """One trial, with an outcome and tallies for each of its seeds."""
+
+    facts: TrialFacts
+    truth: Truth
+    outcomes: list[Outcome]
+    tallies: list[Tallies]
+
+    def add_to(self, pooled: Tallies) -> None:
+        for tallies in self.tallies:
+            pool(pooled, tallies, self.truth.users, len(self.truth.activity), len(self.tallies))
 
 
 @dataclass(frozen=True)
@@ -34,27 +47,29 @@ class Scorer:
     average: str
     _truths: Memo = field(default_factory=Memo)
 
-    def _truth(self, place: Place) -> Truth:
-        key = self.datasets[place.dataset].fold_keys[place.fold]
+    def truth(self, dataset: str, fold: int) -> Truth:
+        key = self.datasets[dataset].fold_keys[fold]
         if (truth := self._truths.get(key, lambda: self.folder.trials.load_truth(key))) is None:
-            raise Damaged(self.folder.path, f"the stored fold {place.fold} of {place.dataset}")
+            raise Damaged(self.folder.path, f"the stored fold {fold} of {dataset}")
         return truth
 
-    def score(self, places: Sequence[Place], metrics: dict[str, Metric]) -> tuple[list[TrialFacts], Tallies]:
-        """Each trial with its values, and each user's tallies summed over the trials."""
-        scored, pooled = [], Tallies()
-        for place in places:
-            if (outcome := self.folder.trials.load(place.key)) is None:
-                raise damaged_trial(self.folder, place)
-            tallies = tallies_of(outcome, metrics.values(), partial(self._truth, place))
-            scored.append(trial := TrialFacts(*place.cell, place.fold, place.key, details=outcome.details))
-            for name, metric in metrics.items():
-                try:
-                    trial.values[name] = value_of(outcome, metric, tallies, self.average)
-                except Undefined as reason:
-                    trial.values[name], trial.reasons[name] = None, str(reason)
-            pool(pooled, tallies, outcome.users, self.datasets[place.dataset].n_user_ids)
-        return scored, pooled
+    def score(self, place: Place, metrics: list[Metric]) -> Scored:
+        """A trial's value is the mean over its seeds."""
+        if not (outcomes := self.folder.trials.load(place.key)):
+            raise damaged_trial(self.folder, place)
+        truth = self.truth(place.dataset, place.fold)
+        tallies = [tallies_of(outcome, metrics, truth) for outcome in outcomes]
+        facts = TrialFacts(*place.cell, place.fold, place.key, details=outcomes[0].details)
+        for metric in metrics:
+            try:
+                values = [value_of(*of_seed, metric, self.average) for of_seed in zip(outcomes, tallies, strict=True)]
+            except Undefined as reason:
+                facts.values[metric.name], facts.reasons[metric.name] = None, str(reason)
+                continue
+            facts.values[metric.name] = fmean(values)
+            if len(values) > 1:
+                facts.by_seed[metric.name] = values
+        return Scored(facts, truth, outcomes, tallies)
 
 
 def damaged_trial(folder: RunFolder, place: Place) -> Damaged:

@@ -26,6 +26,7 @@ from ncrbench.store.record import AlgorithmFacts, RatingFacts
 from ncrbench.trials import Cell
 
 RESULT_COLUMNS = (*Cell._fields, "fold", "metric", "value")
+GROUP_COLUMNS, SEED_COLUMNS = (*RESULT_COLUMNS, "by", "group", "n"), (*RESULT_COLUMNS, "seed")
 Key = tuple[Cell, int, str]
 Values = dict[Key, float | None]
 _COLUMNS = {
@@ -58,7 +59,7 @@ def read_own_form(path: Path) -> Values | None:
         found = {(Cell(*row[:4]), int(row[4]), row[5]): float(row[6]) if row[6] else None for row in rows}
     except (ValueError, IndexError, TypeError, csv.Error):
         return None
-    is_ours = all(len(row) == 7 and row[1] in PROTOCOLS and _our_name(row[5]) == row[5] for row in rows)
+    is_ours = all(len(row) == 7 and row[1] in PROTOCOLS and _our_name(row[5]) in (row[5], None) for row in rows)
     return (
         found
         if is_ours and len(found) == len(rows) and np.isfinite([one or 0 for one in found.values()]).all()

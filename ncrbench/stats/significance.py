@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,61 +13,102 @@ from ncrbench.metrics.tallies import Terms
 from ncrbench.store.comparisons import Result
 
 LEVEL = 0.05
-FEWEST_FOR_BOOTSTRAP = 30
+FEWEST_USERS = 30  # for a test over users
 _MOST_ENUMERATED, _MOST_EXACT = 13, 50
 _TIE = 1e-12  # relative; scipy would count a difference in the last bit like any other
 
 
-class Estimate(NamedTuple):
-    """A model's value. The standard error of a difference is the distance between two models' `deviations`."""
+class Noise(NamedTuple):
+    """One source of noise. The standard error of a difference is the distance between two models' `deviations`."""
 
-    value: float
-    deviations: Floats  # one for each fold, or for each user
+    deviations: Floats  # one for each fold, each user or each seed
     n: int
 
 
-def over_folds(values: Floats, test_to_train: float) -> Estimate:
+class Estimate(NamedTuple):
+    """A model's value, and how it varies. With several folds, each of which has its own seed, `seeds` is not used."""
+
+    value: float
+    folds: Noise | None = None
+    users: Noise | None = None
+    seeds: Noise | None = None
+
+
+def over_folds(values: Floats, test_to_train: float) -> Noise:
     """Nadeau and Bengio's correction, which allows for the training data that folds share."""
-    n, mean = len(values), float(values.mean())
-    return Estimate(mean, (values - mean) * math.sqrt((1 / n + test_to_train) / (n - 1)), n)
+    n = len(values)
+    return Noise((values - values.mean()) * math.sqrt((1 / n + test_to_train) / (n - 1)), n)
 
 
-def over_users(terms: Terms) -> Estimate:
-    """What resampling the users would find, in closed form: each one's pull on the ratio of the two sums."""
+def over_seeds(values: Floats) -> Noise:
+    return over_folds(values, 0.0)
+
+
+def over_users(terms: Terms) -> Noise:
+    """Each user's pull on the ratio of the two sums. It gives in closed form what resampling the users would."""
     n, total = int(np.count_nonzero(terms.denominators)), terms.denominators.sum()
     pulls = (terms.numerators - terms.numerators.sum() / total * terms.denominators) / total
     if terms.root and terms.value:
         pulls /= 2 * terms.value
-    return Estimate(terms.value, pulls * math.sqrt(n / max(n - 1, 1)), n)
+    return Noise(pulls * math.sqrt(n / max(n - 1, 1)), n)
 
 
 def _differences(a: Floats, b: Floats) -> Floats:
     return np.where(np.abs(a - b) > _TIE * np.maximum(np.abs(a), np.abs(b)), a - b, 0.0)
 
 
-def _t_tests(a: Estimate, values: Floats, deviations: Floats) -> tuple[Floats, Floats, Floats]:
-    """One model against several: differences, standard errors, and p, which is NaN where the spread is unknown."""
-    differences, gaps = _differences(np.array(a.value), values), deviations - a.deviations
-    errors = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
-    errors[errors <= _TIE * np.maximum(abs(a.value), np.abs(values))] = 0.0
-    t = np.divide(np.abs(differences), errors, out=np.where(differences == 0, 0.0, np.nan), where=errors > 0)
-    return differences, errors, 2 * scipy.special.stdtr(a.n - 1, -t)
+def _variance(a: Noise | None, b: Noise | None) -> tuple[float, float]:
+    """Of a difference, with its degrees of freedom. Deviations are paired wherever both models have as many."""
+    if a and b and len(a.deviations) == len(b.deviations):
+        return float(np.square(a.deviations - b.deviations).sum()), min(a.n, b.n) - 1
+    return _added([(float(np.square(one.deviations).sum()), one.n - 1) for one in (a, b) if one])
+
+
+def _added(variances: list[tuple[float, float]]) -> tuple[float, float]:
+    """The sum of independent variances, with Satterthwaite's degrees of freedom."""
+    variances = [one for one in variances if one[0]]
+    if len(variances) < 2:
+        return variances[0] if variances else (0.0, 1.0)
+    total = sum(variance for variance, _ in variances)
+    return total, 1 / sum((variance / total) ** 2 / freedom for variance, freedom in variances)
+
+
+def _t_tests(a: Estimate, b: Estimate) -> tuple[float, list[tuple[float, float]]]:
+    """The difference, and the standard error and degrees of freedom of each test that it must pass."""
+    over_users = _variance(a.users, b.users) if a.users and b.users else (0.0, 1.0)
+    tests = (
+        [_variance(a.folds, b.folds), over_users] if a.folds else [_added([over_users, _variance(a.seeds, b.seeds)])]
+    )
+    least = _TIE * max(abs(a.value), abs(b.value))
+    errors = [(math.sqrt(variance), freedom) for variance, freedom in tests if math.sqrt(variance) > least]
+    return a.value - b.value if abs(a.value - b.value) > least else 0.0, errors
+
+
+def _p(mean: float, error: float, freedom: float) -> float:
+    return 2 * float(scipy.special.stdtr(freedom, -abs(mean) / error))
 
 
 def difference(a: Estimate, b: Estimate) -> Result:
-    mean, error, p = (float(one[0]) for one in _t_tests(a, np.array([b.value]), b.deviations[None]))
-    if not error:
+    """Where there are two tests, it has the larger p and the wider interval."""
+    (mean, tests), n = _t_tests(a, b), next(noise.n for noise in (a.folds, a.users) if noise)
+    if not tests:
         if mean:
-            return Result(a.n, estimate=mean, note="the difference is the same throughout, so its spread is unknown")
-        return Result(a.n, None, 0.0, 0.0, 0.0, 1.0, "the two are equal throughout", largest=0.0)
-    margin, one_sided = (error * scipy.special.stdtrit(a.n - 1, [1 - LEVEL / 2, 1 - LEVEL])).tolist()
-    return Result(a.n, mean / error, mean, mean - margin, mean + margin, p, largest=abs(mean) + one_sided)
+            return Result(n, estimate=mean, note="the difference is the same throughout, so its spread is unknown")
+        return Result(n, None, 0.0, 0.0, 0.0, 1.0, "the two are equal throughout", largest=0.0)
+    p, error = max((_p(mean, *test), test[0]) for test in tests)
+    margin, one_sided = (
+        max(error * float(scipy.special.stdtrit(freedom, level)) for error, freedom in tests)
+        for level in (1 - LEVEL / 2, 1 - LEVEL)
+    )
+    return Result(n, mean / error, mean, mean - margin, mean + margin, p, largest=abs(mean) + one_sided)
 
 
 def p_of_all_pairs(estimates: list[Estimate]) -> Floats:
-    """In the order of `itertools.combinations`."""
-    values, deviations = np.array([one.value for one in estimates]), np.array([one.deviations for one in estimates])
-    return np.concatenate([_t_tests(one, values[at:], deviations[at:])[2] for at, one in enumerate(estimates, 1)])
+    """In the order of `itertools.combinations`. It is NaN where the spread of a difference is unknown."""
+    pairs = (_t_tests(*pair) for pair in combinations(estimates, 2))
+    return np.array(
+        [max((_p(mean, *test) for test in tests), default=np.nan if mean else 1.0) for mean, tests in pairs]
+    )
 
 
 def holm(ps: Floats) -> Floats:

@@ -11,11 +11,11 @@ from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.results.results import Factor, Results
 from ncrbench.stats import significance
-from ncrbench.stats.significance import LEVEL, Estimate, noted
+from ncrbench.stats.significance import FEWEST_USERS, LEVEL, Estimate, noted
 from ncrbench.store.comparisons import Comparison, Result, Verdict
 from ncrbench.trials import Cell
 
-OVER_FOLDS, OVER_USERS = "corrected-t", "bootstrap"
+OVER_FOLDS, OVER_USERS = "corrected-t", "t-over-users"
 BEST = "best"
 LARGEST_RATIO = 1e4  # beyond it the baseline is as good as 0, and a percentage says nothing
 UNEVEN_TUNING = "only one of the two was tuned"
@@ -24,8 +24,8 @@ UNEVEN_TUNING = "only one of the two was tuned"
 class Verdicts:
     """Those of one protocol and metric. Each method gives one family, over all datasets."""
 
-    def __init__(self, results: Results, protocol: str, metric: str) -> None:
-        self.results, self.protocol, self.metric = results, protocol, metric
+    def __init__(self, results: Results, protocol: str, metric: str, in_groups: bool = False) -> None:
+        self.results, self.protocol, self.metric, self.in_groups = results, protocol, metric, in_groups
         self._estimates: dict[Cell, Estimate] = {}
 
     def _models(self) -> list[Cell]:
@@ -41,19 +41,26 @@ class Verdicts:
         results = self.results
         if (values := results.folds(cell, self.metric)) is None:
             raise Undefined("one of the two lacks folds, because trials failed or the metric is undefined")
+        series, mean = results.cells[cell], float(values.mean())
+        summed = terms(results.metric(self.metric), series.pooled, results.average)
+        users = significance.over_users(summed) if summed and summed.denominators.any() else None
+        if users and users.n < FEWEST_USERS and self.in_groups:
+            raise Undefined(f"the group has under {FEWEST_USERS} users")
         if len(values) > 1:
             if cell.dataset not in results.test_to_train:
                 raise Undefined("it is not known how the folds were made")
-            return significance.over_folds(values, results.test_to_train[cell.dataset])
-        if not (summed := terms(results.metric(self.metric), results.cells[cell].pooled, results.average)):
+            folds = significance.over_folds(values, results.test_to_train[cell.dataset])
+            return Estimate(mean, folds, users if users and users.n >= FEWEST_USERS else None)
+        if not users:
             raise Undefined("there is one fold, and there are no values for each user")
-        if (estimate := significance.over_users(summed)).n < significance.FEWEST_FOR_BOOTSTRAP:
-            raise Undefined(f"a test on one fold needs {significance.FEWEST_FOR_BOOTSTRAP} users")
-        return estimate
+        if users.n < FEWEST_USERS:
+            raise Undefined(f"a test on one fold needs {FEWEST_USERS} users")
+        of_seeds = next(iter(series.by_seed.get(self.metric, {}).values()), None)
+        return Estimate(mean, users=users, seeds=significance.over_seeds(np.array(of_seeds)) if of_seeds else None)
 
     def _test(self, factor: str, scope: str, names: tuple[str, str], a: Cell, b: Cell) -> Comparison:
         results = self.results
-        n_folds = len(results.cells[b].values.get(self.metric, ()))
+        n_folds = len(results.cells[b].defined(self.metric)) or len(results.cells[b].values.get(self.metric, ()))
         try:
             result = significance.difference(self._estimate(a), self._estimate(b))
         except Undefined as reason:
@@ -97,14 +104,19 @@ class Verdicts:
         return self._family(rows)
 
     def against_role(self, role: Role) -> list[Comparison]:
-        """Every model against the reference row; or, against chance, those that others are measured by."""
+        """Every model against the reference row, or against chance."""
         results, rows = self.results, []
         for a, reference in product(self._models(), results.with_role(role, self.metric)):
-            b, is_baseline = a._replace(algorithm=reference), a.rating == results.baseline["rating"]
-            if results.main_factor == "algorithm" or not results.algorithms[a.algorithm].uses_ratings:
-                is_baseline = a == results.baseline_of(a, self.metric)
-            if results.has(b, self.metric) and (role is Role.REFERENCE or is_baseline):
+            if results.has(b := a._replace(algorithm=reference), self.metric):
                 rows.append(self._test(role.value, f"{a.dataset}/{a.rating}", (a.algorithm, reference), a, b))
+        return self._family(rows)
+
+    def against_own_baselines(self, factor: str) -> list[Comparison]:
+        """Every model against its baseline, as in the main table."""
+        results, rows = self.results, []
+        for a in self._models():
+            if (b := results.baseline_of(a, self.metric)) != a and results.has(b, self.metric):
+                rows.append(self._test(factor, a.dataset, (results.model_name(a), results.model_name(b)), a, b))
         return self._family(rows)
 
     def of_the_best(self) -> list[Comparison]:

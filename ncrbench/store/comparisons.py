@@ -44,3 +44,4 @@ class Comparison:
     cells: tuple[Cell, Cell] | None = None  # of a and b, in a test of their difference
     verdict: Verdict | None = None
     equal_within: float | None = None  # in percent of b, where the verdict is inconclusive
+    group: str = ""  # if the factor is `users` or `items`

@@ -1,6 +1,7 @@
 """Bring the record of an earlier format up to date, in memory. The folder stays as it is."""
 
 import csv
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -108,10 +109,27 @@ def from_format_1(record: Json, folder: Path) -> Json:
     }
 
 
+def _add_groups(trial: Json, facts: Json) -> None:
+    """It summed squared errors in fixed groups, by the user's and the item's number of training ratings."""
+    names = ["cold", "1-4", "5-19", "20-49", "50-199", "200+"]
+    facts["groups"], trial["groups"] = {"users": names, "items": names}, {}
+    for side, sums in trial["details"]["by_activity"].items():
+        means = [total / n if n else None for total, n in zip(sums["squared"], sums["counts"], strict=True)]
+        errors = {"mse": means, "rmse": [mean and math.sqrt(mean) for mean in means]}
+        trial["groups"][f"{side}s"] = {
+            name: (values, None) for name, values in errors.items() if name in trial["values"]
+        }
+
+
 def from_format_2(record: Json, folder: Path) -> Json:
     """Its trials hold each user's sums for every metric, so it needs no folds beside them."""
     for facts in record["datasets"].values():
         facts["split_entry"] = {} if facts["given_split"] else record["config"]["split"]
+    for trial in record["trials"]:
+        if trial.get("details", {}).get("by_activity"):
+            _add_groups(trial, record["datasets"][trial["dataset"]])
+    for comparison in record.get("comparisons") or ():
+        comparison["test"] = comparison["test"].replace("bootstrap", "t-over-users")
     return record | {"format": 3}
 
 

@@ -2,16 +2,17 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from ncrbench.config.claims import Claim
-from ncrbench.config.tuning import Choice
+from ncrbench.config.tuning import Choice, Sweep
 from ncrbench.data.dataset import Credit, Population
 from ncrbench.data.ratings import Profile, Scale
 from ncrbench.metrics.catalogue import METRICS
 from ncrbench.metrics.metric import Output
+from ncrbench.metrics.user_metric import UserMetricFacts
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.store.comparisons import Comparison
@@ -60,6 +61,7 @@ class DatasetFacts:
     sample_of: Population | None = None
     split_entry: dict[str, Any] = field(default_factory=dict)  # as under `split` in a config; empty for a given one
     split_remarks: list[str] = field(default_factory=list)
+    groups: dict[str, list[str]] = field(default_factory=dict)  # the names of those of "users", and of "items"
     fold_keys: list[str] = field(default_factory=list)  # under which each fold's truth is stored
 
 
@@ -71,6 +73,7 @@ class RatingFacts:
     only_similarities: bool = False
     family: str = ""  # set if it is one of a family as published, and no variant of one
     choices: list[Choice] = field(default_factory=list)  # that tuning tried
+    sweep: Sweep | None = None
     latex: str | None = None
     citation: str = ""
 
@@ -87,6 +90,7 @@ class AlgorithmFacts:
     positives: str = ""  # what a ranker counted as one
     has_settings: bool = False  # that it chooses for each user
     on_surprise: bool = False
+    sweep: Sweep | None = None
     latex: str | None = None
     citation: str = ""
 
@@ -110,6 +114,13 @@ class FailedTrial(Place):
     error: str
 
 
+class GroupValues(NamedTuple):
+    """A metric in each of a dataset's groups, with the number of users whom each value rests on."""
+
+    values: list[float | None]
+    sizes: list[int] | None
+
+
 @dataclass(frozen=True)
 class TrialFacts(Place):
     """One that failed has no values and no details."""
@@ -117,6 +128,8 @@ class TrialFacts(Place):
     values: dict[str, float | None] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
     details: Details | None = None
+    by_seed: dict[str, list[float]] = field(default_factory=dict)  # by metric, if it has several seeds
+    groups: dict[str, dict[str, GroupValues]] = field(default_factory=dict)  # by `by`, and then by metric
 
 
 @dataclass(frozen=True)
@@ -154,6 +167,9 @@ class Record(BaseModel):
     failures: list[FailedTrial]
     trials: list[TrialFacts]
     comparisons: list[Comparison] | None = None
+    group_comparisons: list[Comparison] = []
+    user_metrics: dict[str, UserMetricFacts] = {}  # by name
+    remarks: list[str] = []  # for the findings
 
     def fault(self) -> str | None:
         """What is named in one part of the record, and is missing from another."""
@@ -165,13 +181,13 @@ class Record(BaseModel):
             if not trial.values.keys() <= set(self.config.metrics):
                 return "the list of metrics"
         for name in self.config.metrics:
-            if name.partition("@")[0] not in METRICS:
+            if name.partition("@")[0] not in METRICS and name not in self.user_metrics:
                 return f"the metric {name!r}"
         return None if self.trials and len(self.baseline) == 2 else "`trials` or `baseline`"
 
     def as_json(self) -> str:
         """With a line for each trial and comparison."""
-        lists = {"trials", "comparisons"}
+        lists = {"trials", "comparisons", "group_comparisons"}
         parts = self.model_dump(mode="json", exclude=lists)
         parts |= self.model_dump(mode="json", include=lists, exclude_defaults=True, fallback=repr)
         parts["config"] = self.config.model_dump(mode="json", exclude_none=True)

@@ -5,6 +5,7 @@ A file of the first two kinds is a CRC-32, a line of JSON, and the bytes of the 
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -17,7 +18,8 @@ from ncrbench.common.atomic import read_checked, write_checked
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.trials import Details, Outcome, Truth
 
-_PREDICTION = "prediction."
+# The fields of an `Outcome` that are stored as they are.
+_PLAIN, _NAMED_ARRAYS = ("reasons", "item_groups", "files_read"), ("tallies", "by_item_group", "predictions")
 
 
 @cache
@@ -47,28 +49,35 @@ class TrialStore:
             offset += arrays[name].nbytes
         return head, arrays
 
-    def save(self, key: str, outcome: Outcome) -> None:
-        arrays = {"user": outcome.users, **outcome.tallies}
-        arrays |= {_PREDICTION + name: column for name, column in outcome.predictions.items()}
-        if outcome.lists is not None and outcome.hits is not None:
-            arrays |= {"lists": outcome.lists, "hits": np.packbits(outcome.hits, axis=1)}
-        details = _details().dump_python(outcome.details, mode="json", fallback=repr)
-        self._write(
-            f"{key}.trial", {"details": details, "reasons": outcome.reasons, "files": outcome.files_read}, arrays
-        )
+    def save(self, key: str, outcomes: list[Outcome]) -> None:
+        """There is an outcome for each seed."""
+        heads, arrays = [], Tallies()
+        for seed, outcome in enumerate(outcomes):
+            lists = {"user": outcome.users}
+            if outcome.lists is not None and outcome.hits is not None:
+                lists |= {"items": outcome.lists, "hits": np.packbits(outcome.hits, axis=1)}
+            for part, named in ({"lists": lists} | {part: getattr(outcome, part) for part in _NAMED_ARRAYS}).items():
+                arrays |= {f"{seed}/{part}/{name}": array for name, array in named.items()}
+            details = _details().dump_python(outcome.details, mode="json", fallback=repr)
+            heads.append({"details": details} | {name: getattr(outcome, name) for name in _PLAIN})
+        self._write(f"{key}.trial", {"outcomes": heads}, arrays)
 
-    def load(self, key: str) -> Outcome | None:
+    def load(self, key: str) -> list[Outcome] | None:
         if (found := self.read(f"{key}.trial")) is None:
             return None
-        head, arrays = found
-        outcome = Outcome(arrays.pop("user"), _details().validate_python(head["details"]), arrays, head["reasons"])
-        if "lists" in arrays:
-            outcome.lists = arrays.pop("lists")
-            outcome.hits = np.unpackbits(arrays.pop("hits"), axis=1, count=outcome.lists.shape[1]).view(bool)
-        saved = [name for name in arrays if name.startswith(_PREDICTION)]
-        outcome.predictions = {name.removeprefix(_PREDICTION): arrays.pop(name) for name in saved}
-        outcome.files_read = head["files"]
-        return outcome
+        parts: dict[tuple[int, str], Tallies] = defaultdict(dict)
+        for path, array in found[1].items():
+            number, part, name = path.split("/", 2)
+            parts[int(number), part][name] = array
+        outcomes = []
+        for seed, head in enumerate(found[0]["outcomes"]):
+            lists, details = parts[seed, "lists"], _details().validate_python(head.pop("details"))
+            outcome = Outcome(lists["user"], details, **head | {part: parts[seed, part] for part in _NAMED_ARRAYS})
+            if "items" in lists:
+                outcome.lists = lists["items"]
+                outcome.hits = np.unpackbits(lists["hits"], axis=1, count=outcome.lists.shape[1]).view(bool)
+            outcomes.append(outcome)
+        return outcomes
 
     def discard(self, keys: Iterable[str]) -> None:
         for key in keys:

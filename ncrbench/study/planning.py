@@ -44,6 +44,7 @@ class TrialSpec:
     on_surprise: bool
     only_similarities: bool
     tuning: tuple[str, str, float] | None  # the metric, how it is averaged, and the share to validate on
+    n_seeds: int
     file: str | None  # a hash of another tool's predictions
 
     @property
@@ -81,11 +82,11 @@ def list_trials(prepared: Prepared) -> Iterator[Trial]:
         fold_keys = [fold_key(study, folds, number) for number in range(len(folds))]
         for protocol, rating, algorithm in product(study.protocols, prepared.ratings, prepared.algorithms):
             declared, rules = algorithm.declared, PROTOCOLS[protocol]
-            if not (_applies(rules, rating, algorithm) and algorithm.metrics(study.metrics, rules)):
+            if not (_applies(rules, rating, algorithm) and algorithm.metrics(prepared.metrics, rules)):
                 continue
             recipe, tuning = Recipe.of(algorithm, rating, rules.fits_on_all), None
             if recipe.tunings:
-                tuning = recipe.tuning_metric(study.metrics), study.average, recipe.validation_share
+                tuning = recipe.tuning_metric(prepared.metrics).name, study.average, recipe.validation_share
             for number, fold in enumerate(fold_keys):
                 spec = TrialSpec(
                     fold,
@@ -96,6 +97,7 @@ def list_trials(prepared: Prepared) -> Iterator[Trial]:
                     algorithm.on_surprise,
                     recipe.rating.only_similarities,
                     tuning,
+                    study.n_seeds(len(folds)) if algorithm.is_seeded else 1,
                     declared.file_digest(name, number) if declared.file_digest else None,
                 )
                 yield Trial(Cell(name, protocol, rating.label, algorithm.label), number, spec.key, recipe)

@@ -60,9 +60,9 @@ def show_predictions(run: RunFolder, plan: Plan, failed: Container[str], threads
 
     def write(name: str) -> None:
         trial = wanted[name]
-        outcome = store.load(trial.key)
-        assert outcome is not None
-        content = _parquet(trial, outcome.predictions, folds[trial.cell.dataset], kinds)
+        outcomes = store.load(trial.key)
+        assert outcomes is not None
+        content = _parquet(trial, outcomes[0].predictions, folds[trial.cell.dataset], kinds)
         folder.mkdir(exist_ok=True)
         with replacing(folder / f"{name}-{_checksum(content)}.parquet") as partial:
             partial.write_bytes(content)

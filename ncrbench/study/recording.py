@@ -2,6 +2,7 @@
 
 import json
 import platform
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import Failure
 from ncrbench.config.resolved import Resolved, ResolvedAlgorithm, ResolvedRating
+from ncrbench.metrics.user_metric import UserMetricFacts
 from ncrbench.rating_methods.target import Target
 from ncrbench.splitters.folds import Folds
 from ncrbench.store import FORMAT
@@ -92,6 +94,7 @@ def _rating_facts(row: ResolvedRating) -> RatingFacts:
         only_similarities=row.only_similarities,
         family=rating.family if is_published else "",
         choices=_choices(row),
+        sweep=row.sweep and replace(row.sweep, value=_as_json(row.sweep.value)),
         latex=row.latex,
         citation=rating.citation,
     )
@@ -111,6 +114,7 @@ def _algorithm_facts(row: ResolvedAlgorithm) -> AlgorithmFacts:
         positives=" or ".join(positives),
         has_settings=algorithm.traits.has_settings,
         on_surprise=row.on_surprise,
+        sweep=row.sweep and replace(row.sweep, value=_as_json(row.sweep.value)),
         latex=row.latex,
         citation=algorithm.citation,
     )
@@ -123,13 +127,22 @@ def build_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Re
     finished = datetime.now(UTC).isoformat(timespec="seconds")
     config = study.model_dump(mode="json", exclude_none=True, by_alias=True, fallback=repr)
     baseline: Any = {"rating": study.baseline_rating, "algorithm": study.baseline_algorithm}
+    groups = [
+        [(one.names, one.digest) for one in some.values()] for some in (prepared.user_groups, prepared.item_groups)
+    ]
+    sweeps = [bool(one.sweep) for one in (*prepared.ratings, *prepared.algorithms)]
+    config["metrics"] = [metric.name for metric in prepared.metrics]
     return Record(
         format=FORMAT,
         timings=Timings(finished, round(seconds, 2), plan.n_missing),
         config=Config.model_validate(config),
         engine=prepared.engine,
         versions={"python": platform.python_version()} | {package: version(package) for package in packages},
-        scored=digest([trial[:3] for trial in plan.trials], study.metrics, study.average, baseline),
+        scored=digest([trial[:3] for trial in plan.trials], study.metrics, study.average, baseline, groups, sweeps),
+        user_metrics={
+            one.name: UserMetricFacts(one.plugin, one.direction, one.needs_lists) for one in prepared.user_metrics
+        },
+        remarks=prepared.remarks,
         baseline=baseline,
         datasets={name: _dataset_facts(prepared, folds) for name, folds in prepared.folds.items()},
         ratings={row.label: _rating_facts(row) for row in prepared.ratings},

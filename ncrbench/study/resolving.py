@@ -1,5 +1,6 @@
 """From a config's entries to their declarations, refusing what is wrong before anything is trained."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +14,9 @@ from ncrbench.config.loading import Origin
 from ncrbench.config.resolved import Candidates, ResolvedAlgorithm, ResolvedRating
 from ncrbench.config.schema import Misfit
 from ncrbench.config.study import Engine, Study
+from ncrbench.metrics.catalogue import metric_named
+from ncrbench.metrics.metric import Metric
+from ncrbench.metrics.user_metric import UserMetric
 from ncrbench.models.imported.spec import declare_imported
 from ncrbench.models.references.spec import REFERENCES
 from ncrbench.models.surprise_classes.spec import on_surprise
@@ -33,7 +37,7 @@ def placed(origin: Origin, *place: str | int, about: str = "") -> Iterator[None]
 
 
 def _names(entry: Entry) -> dict[str, Any]:
-    return {"label": entry.label, "name": entry.name, "tuning": entry.tune, "latex": entry.latex}
+    return {"label": entry.label, "name": entry.name, "tuning": entry.tune or None, "latex": entry.latex}
 
 
 class Resolver:
@@ -75,20 +79,32 @@ class Resolver:
         if algorithm.package and not find_spec(algorithm.package):
             raise InputError(f"{entry.name} needs another package. Install it: `pip install {algorithm.package}`.")
         row = ResolvedAlgorithm(**_names(entry), declared=algorithm, candidates=candidates)
-        if entry.tune and entry.tune.metric and not row.gives(entry.tune.metric):
+        if entry.tune and entry.tune.metric and not row.gives(metric_named(entry.tune.metric)):
             raise InputError(f"{entry.label} only ranks, so it has no {entry.tune.metric}. Tune it by a list metric.")
         return row
 
-    def imported(self, entry: AlgorithmEntry, files: str, study: Study, folds: dict[str, Folds]) -> ResolvedAlgorithm:
-        algorithm = declare_imported(files, self.origin.folder, study, folds)
-        return ResolvedAlgorithm(**_names(entry), declared=algorithm, candidates=entry.candidates(self.seed))
+    def metrics(self, study: Study) -> dict[Metric, declaring.Plugin | None]:
+        """Each with its plug-in, if it is a user's."""
+        found: dict[Metric, declaring.Plugin | None] = {}
+        for position, name in enumerate(study.metrics):
+            if ":" not in name:
+                found[metric_named(name)] = None
+                continue
+            with placed(self.origin, "metrics", position):
+                plugin, given = self._find(re.sub(r"@[^@:]*$", "", name), UserMetric)
+                found[declaring.declare_metric(name, given)] = plugin
+        return found
 
     def ratings(self, study: Study) -> list[ResolvedRating]:
-        rows = []
+        found = []
         for position, entry in enumerate(study.ratings):
             with placed(self.origin, "ratings", position):
-                rows.append(self.rating(entry))
-        return rows
+                found += [replace(self.rating(row), sweep=sweep, position=position) for row, sweep in entry.rows()]
+        return found
+
+    def _imported(self, entry: AlgorithmEntry, study: Study, folds: dict[str, Folds]) -> ResolvedAlgorithm:
+        declared = declare_imported(entry.files or "", self.origin.folder, study, list(self.metrics(study)), folds)
+        return ResolvedAlgorithm(**_names(entry), declared=declared, candidates=entry.candidates(self.seed))
 
     def algorithms(
         self, study: Study, engine: Engine, folds: dict[str, Folds] | None = None
@@ -97,23 +113,22 @@ class Resolver:
 
         Until the `folds` are known, the models that are read from files are left out.
         """
-        rows, diagnostics = [], []
+        models, diagnostics = [], []
         for position, entry in enumerate(study.algorithms):
-            if entry.files and not folds:
-                continue
-            with placed(self.origin, "algorithms", position):
-                row = self.imported(entry, entry.files, study, folds or {}) if entry.files else self.algorithm(entry)
-            for name in entry.diagnostics:
-                label, declared = study.diagnostic_label(entry, name), row.declared.diagnostics[name]
-                diagnostics.append(
-                    ResolvedAlgorithm(label=label, name=name, declared=declared, candidates=row.candidates)
-                )
-            # Surprise's classes cannot leave a rating out.
-            if engine == "surprise" and row.declared.stock and not study.split.leaves_out:
-                row = replace(row, declared=on_surprise(row.declared, row.declared.stock), on_surprise=True)
-            rows.append(row)
+            for row, sweep in entry.within(study.tune).rows() if folds or not entry.files else ():
+                with placed(self.origin, "algorithms", position):
+                    model = self._imported(row, study, folds or {}) if row.files else self.algorithm(row)
+                for name in entry.diagnostics:
+                    label, declared = study.diagnostic_label(entry, name), model.declared.diagnostics[name]
+                    diagnostics.append(
+                        ResolvedAlgorithm(label=label, name=name, declared=declared, candidates=model.candidates)
+                    )
+                # Surprise's classes cannot leave a rating out.
+                if engine == "surprise" and model.declared.stock and not study.split.leaves_out:
+                    model = replace(model, declared=on_surprise(model.declared, model.declared.stock), on_surprise=True)
+                models.append(replace(model, sweep=sweep, position=position))
         references = [
             ResolvedAlgorithm(label=name, name=name, declared=declared, candidates=[({}, declared.params())])
             for name, declared in REFERENCES.items()
         ]
-        return rows + diagnostics + references
+        return models + diagnostics + references

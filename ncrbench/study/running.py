@@ -4,15 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 from ncrbench.common.errors import Failure, InputError
 from ncrbench.common.memory import available_memory
 from ncrbench.common.progress import Progress, notice
-from ncrbench.common.wording import counted
+from ncrbench.common.wording import counted, listed
 from ncrbench.evaluate.jobs import Finished, Job, Setup, Trial
-from ncrbench.metrics.catalogue import metric_named
+from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.scoring import suffices
 from ncrbench.store.trials import TrialStore
 from ncrbench.study.memory import GB, Budget, fit_in_memory
@@ -42,27 +42,51 @@ class Plan:
         return sum(trial.key not in self.stored for trial in self.trials)
 
 
-def _can_reuse(outcome: Outcome, setup: Setup, trial: Trial) -> bool:
-    read = zip(trial.recipe.isolations, outcome.files_read, strict=True)
+def _can_reuse(outcomes: list[Outcome], setup: Setup, trial: Trial) -> bool:
+    first, last = outcomes[0], outcomes[-1]
     return (
-        all(isolation.are_unchanged(files) for isolation, files in read)
-        and all(suffices(outcome, metric_named(name)) for name in setup.metrics_of(trial))
-        and (bool(outcome.predictions) or not setup.saves_predictions_of(trial.recipe))
+        all(one.are_unchanged(files) for one, files in zip(trial.recipe.isolations, last.files_read, strict=True))
+        and all(suffices(last, metric) for metric in setup.metrics_of(trial))
+        and first.item_groups in ("", setup.item_groups[trial.cell.dataset].digest)
+        and (bool(first.predictions) or not setup.saves_predictions_of(trial.recipe))
+    )
+
+
+def _without_oversized(prepared: Prepared, setup: Setup, limit: float) -> Prepared:
+    """The default study leaves out the models that would not fit in memory, so long as one is left."""
+    study, models = prepared.study, {model.label: model for model in prepared.algorithms}
+    too_large = []
+    for entry in study.algorithms if prepared.has_default_rankers else ():
+        jobs = [Job(name, 0, {Recipe.of(models[entry.label], prepared.ratings[0]): []}) for name in prepared.folds]
+        try:
+            fit_in_memory(setup, jobs, prepared.datasets, 1, limit)
+        except InputError:
+            too_large.append(entry.label)
+    if not too_large or len(too_large) == len(study.algorithms):
+        return prepared
+    notice(remark := f"{listed(too_large)} would not fit in {limit / GB:,.1f} GB of memory, so the study does without.")
+    return replace(
+        prepared,
+        study=study.model_copy(update={"algorithms": [one for one in study.algorithms if one.label not in too_large]}),
+        algorithms=[model for model in prepared.algorithms if model.label not in too_large],
+        remarks=[remark],
     )
 
 
 def make_plan(prepared: Prepared, save_predictions: bool, store: TrialStore, machine: Machine, fresh: bool) -> Plan:
-    setup, trials = Setup(prepared.study.rules, prepared.study.metrics, save_predictions), list(list_trials(prepared))
+    limit = machine.memory_gb * GB if machine.memory_gb else math.inf if machine.scheduler else available_memory()
+    setup = Setup(prepared.study.rules, prepared.metrics, save_predictions, prepared.item_groups)
+    prepared = _without_oversized(prepared, setup, limit)
+    trials = list(list_trials(prepared))
     stored, missing = dict[str, bool](), dict[str, Trial]()
     for trial in trials:
         if trial.key in stored or trial.key in missing:
             continue
-        if not fresh and (outcome := store.load(trial.key)) and _can_reuse(outcome, setup, trial):
-            stored[trial.key] = bool(outcome.predictions)
+        if not fresh and (outcomes := store.load(trial.key)) and _can_reuse(outcomes, setup, trial):
+            stored[trial.key] = bool(outcomes[0].predictions)
         else:
             missing[trial.key] = trial
     jobs = plan_jobs(setup, list(missing.values()), prepared.folds)
-    limit = machine.memory_gb * GB if machine.memory_gb else math.inf if machine.scheduler else available_memory()
     return Plan(
         prepared, setup, trials, stored, jobs, fit_in_memory(setup, jobs, prepared.datasets, machine.cores, limit)
     )
@@ -98,11 +122,11 @@ def fit_missing(plan: Plan, store: TrialStore, machine: Machine, progress: Progr
     n_sharing = Counter(trial.key for trial in plan.trials)
     with closing(_start(plan, machine)) as results:
         for finished in results:
-            for key, outcome in finished.items():
-                if isinstance(outcome, Failure):
-                    failures[key] = outcome
+            for key, outcomes in finished.items():
+                if isinstance(outcomes, Failure):
+                    failures[key] = outcomes
                 else:
-                    store.save(key, outcome)
+                    store.save(key, outcomes)
                 done += n_sharing[key]
             progress("Running trials", done, total)
     return failures

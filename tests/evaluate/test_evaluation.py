@@ -178,6 +178,7 @@ def test_ranking_metrics_equal_trec_evals(name, n_users):
         "recall@5": "recall_5",
         "ndcg@5": "ndcg_cut_5",
         "mrr@5": "recip_rank",
+        "map@5": "map_cut_5",
     }
     metrics = [*names, "catalogue_coverage@5", "popularity@5", "hit_rate@20"]
     algorithm = "SVD" if name == "SVD" else "KNNBasic"
@@ -205,7 +206,8 @@ def test_ranking_metrics_equal_trec_evals(name, n_users):
         )
         lists[user] = [item for *_, item in sorted(zip(-scores, map(turns.get, items), items, strict=True))[:5]]
     judge = pytrec_eval.RelevanceEvaluator(
-        {user: dict.fromkeys(liked[user], 1) for user in lists}, {"success", "P", "recall", "ndcg_cut", "recip_rank"}
+        {user: dict.fromkeys(liked[user], 1) for user in lists},
+        {"success", "P", "recall", "ndcg_cut", "recip_rank", "map_cut"},
     )
     judged = pd.DataFrame(
         judge.evaluate({user: {item: 9.0 - at for at, item in enumerate(top)} for user, top in lists.items()})
@@ -248,17 +250,15 @@ def test_an_undefined_metric_is_empty_with_its_reason():
     assert "nan" not in (report + (run.folder / "stats.csv").read_text()).lower()
 
 
-def test_errors_by_activity_equal_pandas():
+def test_each_users_error_equals_pandas():
     frame = generated(users=150, items=150, density=0.05)
-    train, test = frame.head(700), frame.iloc[700:]
-    run = given_split(train, test, "run", ratings=["original"], algorithms=["SVD"], metrics=["rmse"])
+    run = given_split(
+        frame.head(700), frame.iloc[700:], "run", ratings=["original"], algorithms=["KNNBasic"], metrics=["rmse"]
+    )
     ncrbench.write_report("run", per_user=True)
-    rows = run.predictions.query("algorithm == 'SVD'").assign(squared=lambda rows: (rows.estimate - rows.truth) ** 2)
+    rows = run.predictions.query("algorithm == 'KNNBasic'").assign(
+        squared=lambda rows: (rows.estimate - rows.truth) ** 2
+    )
 
-    for side in ("user", "item"):
-        groups = pd.cut(rows[side].map(train[side].value_counts()).fillna(0), [-1, 0, 4, 19])
-        table = pd.read_csv(f"run/tables/errors-by-{side}.csv").set_index("Algorithm")[["0 (cold)", "1–4", "5–19"]]
-        assert table.loc["test ratings"].tolist() == rows.groupby(groups).size().tolist()
-        assert table.loc["SVD"].tolist() == pytest.approx(np.sqrt(rows.groupby(groups).squared.mean()).tolist())
-    per_user = pd.read_csv("run/per_user.csv").query("algorithm == 'SVD'").set_index("user").value
+    per_user = pd.read_csv("run/per_user.csv").query("algorithm == 'KNNBasic'").set_index("user").value
     assert per_user.to_dict() == pytest.approx(np.sqrt(rows.groupby("user").squared.mean()).to_dict())

@@ -79,7 +79,7 @@ def test_test_ratings_have_no_effect_even_on_tuning(name):
 
 
 def peak_and_estimate(frame, entry, metrics):
-    planned = plan(frame, split="holdout", ratings=["original"], algorithms=[entry], metrics=metrics, jobs=1)
+    planned = plan(frame, split="holdout", ratings=["original"], algorithms=[entry], metrics=metrics, jobs=1, seeds=1)
     job, (folds,) = planned.jobs[0], planned.prepared.folds.values()
     worker = Worker(planned.setup)
     worker.run(job, folds, 1)  # so that neither compiling nor the fold is counted
@@ -87,7 +87,7 @@ def peak_and_estimate(frame, entry, metrics):
     finished = worker.run(job, folds, 1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert all(outcome.lists is not None for outcome in finished.values())
+    assert all(outcomes[0].lists is not None for outcomes in finished.values())
     return peak, job_need(planned.setup, job, folds.dataset).bytes
 
 

@@ -16,6 +16,7 @@ from ncrbench.results.tables import read_table, with_split
 from ncrbench.splitters.catalogue import split_from
 from ncrbench.stats import significance
 from ncrbench.stats.comparisons import compare
+from ncrbench.stats.significance import Estimate
 from tests.helpers import TESTS, generated
 
 
@@ -68,12 +69,13 @@ def test_the_critical_difference_equals_demsars_table():
     assert significance.critical_difference(4, 14) == pytest.approx(2.569 * math.sqrt(4 * 5 / (6 * 14)), abs=1e-3)
 
 
-def test_the_bootstrap_agrees_with_scipys():
+def test_the_test_over_users_agrees_with_scipys_bootstrap():
     random = np.random.default_rng(0)
     counts = random.integers(1, 9, 400) * 1.0
     a, b = random.gamma(counts), random.gamma(counts) * 1.1
 
-    ours = significance.difference(*(significance.over_users(Terms(one, counts, True)) for one in (a, b)))
+    terms = [Terms(one, counts, True) for one in (a, b)]
+    ours = significance.difference(*(Estimate(one.value, users=significance.over_users(one)) for one in terms))
 
     theirs = scipy.stats.bootstrap(
         (a, b, counts),
@@ -94,7 +96,10 @@ def test_the_bootstrap_agrees_with_scipys():
         (significance.friedman(np.eye(2)), "needs three"),
         (significance.friedman(np.array([[1.0, 2, 3]])), "at least two blocks"),
         (significance.wilcoxon(np.full(20, 0.3), np.full(20, 0.1 + 0.2)), "tie in every block"),
-        (significance.difference(*(significance.over_folds(np.full(5, one), 0.25) for one in (1, 0))), "is unknown"),
+        (
+            significance.difference(*(Estimate(one, significance.over_folds(np.full(5, one), 0.25)) for one in (1, 0))),
+            "is unknown",
+        ),
     ],
 )
 def test_a_test_that_cannot_be_run_says_why(result, note):
@@ -216,7 +221,7 @@ def test_the_tests_behind_a_verdict_rarely_tell_equal_methods_apart():
     found = rates(100)
 
     assert found["corrected-t, within a dataset"] <= 0.1
-    assert found["bootstrap, within a dataset"] <= 0.12
+    assert found["t-over-users, within a dataset"] <= 0.12
     assert found["friedman, dataset × algorithm blocks"] > 0.25  # so the simulation can tell
 
 

@@ -27,6 +27,7 @@ CHANGES = {
         {"top_n": {"users": 40}},
     ],
     "protocol": [{"protocols": ["calibrated"]}],
+    "n_seeds": [],  # a KNN draws no random number, so see test_seeds.py
     "rescale": [{"rescale": True}],
     "algorithm": [
         {"algorithms": [KNN | {"name": "KNNWithMeans"}]},

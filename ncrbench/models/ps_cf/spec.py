@@ -46,6 +46,11 @@ class PersonalizedKNN(AlgorithmParameters):
         return sorted(set(getattr(self.candidates, setting) or sizes), key=lambda value: (abs(value), value))
 
     @property
+    def is_seeded(self) -> bool:
+        """The seed draws the items on which settings are chosen."""
+        return super().is_seeded and any(len(self.values(setting)) > 1 for setting in SETTINGS)
+
+    @property
     def needs_times(self) -> bool:
         return any(self.values("timing"))
 

@@ -4,6 +4,7 @@ They draw from the global random state, so only one may run in a process at a ti
 """
 
 import copy
+import pickle
 import random
 from collections import defaultdict
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from ncrbench.common.surprise_import import surprise
 from ncrbench.models.algorithm import Stock
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction, RowModel
 from ncrbench.models.trainset import THOUSAND, Side, Trainset
-from ncrbench.plugins.signatures import construct, only_ranks
+from ncrbench.plugins.signatures import construct, defaults_of, only_ranks
 
 
 class _Trainset(surprise.Trainset):
@@ -60,15 +61,20 @@ def to_surprise(train: Trainset, user_ids: Texts, item_ids: Texts) -> Any:
     return trainset
 
 
+def _global_random_state() -> bytes:
+    return pickle.dumps((np.random.get_state(), random.getstate()))
+
+
 class _Fitted:
     """An `AlgoBase`, fitted on a trainset with the ids as the user has them."""
 
-    def __init__(self, make: Callable[[], Any], fitting: Fitting, train: Trainset) -> None:
+    def __init__(self, make: Callable[[], Any], fitting: Fitting, train: Trainset, takes_seed: bool = True) -> None:
         self.raw_ids = fitting.dataset.raw_ids if fitting.dataset else None
         self.user_ids, self.item_ids = self.as_given(train.index.ratings.user_ids, train.index.ratings.item_ids)
         np.random.seed(fitting.seed)
         random.seed(fitting.seed)
-        self.algo = make()
+        self._seeded_state = _global_random_state()
+        self.algo, self.takes_seed = make(), takes_seed
         self.algo.fit(to_surprise(train, self.user_ids, self.item_ids))
         if train.similarity_values is not None:
             other = make()
@@ -77,6 +83,9 @@ class _Fitted:
         self.known, has_history = fitting.known.index, fitting.known is not fitting.train
         self.by_history = hasattr(self.algo, "score_history") and (has_history or not hasattr(self.algo, "score_items"))
         self.scores_rows = self.by_history or hasattr(self.algo, "score_items")
+
+    def used_its_seed(self) -> bool:
+        return self.takes_seed or _global_random_state() != self._seeded_state
 
     def as_given(self, user_ids: Texts, item_ids: Texts) -> tuple[Texts, Texts]:
         """The ids in the types that the user's Surprise dataset had, such as integers."""
@@ -107,6 +116,9 @@ class _ByPairs(Model):
     def __init__(self, fitted: _Fitted, unit: int = 1) -> None:
         self.fitted, self.unit, self.n_items = fitted, unit, len(fitted.item_ids)
 
+    def used_its_seed(self) -> bool:
+        return self.fitted.used_its_seed()
+
     def predict(self, pairs: Pairs) -> list[Prediction]:
         fitted, rows, algo = self.fitted, pairs.rows, self.fitted.algo
         if rows is None:
@@ -131,6 +143,9 @@ class _ByRows(RowModel):
     def __init__(self, fitted: _Fitted, unknown: float) -> None:
         self.fitted, self.unknown, self.n_items = fitted, unknown, len(fitted.item_ids)
 
+    def used_its_seed(self) -> bool:
+        return self.fitted.used_its_seed()
+
     def score_users(self, users: Ints) -> list[Floats]:
         return [self.fitted.rows(users)]
 
@@ -146,15 +161,20 @@ def fit_stock(stock: Stock, fitting: Fitting) -> Model:
 def fit_plugin(load: Callable[[], Any], fitting: Fitting) -> Model:
     """`load` gives the user's class, or an instance of it."""
 
+    given = load()
+    takes_seed = (
+        "random_state" in defaults_of(given) if isinstance(given, type) else getattr(given, "random_state", 0) is None
+    )
+
     def make() -> Any:
-        if isinstance(given := load(), type):
+        if isinstance(given, type):
             return construct(given, fitting.params.keywords(), fitting.seed)
         algo = copy.deepcopy(given)
-        if getattr(algo, "random_state", 0) is None:
+        if takes_seed:
             algo.random_state = fitting.seed
         return algo
 
-    fitted = _Fitted(make, fitting, fitting.train)
+    fitted = _Fitted(make, fitting, fitting.train, takes_seed)
     if fitted.scores_rows and (only_ranks(fitted.algo) or not hasattr(fitted.algo, "estimate")):
         return _ByRows(fitted, 0.0 if only_ranks(fitted.algo) else fitting.train.mean)
     return _ByPairs(fitted)

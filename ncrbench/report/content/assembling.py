@@ -4,8 +4,6 @@ from typing import Any
 
 import yaml
 
-from ncrbench.metrics.metric import ERROR
-from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.claims import claims_count, claims_table
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.findings import findings
@@ -15,7 +13,7 @@ from ncrbench.report.content.overview import best_table, changes_table, design_l
 from ncrbench.report.content.sample_tables import sample_tables
 from ncrbench.report.content.setup import setup_paragraph
 from ncrbench.report.content.significance_tables import significance_tables
-from ncrbench.report.content.study_tables import datasets_table, times_table, who_gains_tables
+from ncrbench.report.content.study_tables import datasets_table, times_table
 from ncrbench.report.content.tuning_tables import tuning_table
 from ncrbench.report.document import Block, Listing, Picture, Prose, Section
 from ncrbench.results.results import Results
@@ -31,14 +29,6 @@ def _configs(results: Results) -> list[Block]:
     configs = (record.config.model_dump(mode="json", exclude={"claims"}) for record in results.records)
     style: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None, "width": 70}
     return [Listing(yaml.safe_dump(config, **style)) for config in configs]
-
-
-def _who_gains(evidence: Evidence) -> list[Block]:
-    results = evidence.results
-    for metric in (name for name in evidence.lead_metrics if results.metric(name).kind == ERROR):
-        if PROTOCOLS[protocol := evidence.lead_protocol(metric)].gives_verdicts:
-            return who_gains_tables(results, metric, protocol)
-    return []
 
 
 def first_screen(evidence: Evidence, in_full: dict[str, str] | None = None) -> Section:
@@ -69,7 +59,6 @@ def full_report(evidence: Evidence, pictures: list[Picture]) -> list[Section]:
         Section("Tests", significance_tables(evidence), is_detail=True),
         Section("Samples and personal settings", sample_tables(evidence), is_detail=True),
         Section("Tuning", tuning_table(results), is_detail=True),
-        Section("Who gains", _who_gains(evidence), is_detail=True),
         Section("More figures", [picture for picture in pictures if not picture.leads], is_detail=True),
         Section("Datasets and times", datasets_table(results) + times_table(results), is_detail=True),
         Section("Config", _configs(results), is_detail=True),

@@ -1,17 +1,14 @@
-"""About the study: its datasets, failures and times, and who gains."""
+"""About the study: its datasets, failures and times."""
 
 from collections import Counter, defaultdict
-from itertools import pairwise
 from statistics import fmean, median
-
-import numpy as np
 
 from ncrbench.common.wording import counted, listed
 from ncrbench.models.algorithm import Role
 from ncrbench.report.document import Block, Entry, Row, Table
-from ncrbench.report.numbers import EMPTY, number_entry, percent_change
+from ncrbench.report.numbers import EMPTY, number_entry
 from ncrbench.results.results import Results
-from ncrbench.trials import ACTIVITY_BOUNDS, Cell, Seconds
+from ncrbench.trials import Cell, Seconds
 
 
 def _percent(share: float) -> Entry:
@@ -121,46 +118,3 @@ def times_table(results: Results) -> list[Block]:
         if rows
         else []
     )
-
-
-def _group_errors(results: Results, cell: Cell, side: str) -> tuple[list[int], list[float | None]] | None:
-    series = results.cells.get(cell)
-    found = [details.by_activity[side] for details in series.details.values() if details.by_activity] if series else []
-    if not series or not found or series.errors:
-        return None
-    counts, squared = np.sum([(one.counts, one.squared) for one in found], axis=0)
-    return counts.astype(int).tolist(), [
-        float(np.sqrt(total / n)) if n else None for n, total in zip(counts, squared, strict=True)
-    ]
-
-
-def who_gains_tables(results: Results, metric: str, protocol: str) -> list[Block]:
-    """`metric` is an error, whose baseline the changes are against."""
-    groups = [
-        "0 (cold)",
-        *(f"{low}–{high - 1}" for low, high in pairwise(ACTIVITY_BOUNDS[1:])),
-        f"{ACTIVITY_BOUNDS[-1]}+",
-    ]
-    order = results.levels("dataset").index, results.levels("algorithm").index
-    cells = [cell for cell in results.cells if cell.protocol == protocol and not results.is_repeat(cell)]
-    cells.sort(key=lambda cell: (order[0](cell.dataset), order[1](cell.algorithm)))
-    tables: list[Block] = []
-    for side, title in (("user", "user activity"), ("item", "item popularity")):
-        rows: list[Row] = []
-        for cell in cells:
-            if results.role(cell.algorithm) is Role.DIAGNOSTIC or not (found := _group_errors(results, cell, side)):
-                continue
-            if not rows or rows[-1][0] != cell.dataset:
-                rows.append([cell.dataset, "test ratings", "", *map(number_entry, found[0])])
-            baseline = cell._replace(**{results.main_factor: results.baseline_level(results.main_factor, metric)})
-            against = baseline != cell and _group_errors(results, baseline, side)
-            changes = map(percent_change, found[1], against[1] if against else [None] * len(groups))
-            entries = [
-                Entry(number_entry(error).text, error, aside="" if amount is None else f"{amount:+z.1f}%")
-                for error, amount in zip(found[1], changes, strict=True)
-            ]
-            rows.append([cell.dataset, cell.algorithm, cell.rating, *entries])
-        if rows:
-            caption = f"RMSE, {protocol}, by {title} (the {side}'s number of training ratings), pooled over folds"
-            tables.append(Table(f"errors-by-{side}", caption, ["Dataset", "Algorithm", "Rating", *groups], rows))
-    return tables
