@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
-OFFLINE := quickstart ps-cf-demo compare-algorithms compare-rankers ncr-factors
+OFFLINE := quickstart ps-cf-demo compare-algorithms compare-rankers next-item-demo ncr-factors
 
 .PHONY: demo test test-kernels test-lowest lint reproduce bench
 

@@ -21,15 +21,14 @@ def _matrix(ratings):
     return scipy.sparse.csr_matrix((np.ones(len(ratings), np.float32), (ratings.users, ratings.items)))
 
 
-def _lists(ratings, name, all_params, n_users=None):
-    fitting = peers.fitting(ratings, name, *all_params)
-    rated, tie_ranks = fitting.train.index.by("user", ascending=True), np.arange(ratings.n_items)
-    request = ListRequest(np.arange(ratings.n_users)[:n_users], _TOP, rated, tie_ranks)
-    return ALGORITHMS[name].fit(fitting).top_lists(request)
+def ours(ratings, name, **params):
+    def work():
+        fitting = peers.fitting(ratings, name, params)
+        rated, tie_ranks = fitting.train.index.by("user", ascending=True), np.arange(ratings.n_items)
+        request = ListRequest(np.arange(ratings.n_users), _TOP, rated, tie_ranks)
+        return ALGORITHMS[name].fit(fitting).top_lists(request)[0].items
 
-
-def ours(ratings, name):
-    return lambda: _lists(ratings, name, [{}])[0].items
+    return work
 
 
 def irspack(ratings, name, **params):
@@ -82,6 +81,11 @@ def lenskit(ratings, module, name, **params):
     return work
 
 
+def lenskit_slim(ratings, alpha, l1_ratio):
+    l1, l2 = (alpha * ratings.n_users * share for share in (l1_ratio, 1 - l1_ratio))
+    return lenskit(ratings, "knn", "SLIMScorer", l1_reg=l1, l2_reg=l2, max_nbrs=100)
+
+
 def cornac(ratings, name, **params):
     from cornac import data, models
 
@@ -130,6 +134,26 @@ _RACES = {
             lenskit, module="als", name="ImplicitMFScorer", embedding_size=64, regularization=30, weight=3, epochs=12
         ),
     ],
+    "UserKNN": [
+        partial(irspack, name="CosineUserKNNRecommender", top_k=100, n_threads=1),
+        partial(lenskit, module="knn", name="UserKNNScorer", max_nbrs=100, feedback="implicit"),
+    ],
+    "PureSVD": [partial(irspack, name="TruncatedSVDRecommender", n_components=32)],
+    "SLIM": [
+        partial(irspack, name="SLIMRecommender", alpha=0.02, l1_ratio=0.001, top_k=100, n_threads=1),
+        partial(lenskit_slim, alpha=0.02, l1_ratio=0.001),
+    ],
+    "BPR": [
+        partial(
+            implicit,
+            module="cpu.bpr",
+            name="BayesianPersonalizedRanking",
+            factors=64,
+            learning_rate=0.05,
+            iterations=100,
+        ),
+        partial(cornac, name="BPR", k=64, learning_rate=0.05, max_iter=100, use_bias=False, num_threads=1),
+    ],
 }
 
 
@@ -169,20 +193,8 @@ def _race(name, models):
         measuring.row(name, model, text, theirs, min(others)[0] / seconds)
 
 
-def _ease_candidates():
-    ratings = peers.numbered(next(iter(_split("anelli-ml1m"))))[0]
-    candidates = [{"reg": reg} for reg in np.geomspace(1, 10**5, 20).tolist()]
-    measuring.heading("Twenty values of EASE's `reg`, with lists for", "One by one, s", "Together, s", "Ratio")
-    for n_users in (1, 1000):
-        apart = measuring.quickest(lambda n=n_users: [_lists(ratings, "EASE", [one], n) for one in candidates], 1)
-        together = measuring.quickest(partial(_lists, ratings, "EASE", candidates, n_users), 1)
-        measuring.row("One user" if n_users == 1 else f"{n_users:,} users", apart, together, together / apart)
-
-
 def main(datasets=("anelli-ml1m", "Last.fm", "latest-small"), models=tuple(_RACES)):
     logging.disable(logging.WARNING)
     measuring.heading("Data", "Model", "ncrbench, s (nDCG@10)", "Peers, s (nDCG@10)", "Times the fastest peer")
     for name in datasets:
         _race(name, models)
-    if "EASE" in models:
-        _ease_candidates()

@@ -13,6 +13,7 @@ import yaml
 from hypothesis import strategies as st
 
 from ncrbench.common.surprise_import import surprise
+from ncrbench.common.threads import Work
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.loading import load_datasets
@@ -74,8 +75,8 @@ def recipe(name, **params):
     return ALGORITHMS[name], ALGORITHMS[name].params.checked(params)
 
 
-def fitting(train, *recipes, **options):
-    return Fitting(train, [params for _, params in recipes], default_seed=42, **options)
+def fitting(train, *recipes, threads=1, **options):
+    return Fitting(train, [params for _, params in recipes], 42, Work(threads), **options)
 
 
 def fitted(frame, *recipes, **options):

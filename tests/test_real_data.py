@@ -212,3 +212,17 @@ def test_book_crossing_with_its_few_rounded_ids_is_read_and_slope_one_runs_on_it
 
     study = {"algorithms": "SlopeOne", "ratings": "original", "split": "holdout", "metrics": "rmse"}
     assert ncrbench.run(path, dataset=options, memory_gb=1, **study).results.value.between(3, 5).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "refit", "expected"),
+    [
+        ("amazon-beauty", False, [0.0864, 0.0528]),
+        ("amazon-beauty", True, [0.0987, 0.0606]),
+        ("amazon-sports", False, [0.0572, 0.0349]),
+    ],
+)
+def test_transitions_match_a_separate_script(real_datasets, name, refit, expected):
+    split = {"kind": "leave-last-out", "refit": refit}
+    run = ncrbench.run(name, split=split, algorithms=["Transitions"], metrics=["hit_rate", "ndcg"])
+    assert run.results.value[:2].tolist() == pytest.approx(expected, abs=0.0002)

@@ -24,7 +24,8 @@ from ncrbench.models.trainset import Trainset
 
 class _Own(FastAlgorithm):
     """Surprise's trainsets have no times. A model that needs them takes `timestamps`, in seconds since 1970 by raw
-    (user, item), and may take `release_years`, by raw item.
+    (user, item), and may take `release_years`, by raw item. One that needs only an order may take `timestamps`,
+    and otherwise goes by the order of each user's ratings in the trainset.
     """
 
     _fitted_sizes = (0, 0)
@@ -57,7 +58,7 @@ class _Own(FastAlgorithm):
         super().fit(trainset)
         declared, self._model = ALGORITHMS[self._built_in], None
         train = from_surprise(trainset, declared.traits.has_neighbours)
-        if self.params.needs_times:
+        if self.params.needs_times or (declared.traits.needs_order and self.timestamps is not None):
             self._add_times(train)
         self._model = declared.fit(Fitting(train, [self.params]))
         self._fitted_sizes = trainset.n_users, trainset.n_items

@@ -21,7 +21,6 @@ from ncrbench.models.factors.model import FactorModel, fit_biases
 from ncrbench.models.knn import model as knn
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction
 from ncrbench.models.surprise_classes.spec import BslOptions, SimOptions
-from ncrbench.models.trainset import THOUSAND
 
 __all__ = [
     "NMF",
@@ -220,9 +219,10 @@ class CoClustering(_AlwaysAnswers, surprise.CoClustering):
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
         users, items = model.users, model.items
-        self.cltr_u, self.cltr_i, self.avg_cocltr = users.of.copy(), items.of.copy(), model.co_means / THOUSAND
-        self.user_mean, self.avg_cltr_u = users.own_means / THOUSAND, users.means / THOUSAND
-        self.item_mean, self.avg_cltr_i = items.own_means / THOUSAND, items.means / THOUSAND
+        parts = model.parts_of_one
+        self.cltr_u, self.cltr_i, self.avg_cocltr = users.of.copy(), items.of.copy(), model.co_means / parts
+        self.user_mean, self.avg_cltr_u = users.own_means / parts, users.means / parts
+        self.item_mean, self.avg_cltr_i = items.own_means / parts, items.means / parts
 
 
 class SlopeOne(_Stock, surprise.SlopeOne):
@@ -239,12 +239,12 @@ class SlopeOne(_Stock, surprise.SlopeOne):
     def _make_matrices(self) -> tuple[Any, ...]:
         import scipy.sparse
 
-        train = self._train.in_thousandths()
+        train = self._train.in_whole_numbers()
         places = train.index.ratings.users, train.index.ratings.items
         rated, values = (scipy.sparse.csr_array((one, places)) for one in (np.ones(len(train.values)), train.values))
         counts, sums = (rated.T @ rated).toarray(order="C"), (values.T @ rated).toarray(order="C")
         with np.errstate(invalid="ignore"):  # as in Surprise, NaN for two items that no user shares
-            return counts.astype(np.intp), (sums - sums.T) / counts / THOUSAND
+            return counts.astype(np.intp), (sums - sums.T) / counts / self._train.parts_of_one
 
 
 class _KNN(_Stock):

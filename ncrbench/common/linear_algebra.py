@@ -1,6 +1,5 @@
 """LAPACK on one thread, so that no result depends on the number of cores."""
 
-import ctypes
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +7,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 from threadpoolctl import OpenBLASController, ThreadpoolController
-
-from ncrbench.common.arrays import Floats
 
 _lock = threading.Lock()
 _holders: list[Any] = []  # the process's limit, once for each thread that wants it
@@ -51,17 +47,3 @@ def one_blas_thread() -> Iterator[None]:
             shared = _holders.pop()
             if not _holders:
                 _in_another_thread(shared.restore_original_limits)
-
-
-def invert_lower(matrix: Floats) -> None:
-    """Replace the lower triangle of a positive definite matrix, whose rows may be padded, by that of its inverse."""
-    from numba.extending import get_cython_function_address
-
-    size, stride, status = ctypes.c_int(len(matrix)), ctypes.c_int(matrix.shape[1]), ctypes.c_int()
-    with one_blas_thread():
-        for name in ("dpotrf", "dpotri"):  # scipy's Python wrappers would copy the matrix, and hold the GIL
-            address = get_cython_function_address("scipy.linalg.cython_lapack", name)
-            routine = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)(address)
-            routine(b"U", ctypes.byref(size), matrix.ctypes.data, ctypes.byref(stride), ctypes.byref(status))
-            if status.value:
-                raise np.linalg.LinAlgError("the matrix is not positive definite")

@@ -1,16 +1,20 @@
 """How the lower layers tell a caller what is going on, without printing."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
-Progress = Callable[[str, int, int], None]
-"""Called with what is being done, how much of it is finished, and the total, which is 0 while it is unknown."""
+
+class Progress(Protocol):
+    def __call__(self, task: str, done: int, total: int, detail: str = "") -> None:
+        """`total` is 0 while it is unknown. `detail` says what goes on at the moment."""
+
 
 notice = logging.getLogger("ncrbench").info
 
 
-def silent(task: str, done: int, total: int) -> None:
+def silent(task: str, done: int, total: int, detail: str = "") -> None:
     """The default `Progress`, which shows nothing."""
 
 

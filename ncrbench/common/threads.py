@@ -3,11 +3,20 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+@dataclass
+class Work:
+    """What a job that is under way and its scheduler tell each other."""
+
+    threads: int = 1  # it rises when other jobs leave cores idle
+    n_fitted: int = 0  # the tuning candidates and the seeds that are done, until the scheduler has counted them
 
 
 def in_threads(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:

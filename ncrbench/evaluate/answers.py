@@ -7,6 +7,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import TrialError, Undefined
+from ncrbench.common.threads import Work
 from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.evaluate.timing import Stopwatch
@@ -48,13 +49,13 @@ def ask(
     fold: IndexedFold,
     recipes: list[Recipe],
     metrics: list[Metric],
-    threads: int,
+    work: Work,
     with_pairs: bool = False,
     repeat: int = 0,
 ) -> list[Answer]:
     """One fit, and an answer for each recipe. `with_pairs` scores the test pairs even if no metric needs that."""
     watch, n = Stopwatch(), len(recipes)
-    model, target = fold.fit(recipes, threads, repeat)
+    model, target = fold.fit(recipes, work, repeat)
     predictions: list[Prediction | None] = [None] * n
     if with_pairs or need_pairs(metrics):
         predictions = list(model.predict(fold.pairs))

@@ -7,6 +7,7 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Ints
 from ncrbench.common.errors import Undefined
 from ncrbench.common.memo import Memo
+from ncrbench.common.threads import Work
 from ncrbench.config.study import Rules
 from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD
 from ncrbench.evaluate.recipes import Recipe
@@ -87,7 +88,7 @@ class IndexedFold:
 
         return self._trainsets.get(recipe.rating_key, make)
 
-    def fit(self, recipes: list[Recipe], threads: int, repeat: int = 0) -> tuple[Model, Target]:
+    def fit(self, recipes: list[Recipe], work: Work, repeat: int = 0) -> tuple[Model, Target]:
         """The recipes must be one group of `shared_fits`, each with its parameters chosen. `repeat` counts seeds."""
         declared, train = recipes[0].algorithm.declared, self.trainset(recipes[0])
         assert train.target is not None
@@ -96,7 +97,7 @@ class IndexedFold:
             train,
             [recipe.algorithm.params for recipe in recipes],
             self.rules.seed if self.number is None else model_seed(self.rules.seed, self.number, repeat),
-            threads,
+            work,
             self.fold.leaves_out,
             with_history=None if self.known is self.index else Trainset.of(self.known, train.target),
             folds=self.folds,

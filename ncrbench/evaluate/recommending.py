@@ -9,6 +9,7 @@ from ncrbench.common.arrays import Ints
 from ncrbench.common.arrow import taken, text_array
 from ncrbench.common.errors import InputError, TrialError
 from ncrbench.common.progress import Progress, notice, stage
+from ncrbench.common.threads import Work
 from ncrbench.common.wording import counted
 from ncrbench.data.files.cells import tidy_id
 from ncrbench.data.ratings import Ratings
@@ -26,13 +27,13 @@ _ROWS_A_BATCH = 1 << 17
 class Recommender:
     def __init__(self, setup: Setup, folds: Folds, recipe: Recipe, number: int | None, threads: int) -> None:
         """It trains on one fold's training data or, without a `number`, on all the ratings."""
-        self.setup, self.dataset, self.recipe, self.threads = setup, folds.dataset, recipe, threads
+        self.setup, self.dataset, self.recipe, self.work = setup, folds.dataset, recipe, Work(threads)
         self.fold = IndexedFold(folds, folds.undivided() if number is None else folds[number], setup.rules, number)
 
     def _tuned(self) -> Recipe:
         if not self.recipe.tunings:
             return self.recipe
-        best, search = tune(self.setup, self.fold, self.recipe, self.threads)
+        best, search = tune(self.setup, self.fold, self.recipe, self.work)
         chosen = ", ".join(f"{key} = {value}" for key, value in search.chosen.items())
         notice(f"Tuning by {search.metric} chose {chosen}.")
         return self.recipe.candidates()[best]
@@ -64,7 +65,7 @@ class Recommender:
         with running(self.recipe):
             with stage(progress, "Training"):
                 recipe = self._tuned()
-                model, target = fold.fit([recipe], self.threads)
+                model, target = fold.fit([recipe], self.work)
             for first in range(0, len(users), step):
                 some = users[first : first + step]
                 (found,) = model.top_lists(fold.list_request(some, length, recipe))

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ncrbench.common.errors import Failure, TrialError, Undefined
+from ncrbench.common.threads import Work
 from ncrbench.config.resolved import Resolved
 from ncrbench.config.schema import Misfit
 from ncrbench.config.tuning import Choice, joint_choice, overridden
@@ -34,15 +35,16 @@ def _value(answer: Answer, metric: Metric) -> float | Failure:
 
 
 def _try_all(
-    fold: IndexedFold, groups: list[list[Recipe]], metric: Metric, threads: int
+    fold: IndexedFold, groups: list[list[Recipe]], metric: Metric, work: Work
 ) -> dict[Recipe, float | Failure]:
     """A fit that fails costs only its own candidates."""
     found: dict[Recipe, float | Failure] = {}
     for group in groups:
         try:
-            found |= {one.recipe: _value(one, metric) for one in ask(fold, group, [metric], threads)}
+            found |= {one.recipe: _value(one, metric) for one in ask(fold, group, [metric], work)}
         except Exception as error:
             found |= dict.fromkeys(group, Failure.of(error))
+        work.n_fitted += len(group)
     return found
 
 
@@ -86,11 +88,11 @@ def _edges(recipe: Recipe, best: Recipe, gains: dict[Recipe, float]) -> list[str
     return [key for key, could_gain in joint_choice(*found).items() if could_gain]
 
 
-def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, threads: int) -> tuple[int, Search]:
+def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, work: Work) -> tuple[int, Search]:
     """The winner's position among the candidates, and what the report says of the search. A tie goes to the earlier."""
     candidates, metric = recipe.candidates(), recipe.tuning_metric(setup.metrics)
     groups = shared_fits(candidates, fold.dataset, setup.candidate_bytes(fold.dataset, recipe))
-    found = _try_all(fold.for_tuning(recipe.validation_share), groups, metric, threads)
+    found = _try_all(fold.for_tuning(recipe.validation_share), groups, metric, work)
     values = {one: value for one in candidates if not isinstance(value := found[one], Failure)}
     if isinstance(first := found[candidates[0]], Failure) and not values:
         private = "" if first.text == first.shareable else first.text

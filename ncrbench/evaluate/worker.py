@@ -10,6 +10,7 @@ import numpy as np
 
 from ncrbench.common.errors import Failure
 from ncrbench.common.memo import Memo
+from ncrbench.common.threads import Work
 from ncrbench.evaluate.answers import Answer, ask
 from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.jobs import Finished, Job, Setup
@@ -41,10 +42,10 @@ class Worker:
     def __init__(self, setup: Setup) -> None:
         self.setup, self._folds, self._targets_on_all, self._searches = setup, Memo(keep=2), Memo(keep=2), Memo()
 
-    def run(self, job: Job, folds: Folds, threads: int) -> Finished:
+    def run(self, job: Job, folds: Folds, work: Work) -> Finished:
         with running(job.lead):
             try:
-                return self._run(job, self._indexed(folds, job.fold), threads)
+                return self._run(job, self._indexed(folds, job.fold), work)
             except (Exception, SystemExit) as error:
                 return job.failed(Failure.of(error))
 
@@ -57,7 +58,7 @@ class Worker:
 
         return self._folds.get((folds.dataset.name, number), make)
 
-    def _tuned(self, job: Job, recipe: Recipe, fold: IndexedFold, threads: int) -> tuple[Recipe, Search | None, float]:
+    def _tuned(self, job: Job, recipe: Recipe, fold: IndexedFold, work: Work) -> tuple[Recipe, Search | None, float]:
         """The chosen candidate, the search, and its seconds. The windows of a temporal split share one search."""
         if not recipe.tunings:
             return recipe, None, 0.0
@@ -65,13 +66,13 @@ class Worker:
 
         def search() -> tuple[int, Search, float]:
             watch = Stopwatch()
-            return *tune(self.setup, fold, recipe, threads), watch.lap()
+            return *tune(self.setup, fold, recipe, work), watch.lap()
 
         best, found, seconds = self._searches.get((job.dataset, number, recipe.labels), search)
         return recipe.candidates()[best], found, seconds
 
     def _answers(
-        self, job: Job, fold: IndexedFold, chosen: list[Recipe], threads: int, repeat: int
+        self, job: Job, fold: IndexedFold, chosen: list[Recipe], work: Work, repeat: int
     ) -> list[tuple[Answer, Answer | None]]:
         """For each recipe, under one seed: its answer, and that on the validation ratings if a protocol needs it."""
         declared = job.lead.algorithm.declared
@@ -81,20 +82,18 @@ class Worker:
         with_pairs = (
             self.setup.saves_predictions_of(job.lead) and declared.gives_ratings
         ) or declared.traits.has_settings
-        answers, validations = ask(fold, chosen, list(metrics), threads, with_pairs, repeat), {}
+        answers, validations = ask(fold, chosen, list(metrics), work, with_pairs, repeat), {}
         if wanted := [one for recipe, one in zip(job.trials, chosen, strict=True) if job.needs_validation(recipe)]:
             inner = fold.inner(job.lead.validation_share)
-            validations = {one.recipe: one for one in ask(inner, wanted, [], threads, True, repeat)}
+            validations = {one.recipe: one for one in ask(inner, wanted, [], work, True, repeat)}
         return [(answer, validations.get(answer.recipe)) for answer in answers]
 
-    def _run(self, job: Job, fold: IndexedFold, threads: int) -> Finished:
+    def _run(self, job: Job, fold: IndexedFold, work: Work) -> Finished:
         setup, lead = self.setup, job.lead
-        chosen, searches, seconds = zip(
-            *(self._tuned(job, recipe, fold, threads) for recipe in job.trials), strict=True
-        )
+        chosen, searches, seconds = zip(*(self._tuned(job, recipe, fold, work) for recipe in job.trials), strict=True)
         outcomes, failures = defaultdict[str, list[Outcome]](list), Finished()
         for repeat in range(setup.rules.n_seeds(len(fold.folds)) if lead.algorithm.is_seeded else 1):
-            answers = self._answers(job, fold, list(chosen), threads, repeat)
+            answers = self._answers(job, fold, list(chosen), work, repeat)
             saves = setup.saves_predictions_of(lead) and (not repeat or any(metric.plugin for metric in setup.metrics))
             for trials, search, (answer, validation) in zip(job.trials.values(), searches, answers, strict=True):
                 for trial in trials:
@@ -108,6 +107,7 @@ class Worker:
                         outcome.details.times = replace(answer.times, tuning=seconds[0])
                     outcome.files_read = [isolation.files_read() for isolation in lead.isolations]
                     outcomes[trial.key].append(outcome)
+            work.n_fitted += 1
             if not answers[0][0].used_its_seed:
                 break
         return {**outcomes, **failures}

@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -48,11 +49,11 @@ class ByCount(Grouping):
         return np.searchsorted(self.starts, counts, side="right") - 1 == np.arange(len(self.names))[:, None]
 
 
+@dataclass(frozen=True, eq=False)
 class HeadAndTail(Grouping):
     """The fifth of the training items with the most ratings, and the rest. A tie goes to the earlier item."""
 
-    def __init__(self) -> None:
-        super().__init__(["head", "tail"])
+    names: list[str] = field(default_factory=lambda: ["head", "tail"])
 
     def members(self, counts: Ints) -> Flags:
         is_head, size = np.zeros(len(counts), bool), math.ceil(round(_HEAD_SHARE * np.count_nonzero(counts), 6))
@@ -71,4 +72,7 @@ class ByLabel(Grouping):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(np.packbits(self.has_label).tobytes()).hexdigest()[:16]
+        return hashlib.sha256(repr(self.names).encode() + np.packbits(self.has_label).tobytes()).hexdigest()[:16]
+
+
+GROUPINGS: dict[str, Any] = {kind.__name__: kind for kind in (ByCount, HeadAndTail, ByLabel)}

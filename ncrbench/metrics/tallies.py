@@ -49,3 +49,13 @@ def terms(metric: Metric, tallies: Tallies, average: str) -> Terms | None:
     if average == "users" and (values := by_user(metric, tallies)) is not None:
         return Terms(np.nan_to_num(values), np.isfinite(values) * 1.0, False)
     return Terms(tallies[metric.parts[0]] * 1.0, tallies[metric.parts[1]] * 1.0, metric.root)
+
+
+def pool(pooled: Tallies, tallies: Tallies, users: Ints, n_users: int, n_seeds: int = 1) -> None:
+    """Add one seed's tallies of a fold to the sums over all folds, which have an entry for each of `n_users`."""
+    users = users.astype(np.intp)
+    for name, tally in tallies.items():
+        if tally.ndim:
+            if name not in pooled:
+                pooled[name] = np.zeros(n_users)
+            pooled[name][users] += tally / n_seeds if n_seeds > 1 else tally

@@ -96,7 +96,6 @@ class Sharing(NamedTuple):
 
     key: Callable[[Any], Hashable]
     only_in_tuning: bool = False
-    memory: Memory | None = None  # if several variants need more than one does
 
 
 class LeavingOut(NamedTuple):

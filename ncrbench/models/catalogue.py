@@ -14,7 +14,11 @@ _FOLDERS = [
     "bayesian_fm",
     "ease",
     "item_links",
+    "transitions",
     "ials",
+    "spectral",
+    "slim",
+    "bpr",
 ]
 
 ALGORITHMS: dict[str, Algorithm] = collected("ALGORITHMS", *(f"models.{folder}.spec" for folder in _FOLDERS))

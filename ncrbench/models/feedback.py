@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ncrbench.models.trainset import Trainset
 
 BYTES_A_POSITIVE = 56
-RANKER_TRAITS = Traits(takes_interactions=True, scores_rows=True)
+RANKER_TRAITS = Traits(takes_interactions=True, scores_rows=True, reads_history=True)
 
 Positive = Annotated[Number, Field(gt=0)]
 Power = Annotated[NonNegative, Field(le=10)]

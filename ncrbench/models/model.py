@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncrbench.common.arrays import Flags, Floats, Ints
-from ncrbench.common.threads import in_threads
+from ncrbench.common.threads import Work, in_threads
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
 from ncrbench.models.top_lists import Block, ListRequest, TopLists, best_of_blocks
 from ncrbench.models.trainset import Trainset
+from ncrbench.native.simd import LANES
 from ncrbench.splitters.folds import Folds
 from ncrbench.trials import SizeCurve
 
@@ -23,7 +24,7 @@ class Fitting:
     train: Trainset
     variants: list[Any]  # parameters of the class that the algorithm declares; several only if it declares `sharing`
     default_seed: int = 0
-    threads: int = 1
+    work: Work = field(default_factory=Work)
     leave_out: bool = False  # every pair asked for will be a training rating, to be estimated without itself
     generator: Any = None  # a RandomState to draw from, in place of a seeded one
     with_history: Trainset | None = None  # see `known`
@@ -35,6 +36,11 @@ class Fitting:
     @property
     def params(self) -> Any:
         return self.variants[0]
+
+    @property
+    def threads(self) -> int:
+        """How many it may use now. No result may depend on this."""
+        return self.work.threads
 
     @property
     def known(self) -> Trainset:
@@ -135,6 +141,34 @@ class RowModel(Model):
             for variant, rows in enumerate(self.score_users(some)):
                 scores[variant, known[span]] = rows[places[span] - first, pairs.items[known[span]]]
         return [Prediction(one, ~pairs.known) for one in scores]
+
+
+class LaneModel(RowModel):
+    """One that scores `LANES` users side by side, so that it must define `score_lanes` instead."""
+
+    def score_lanes(self, users: Ints) -> Iterator[Floats]:
+        """Each variant's scores (n_items, LANES) for up to `LANES` users. One may overwrite the one before."""
+        raise NotImplementedError
+
+    def user_blocks(self, users: Ints) -> Iterator[tuple[int, Ints]]:
+        return ((first, users[first : first + LANES].astype(np.int64)) for first in range(0, len(users), LANES))
+
+    def score_users(self, users: Ints) -> list[Floats]:
+        blocks = ([one.T[: len(some)].copy() for one in self.score_lanes(some)] for _, some in self.user_blocks(users))
+        return [np.concatenate(of_variant) for of_variant in zip(*blocks, strict=True)]
+
+    def top_lists(self, request: ListRequest) -> list[TopLists | None]:
+        """Each thread scores some of the users, and picks their best items while the scores are in its cache."""
+
+        def of_part(users: Ints) -> list[Any]:
+            blocks = (Block(self.score_lanes(some), first, by_item=True) for first, some in self.user_blocks(users))
+            return best_of_blocks(blocks, self.n_variants, request._replace(users=users))
+
+        parts = in_threads(of_part, np.array_split(request.users, self.threads), self.threads)
+        return [
+            TopLists(*map(np.concatenate, zip(*lists, strict=True))) if all(lists) else None
+            for lists in zip(*parts, strict=True)
+        ]
 
 
 def or_zero(values: Floats, numbers: Ints) -> Floats:

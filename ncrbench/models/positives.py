@@ -7,7 +7,6 @@ import numpy as np
 from ncrbench.common.arrays import Floats
 from ncrbench.models.feedback import FEEDBACK
 from ncrbench.models.model import Fitting
-from ncrbench.models.trainset import Grouping
 from ncrbench.native.sparse import Rows
 
 
@@ -19,15 +18,14 @@ class Positives(NamedTuple):
 
     @property
     def n_users(self) -> int:
-        return len(self.by_user.starts) - 1
+        return self.by_user.n_rows
 
     @property
     def n_items(self) -> int:
-        return len(self.by_item.starts) - 1
+        return self.by_item.n_rows
 
 
-def _without_zeros(grouping: Grouping, values: Floats) -> Rows:
-    rows = grouping.of(values)
+def without_zeros(rows: Rows) -> Rows:
     if (kept := rows.values > 0).all():
         return rows
     return Rows(np.append(0, np.cumsum(kept))[rows.starts].astype(np.uint32), rows.others[kept], rows.values[kept])
@@ -36,7 +34,7 @@ def _without_zeros(grouping: Grouping, values: Floats) -> Rows:
 def positives(fitting: Fitting) -> Positives:
     index, values = fitting.train.index, FEEDBACK[fitting.params.feedback].values(fitting, fitting.train)
     by_user, by_item = (index.by("user", ascending=True), index.by("item", ascending=True))
-    return Positives(_without_zeros(by_user, values), _without_zeros(by_item, values))
+    return Positives(without_zeros(by_user.of(values)), without_zeros(by_item.of(values)))
 
 
 def profiles(fitting: Fitting, x: Positives) -> Rows:
@@ -44,7 +42,7 @@ def profiles(fitting: Fitting, x: Positives) -> Rows:
     if fitting.known is fitting.train:
         return x.by_user
     index, values = fitting.known.index, FEEDBACK[fitting.params.feedback].values(fitting, fitting.known)
-    return _without_zeros(index.by("user", ascending=True), values * (index.codes("item") < x.n_items))
+    return without_zeros(index.by("user", ascending=True).of(values * (index.codes("item") < x.n_items)))
 
 
 def row_sums(rows: Rows, power: int = 1) -> Floats:

@@ -9,6 +9,7 @@ from ncrbench.common.arrays import Floats, Ints
 from ncrbench.models.trainset import Grouping
 from ncrbench.native import scanning, shortlists
 from ncrbench.native.simd import LANES
+from ncrbench.native.sparse_lists import Listing, fill_up
 
 
 class ListRequest(NamedTuple):
@@ -27,7 +28,7 @@ class TopLists(NamedTuple):
 class Block(NamedTuple):
     """The scores of some of the users for some of the items, from each variant of a model."""
 
-    scores: list[Floats]  # each users × items, or items × LANES users if `by_item`; columns may be padded
+    scores: Iterable[Floats]  # each users × items, or items × LANES users if `by_item`; columns may be padded
     first_user: int
     first_item: int = 0
     by_item: bool = False
@@ -40,10 +41,29 @@ def in_whole_vectors(n: int) -> int:
 
 def _padded(scores: Floats) -> Floats:
     if scores.shape[1] % LANES == 0:
-        return np.ascontiguousarray(scores)
+        return np.ascontiguousarray(scores, np.float64)
     padded = np.empty((len(scores), in_whole_vectors(scores.shape[1])))
     padded[:, : scores.shape[1]] = scores
     return padded
+
+
+def _item_of_tie_rank(tie_ranks: Ints) -> Ints:
+    items = np.empty(tie_ranks.max() + 1, np.int32)
+    items[tie_ranks] = np.arange(len(tie_ranks))
+    return items
+
+
+def new_listing(request: ListRequest) -> Listing:
+    """Empty lists, for a model that fills them itself."""
+    shape, tie_ranks = (len(request.users), request.length), request.tie_ranks.astype(np.uint32)
+    users, rated, items = request.users.astype(np.int64), request.rated, np.full(shape, -1, np.int32)
+    return Listing(users, rated.starts, rated.others, tie_ranks, _item_of_tie_rank(tie_ranks), items, np.zeros(shape))
+
+
+def filled_up(listing: Listing, scores: Floats) -> TopLists:
+    """Continue the short lists by `scores` (n_items,), which are the same for every user."""
+    fill_up(listing, np.lexsort((listing.tie_ranks, -scores)), scores, np.zeros(len(scores), bool))
+    return TopLists(listing.items, listing.scores)
 
 
 def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListRequest) -> list[TopLists | None]:
@@ -58,8 +78,7 @@ def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListReques
         scan = by_item if block.by_item else by_user
         for at, scores in enumerate(block.scores):
             are_finite[at] &= scan(lists[at], rated[at], tie_ranks, _padded(scores), block.first_user, block.first_item)
-    item_of_tie_rank = np.empty(tie_ranks.max() + 1, np.int32)
-    item_of_tie_rank[tie_ranks] = np.arange(len(tie_ranks))
+    item_of_tie_rank = _item_of_tie_rank(tie_ranks)
 
     def finished(found: shortlists.Shortlists) -> TopLists:
         if not is_short:

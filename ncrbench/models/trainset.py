@@ -12,7 +12,6 @@ from ncrbench.data.ratings import Ratings, Scale
 from ncrbench.native.sparse import Rows, group_rows
 from ncrbench.rating_methods.target import Target
 
-THOUSAND = 1000
 Side = Literal["user", "item"]
 OTHER: dict[Side, Side] = {"user": "item", "item": "user"}
 
@@ -125,7 +124,12 @@ class Trainset:
     def for_similarities(self) -> "Trainset":
         return self if self.similarity_values is None else Trainset(self.index, self.similarity_values, self.scale)
 
-    def in_thousandths(self) -> "Trainset":
+    @cached_property
+    def parts_of_one(self) -> int:
+        """What makes the values whole. Values that are whole already stay as they are, so that ties fall alike."""
+        return 1 if (self.values == np.rint(self.values)).all() else 1000
+
+    def in_whole_numbers(self) -> "Trainset":
         """Surprise's SlopeOne and CoClustering cut the fraction off a rating. These values have none."""
-        low, high = self.scale
-        return Trainset(self.index, np.rint(self.values * THOUSAND), (low * THOUSAND, high * THOUSAND))
+        (low, high), parts = self.scale, self.parts_of_one
+        return Trainset(self.index, np.rint(self.values * parts), (low * parts, high * parts))

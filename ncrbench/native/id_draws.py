@@ -16,7 +16,7 @@ def _mixed(bits: Any) -> Any:
     return bits ^ (bits >> np.uint64(31))
 
 
-_mixed_one = part()(_mixed)
+_mixed_in_kernel = part(forceinline=True)(_mixed)
 
 
 def id_hashes(ids: Texts, seed: int) -> Ints:
@@ -25,22 +25,21 @@ def id_hashes(ids: Texts, seed: int) -> Ints:
 
 
 @part(forceinline=True)
-def _draw(user_hash: int, item_hash: int) -> float:
+def drawn_bits(user_hash: int, item_hashes: Any) -> Any:
+    """64 random bits for one item, or for each in a vector of them."""
+    return _mixed_in_kernel(item_hashes + user_hash * np.uint64(3))
+
+
+@part(forceinline=True)
+def draw(user_hash: int, item_hash: int) -> float:
     """Uniform on 0 to 1."""
-    return np.int64(_mixed_one(user_hash * np.uint64(3) + item_hash) >> np.uint64(11)) / 2.0**53
+    return np.int64(drawn_bits(user_hash, item_hash) >> np.uint64(11)) / 2.0**53
 
 
 @kernel()
 def draw_pairs(user_hashes: Ints, item_hashes: Ints, draws: Floats) -> None:
     for at in range(np.uint64(len(draws))):
-        draws[at] = _draw(user_hashes[at], item_hashes[at])
-
-
-@kernel()
-def draw_rows(user_hashes: Ints, item_hashes: Ints, draws: Floats) -> None:
-    for row, user_hash in enumerate(user_hashes):
-        for at in range(np.uint64(len(item_hashes))):
-            draws[row, at] = _draw(user_hash, item_hashes[at])
+        draws[at] = draw(user_hashes[at], item_hashes[at])
 
 
 def pair_draws(user_hashes: Ints, item_hashes: Ints) -> Floats:

@@ -15,6 +15,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from ncrbench.native.compiling import part
@@ -22,6 +23,8 @@ from ncrbench.native.compiling import part
 WIDTH = 8  # doubles in a cache line, and in the widest registers
 LANES = 32  # users or items that a kernel takes side by side
 _ALIGNMENT = 64
+# Where a kernel depends on this, it changes how many sums are kept side by side, and never the order of one.
+HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 class Vector(types.Type):
@@ -158,11 +161,12 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a · b + c, for three vectors of doubles."""
+    """a · b + c, for three vectors of doubles, or three of singles."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{a.width}f64"), args)
+        name = f"llvm.fmuladd.v{a.width}f{a.element.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
     return a(a, b, c), build
 
@@ -191,7 +195,7 @@ def total(_: Any, vector: Any) -> Any:
             sums = builder.fadd(*(builder.shuffle_vector(sums, sums, one) for one in places))
         return builder.extract_element(sums, cgutils.int32_t(0))
 
-    return types.float64(vector), build
+    return vector.element(vector), build
 
 
 @part(forceinline=True)
@@ -236,8 +240,9 @@ def _define(operation: Callable[..., Any], instruction: str, compares: bool = Fa
         return builder.icmp_unsigned(instruction, a, b) if compares else getattr(builder, instruction)(a, b)
 
 
-for _operation in ("add", "sub", "mul", "and_", "or_"):
+for _operation in ("add", "sub", "mul", "and_", "or_", "xor"):
     _define(getattr(operator, _operation), _operation)
 _define(operator.truediv, "div")
+_define(operator.rshift, "lshr")
 for _operation, _instruction in {"eq": "==", "gt": ">", "ge": ">="}.items():
     _define(getattr(operator, _operation), _instruction, compares=True)

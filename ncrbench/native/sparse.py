@@ -1,13 +1,15 @@
-"""Ratings grouped by user or by item."""
+"""Sparse matrices, such as ratings grouped by user or by item."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
+from ncrbench.native.simd import LANES, aligned_empty, like, load, multiply_add, prefetch, store
 
 EVERYONE = -1
+_AHEAD = np.uint64(16)  # entries, for their vectors to arrive from memory
 
 
 class Rows(NamedTuple):
@@ -16,6 +18,21 @@ class Rows(NamedTuple):
     starts: Ints  # (n_rows + 1,) uint32
     others: Ints  # (n_ratings,) uint32
     values: Floats  # (n_ratings,)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.starts) - 1
+
+    def take(self, rows: Ints) -> "Rows":
+        counts = np.diff(self.starts)[rows].astype(np.int64)
+        starts = np.append(0, np.cumsum(counts))
+        entries = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], counts)
+        return Rows(starts.astype(np.uint32), self.others[entries], self.values[entries])
+
+    def as_scipy(self, n_columns: int) -> Any:
+        import scipy.sparse
+
+        return scipy.sparse.csr_array((self.values, self.others, self.starts), (self.n_rows, n_columns))
 
 
 @kernel()
@@ -49,3 +66,31 @@ def list_reached(rows: Rows, columns: Rows, x: int, reached: Ints) -> int:
             reached[n] = columns.others[at]
             n += 1
     return n
+
+
+@kernel()
+def multiply_lanes(rows: Rows, dense: Floats, weights: tuple[float, float, float], plus: Floats, to: Floats) -> None:
+    """Set `to` (n_rows, LANES) to the weighted sum of rows·dense, `plus` and `to` itself, in the precision of `dense`.
+
+    An array whose weight is 0 is not read.
+    """
+    (of_product, of_plus, of_itself), last = weights, np.uint64(len(rows.others) - 1)
+    for row in range(len(to)):
+        sums = like(load(dense, 0, LANES), 0)
+        for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+            for lane in range(0, LANES, 64 // dense.itemsize):
+                prefetch(dense, rows.others[min(at + _AHEAD, last)] * LANES + lane)
+            sums = multiply_add(load(dense, rows.others[at] * LANES, LANES), like(sums, rows.values[at]), sums)
+        sums = sums * of_product
+        if of_plus:
+            sums = sums + load(plus, row * LANES, LANES) * of_plus
+        if of_itself:
+            sums = sums + load(to, row * LANES, LANES) * of_itself
+        store(to, row * LANES, sums)
+
+
+def times_lanes(rows: Rows, dense: Floats) -> Floats:
+    """rows·dense (n_rows, LANES)."""
+    product = aligned_empty(rows.n_rows, LANES, dtype=dense.dtype)
+    multiply_lanes(rows, dense, (1.0, 0.0, 0.0), dense, product)
+    return product

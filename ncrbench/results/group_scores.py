@@ -3,6 +3,7 @@
 A user within a group is a *member*, numbered group × n_users + user. Tallies then have an entry for each member.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -14,9 +15,9 @@ from ncrbench.common.memo import Memo
 from ncrbench.metrics.groups import Grouping
 from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.scoring import follow_from_lists, lists_of, tally
-from ncrbench.metrics.tallies import Tallies, terms
-from ncrbench.results.scores import Scored, pool
-from ncrbench.store.record import GroupValues
+from ncrbench.metrics.tallies import Tallies, pool, terms
+from ncrbench.protocols import PROTOCOLS
+from ncrbench.store.record import GroupValues, TrialFacts
 from ncrbench.trials import Outcome, Truth
 
 
@@ -29,12 +30,10 @@ class _Part(NamedTuple):
     metrics: list[Metric]
 
 
-@dataclass
-class CellGroups:
-    """What the tests need of one cell, by `by` and the metric's name."""
-
-    pooled: dict[tuple[str, str], Tallies] = field(default_factory=dict)  # with an entry for each possible member
-    by_seed: dict[tuple[str, str], Floats] = field(default_factory=dict)  # (n_seeds, n_groups), of the last fold
+def tested_in_groups(metrics: list[Metric]) -> list[Metric]:
+    """The first of each kind that has a direction, and a value for each user."""
+    first = {metric.kind: metric for metric in reversed(metrics) if metric.direction and metric.parts}
+    return [metric for metric in metrics if metric in first.values()]
 
 
 @dataclass(frozen=True)
@@ -79,28 +78,26 @@ class GroupScorer:
             found = {name: one for metric in of_lists for name, one in tally(metric, lists).items()}
             yield _Part("items", groups * len(truth.activity) + truth.users[truth.ranked[rows]], found, of_lists)
 
-    def score(self, trial: Scored, metrics: list[Metric], tested: list[Metric], cell: CellGroups) -> None:
-        """Fill in the trial's `groups`. For the metrics that will be `tested`, add to `cell` too."""
-        n_users, n_seeds = len(trial.truth.activity), len(trial.outcomes)
-        metrics = [metric for metric in metrics if metric.parts and trial.facts.values[metric.name] is not None]
+    def score(
+        self, trial: TrialFacts, truth: Truth, seeds: list[tuple[Outcome, Tallies]], metrics: list[Metric], to: Tallies
+    ) -> None:
+        """Fill in the trial's `groups`, and add what the tests need `to` its cell's pooled tallies."""
+        n_users, tested = (
+            len(truth.activity),
+            tested_in_groups(metrics) if PROTOCOLS[trial.protocol].gives_verdicts else [],
+        )
+        metrics = [metric for metric in metrics if metric.parts and trial.values[metric.name] is not None]
         found: dict[tuple[str, str], list[tuple[Floats, Ints]]] = {}
-        for outcome, tallies in zip(trial.outcomes, trial.tallies, strict=True):
-            for part in self._parts(trial.facts.fold, trial.truth, outcome, tallies, metrics):
-                n_groups, groups = len(getattr(self, part.by).names), part.members // n_users
+        for outcome, tallies in seeds:
+            for part in self._parts(trial.fold, truth, outcome, tallies, metrics):
+                n_groups, groups, own = len(getattr(self, part.by).names), part.members // n_users, Tallies()
                 for metric in part.metrics:
-                    if (summed := terms(metric, part.tallies, self.average)) is None:
-                        continue
-                    found.setdefault((part.by, metric.name), []).append(summed.by_group(groups, n_groups))
-                    if metric in tested:
-                        own = {name: part.tallies[name] for name in metric.parts or ()}
-                        pool(
-                            cell.pooled.setdefault((part.by, metric.name), {}),
-                            own,
-                            part.members,
-                            n_groups * n_users,
-                            n_seeds,
-                        )
+                    if summed := terms(metric, part.tallies, self.average):
+                        found.setdefault((part.by, metric.name), []).append(summed.by_group(groups, n_groups))
+                        if metric in tested:
+                            own |= {f"{part.by}/{name}": part.tallies[name] for name in metric.parts or ()}
+                pool(to, own, part.members, n_groups * n_users, len(seeds))
         for (by, name), of_seeds in found.items():
-            values = cell.by_seed[by, name] = np.array([values for values, _ in of_seeds])
-            means = [None if np.isnan(mean) else mean for mean in (values.sum(axis=0) / n_seeds).tolist()]
-            trial.facts.groups.setdefault(by, {})[name] = GroupValues(means, of_seeds[0][1].tolist())
+            values = to[f"{by}/{name}/by seed"] = np.array([values for values, _ in of_seeds])
+            means = [None if math.isnan(mean) else mean for mean in (values.sum(axis=0) / len(seeds)).tolist()]
+            trial.groups.setdefault(by, {})[name] = GroupValues(means, of_seeds[0][1].tolist())

@@ -89,6 +89,7 @@ def _merged(first: Series, second: Series) -> Series:
         first,
         values=second.values | first.values,
         by_seed=second.by_seed | first.by_seed,
+        groups=second.groups | first.groups,
         read_pooled=lambda: second.pooled | first.pooled,
     )
 
@@ -96,7 +97,9 @@ def _merged(first: Series, second: Series) -> Series:
 def _joined_with(joined: Results, run: Results, suffix: str) -> Results:
     ratings, algorithms = _new_labels(joined, run, suffix)
     cells, datasets = dict(joined.cells), dict(joined.datasets)
-    regrouped = {name for name, facts in run.datasets.items() if facts.groups != datasets.get(name, facts).groups}
+    regrouped = {
+        name for name, facts in run.datasets.items() if facts.group_keys != datasets.get(name, facts).group_keys
+    }
     for cell, series in run.cells.items():
         cell = cell._replace(
             rating=ratings.get(cell.rating, cell.rating), algorithm=algorithms.get(cell.algorithm, cell.algorithm)

@@ -6,9 +6,9 @@ import numpy as np
 
 from ncrbench.metrics.catalogue import metric_named
 from ncrbench.metrics.metric import Metric
-from ncrbench.metrics.tallies import Tallies
+from ncrbench.metrics.tallies import Tallies, pool
 from ncrbench.results.results import Results, Series
-from ncrbench.results.scores import Scorer, damaged_trial, pool
+from ncrbench.results.scores import Scorer, damaged_trial
 from ncrbench.splitters.catalogue import split_from
 from ncrbench.store.folder import Damaged, RunFolder
 from ncrbench.store.record import Record, TrialFacts
@@ -19,7 +19,7 @@ def _pooled(scorer: Scorer, trials: list[TrialFacts], metrics: dict[str, Metric]
     folder, facts, pooled = scorer.folder, scorer.datasets[trials[0].dataset], Tallies()
     for trial in trials:
         if facts.fold_keys:
-            scorer.score(trial, [metrics[name] for name in trial.values]).add_to(pooled)
+            scorer.score(trial, [metrics[name] for name in trial.values], pooled)
         elif stored := folder.trials.read(f"{trial.key}.trial"):  # before format 3, it had every metric's tallies
             tallies = {name: array for name, array in stored[1].items() if not name.startswith("lists.")}
             pool(pooled, tallies, tallies.pop("user"), facts.n_user_ids)
@@ -78,7 +78,6 @@ def open_run(folder: RunFolder, record: Record, pooled: dict[Cell, Tallies] | No
         [record],
         foreign_metrics=own,
         average=config.average,
-        group_comparisons=record.group_comparisons,
     )
 
 

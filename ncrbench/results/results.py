@@ -13,7 +13,6 @@ from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.store.comparisons import Comparison
 from ncrbench.store.record import AlgorithmFacts, DatasetFacts, GroupValues, RatingFacts, Record
 from ncrbench.trials import Cell, Details
 
@@ -35,7 +34,10 @@ class Series:
 
     @cached_property
     def pooled(self) -> Tallies:
-        """Summed over the folds, for every user of the dataset. Empty without the run's private files."""
+        """Summed over the folds, for every user of the dataset. Empty without the run's private files.
+
+        The tallies within groups have names such as `users/squared`, and an entry for each user in each group.
+        """
         return self.read_pooled()
 
     def defined(self, metric: str) -> dict[int, float]:
@@ -58,7 +60,6 @@ class Results:
     foreign_metrics: dict[str, Metric] = field(default_factory=dict)
     average: str = "ratings"
     are_samples: bool = False  # of one dataset, as a table may say
-    group_comparisons: list[Comparison] = field(default_factory=list)  # made by the (first) run, which had the users
 
     def __post_init__(self) -> None:
         self._levels = {name: list(dict.fromkeys(getattr(cell, name) for cell in self.cells)) for name in Cell._fields}
@@ -166,6 +167,13 @@ class Results:
 
     def mean(self, cell: Cell, metric: str) -> float | None:
         return self._means.get((cell, metric))
+
+    def group_mean(self, cell: Cell, metric: str, by: str, group: str) -> float | None:
+        """Over the folds in which the group has a value."""
+        at = self.datasets[cell.dataset].groups[by].index(group)
+        folds = self.cells[cell].groups.get((by, metric), {}).values() if (cell, metric) in self._means else ()
+        values = [value for one in folds if (value := one.values[at]) is not None]
+        return sum(values) / len(values) if values else None
 
     def fold_details(self, dataset: str) -> list[Details]:
         """For each of a dataset's folds, those of some trial, for the facts on which all agree."""

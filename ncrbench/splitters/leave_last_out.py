@@ -37,6 +37,9 @@ class LeaveLastOut(InTime):
     def validation(self, share: float) -> Split:
         return self.model_copy(update={"refit": True})
 
+    def validation_in_words(self, share: float) -> str:
+        return "each user's last item but one"
+
     def divide(self, dataset: Dataset, source: Ratings, seed: int, number: int) -> Fold:
         """An item counts where the user first took it. Each part has only the rows that precede the next one's item."""
         places = np.arange(len(source))

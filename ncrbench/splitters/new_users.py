@@ -43,6 +43,9 @@ class NewUsers(Repeated):
     def validation(self, share: float) -> Split:
         return self.model_copy(update={"share": share})
 
+    def validation_in_words(self, share: float) -> str:
+        return f"a random {100 * share:g}% of the training users"
+
     def divide(self, dataset: Dataset, source: Ratings, seed: int, number: int) -> Fold:
         """A user needs two items to be held out: one to show, and one to test."""
         counts, users = np.bincount(source.users, minlength=source.n_users), shuffled(source.n_users, seed, number)

@@ -101,6 +101,9 @@ class Split(Schema):
 
         return Holdout(kind="holdout", share=share)
 
+    def validation_in_words(self, share: float) -> str:
+        return f"a random {100 * share:g}% of the training data"
+
     def fold(self, dataset: Dataset, seed: int, number: int) -> Fold:
         return self.divide(dataset, self.source(dataset, seed), seed, number)
 

@@ -97,6 +97,12 @@ class Temporal(Sized, InTime):
     def validation(self, share: float) -> Split:
         return self if self.per_user else Temporal(kind=self.kind, share=share)
 
+    def validation_in_words(self, share: float) -> str:
+        if self.per_user:
+            return f"each user's last {self.per_user} in the training data"
+        once = ", once, before the first window" if self.n_folds > 1 else ""
+        return f"the latest {100 * share:g}% of the training data{once}"
+
     def _window_starts(self, times: Floats) -> list[float]:
         """`times` are those of the pairs. Equal times stay together."""
         if len(self._starts) == self.n_folds:

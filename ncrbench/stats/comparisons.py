@@ -6,7 +6,9 @@ from itertools import product
 
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
+from ncrbench.results.group_scores import tested_in_groups
 from ncrbench.results.results import FACTORS, Results
+from ncrbench.stats.groups import GROUPED, compare_in_groups
 from ncrbench.stats.rank_tests import RankTests
 from ncrbench.stats.significance import noted
 from ncrbench.stats.verdicts import Verdicts
@@ -26,6 +28,10 @@ def _of_metric(results: Results, protocol: str, metric: str) -> Iterator[Compari
         yield from verdicts.against_role(Role.REFERENCE)
         yield from verdicts.against_role(Role.CHANCE)
         yield from verdicts.of_the_best()
+        yield from verdicts.of_sweeps()
+        if results.metric(metric) in tested_in_groups(list(map(results.metric, results.metrics))):
+            for by in GROUPED:
+                yield from compare_in_groups(results, protocol, results.metric(metric), by)
 
 
 def compare(results: Results) -> list[Comparison]:

@@ -103,6 +103,15 @@ def difference(a: Estimate, b: Estimate) -> Result:
     return Result(n, mean / error, mean, mean - margin, mean + margin, p, largest=abs(mean) + one_sided)
 
 
+def interval(value: Estimate) -> Result:
+    """One model's value, with the interval of its difference from a 0 that has no noise."""
+    still = (
+        noise and noise._replace(deviations=0 * noise.deviations) for noise in (value.folds, value.users, value.seeds)
+    )
+    found = difference(value, Estimate(0.0, *still))
+    return Result(found.n, estimate=value.value, ci_low=found.ci_low, ci_high=found.ci_high)
+
+
 def p_of_all_pairs(estimates: list[Estimate]) -> Floats:
     """In the order of `itertools.combinations`. It is NaN where the spread of a difference is unknown."""
     pairs = (_t_tests(*pair) for pair in combinations(estimates, 2))

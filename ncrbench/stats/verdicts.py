@@ -1,5 +1,7 @@
 """Test differences between models, family by family, and give each its one word."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
 
@@ -16,7 +18,7 @@ from ncrbench.store.comparisons import Comparison, Result, Verdict
 from ncrbench.trials import Cell
 
 OVER_FOLDS, OVER_USERS = "corrected-t", "t-over-users"
-BEST = "best"
+BEST, SWEEP, INTERVAL = "best", "sweep", "interval"
 LARGEST_RATIO = 1e4  # beyond it the baseline is as good as 0, and a percentage says nothing
 UNEVEN_TUNING = "only one of the two was tuned"
 
@@ -131,6 +133,15 @@ class Verdicts:
             places.append(sum(map(len, ps)))
             ps.append(self._p_of_all_pairs(ranking))
         return list(map(self._decided, rows, significance.holm(np.concatenate(ps))[places]))
+
+    def of_sweeps(self) -> Iterator[Comparison]:
+        """The value of each row of a sweep, with its 95% interval. Nothing is tested."""
+        for cell in filter(self.results.is_swept, self._models()):
+            with suppress(Undefined):
+                result, name = significance.interval(self._estimate(cell)), self.results.model_name(cell)
+                yield Comparison(
+                    self.protocol, self.metric, SWEEP, cell.dataset, INTERVAL, name, "", result, cells=(cell, cell)
+                )
 
     def _p_of_all_pairs(self, ranking: list[Cell]) -> np.ndarray:
         """That of the first two comes first. A pair that cannot be tested still counts."""

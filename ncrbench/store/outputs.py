@@ -15,7 +15,7 @@ from ncrbench.store.ledger import Ledger
 _PRIVATE = re.compile(r"(earlier-\d+/)?(settings|per_user)(\.new)*\.csv")
 # The names that are always a report's, and those that may be where the ledger does not list all files.
 _OURS = re.compile(rf"{_PRIVATE.pattern}|report\.(md|html)|tuning\.csv|tables/main\.(tex|csv)")
-_PERHAPS_OURS = re.compile(r"tables/.*\.(tex|csv)|figures/.*\.(pdf|png)")
+_PERHAPS_OURS = re.compile(r"tables/.*\.(tex|csv|bib)|figures/.*\.(pdf|png)")
 
 
 def _checksum(content: bytes) -> str:

@@ -62,6 +62,7 @@ class DatasetFacts:
     split_entry: dict[str, Any] = field(default_factory=dict)  # as under `split` in a config; empty for a given one
     split_remarks: list[str] = field(default_factory=list)
     groups: dict[str, list[str]] = field(default_factory=dict)  # the names of those of "users", and of "items"
+    group_keys: dict[str, str] = field(default_factory=dict)  # under which those two groupings are stored
     fold_keys: list[str] = field(default_factory=list)  # under which each fold's truth is stored
 
 
@@ -167,7 +168,6 @@ class Record(BaseModel):
     failures: list[FailedTrial]
     trials: list[TrialFacts]
     comparisons: list[Comparison] | None = None
-    group_comparisons: list[Comparison] = []
     user_metrics: dict[str, UserMetricFacts] = {}  # by name
     remarks: list[str] = []  # for the findings
 
@@ -187,7 +187,7 @@ class Record(BaseModel):
 
     def as_json(self) -> str:
         """With a line for each trial and comparison."""
-        lists = {"trials", "comparisons", "group_comparisons"}
+        lists = {"trials", "comparisons"}
         parts = self.model_dump(mode="json", exclude=lists)
         parts |= self.model_dump(mode="json", include=lists, exclude_defaults=True, fallback=repr)
         parts["config"] = self.config.model_dump(mode="json", exclude_none=True)

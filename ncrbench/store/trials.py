@@ -1,6 +1,6 @@
-"""What a run keeps under `trials/`: each trial's outcome, each fold's truth, and each dataset's user ids.
+"""What a run keeps under `trials/`: each trial's outcome, each fold's truth, the groups, and the users' ids.
 
-A file of the first two kinds is a CRC-32, a line of JSON, and the bytes of the arrays that the JSON lists.
+A file of the first three kinds is a CRC-32, a line of JSON, and the bytes of the arrays that the JSON lists.
 """
 
 import json
@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from ncrbench.common.atomic import read_checked, write_checked
+from ncrbench.metrics.groups import GROUPINGS, Grouping
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.trials import Details, Outcome, Truth
 
@@ -89,6 +90,15 @@ class TrialStore:
     def load_truth(self, key: str) -> Truth | None:
         found = self.read(f"{key}.fold")
         return Truth(**found[1]) if found else None
+
+    def save_grouping(self, grouping: Grouping) -> None:
+        arrays = {name: one for name, one in vars(grouping).items() if isinstance(one, np.ndarray)}
+        plain = {name: one for name, one in vars(grouping).items() if name not in arrays}
+        self._write(f"{grouping.digest}.groups", {"kind": type(grouping).__name__, "fields": plain}, arrays)
+
+    def load_grouping(self, digest: str) -> Grouping | None:
+        found = self.read(f"{digest}.groups")
+        return GROUPINGS[found[0]["kind"]](**found[0]["fields"], **found[1]) if found else None
 
     def save_user_ids(self, digest: str, ids: Iterable[str]) -> None:
         self.path.mkdir(exist_ok=True)

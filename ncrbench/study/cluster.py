@@ -11,6 +11,7 @@ import distributed
 
 from ncrbench.common.errors import Failure, InputError
 from ncrbench.common.progress import notice
+from ncrbench.common.threads import Work
 from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.splitters.folds import Folds
 from ncrbench.study.planning import code_fingerprint
@@ -35,7 +36,7 @@ def _run(name: str, job: Job) -> Finished:
     plugin: Any = distributed.get_worker().plugins[name]
     if plugin.fingerprint != code_fingerprint():
         return job.failed("a worker has another version of ncrbench or of a library. Install the same on all")
-    return plugin.worker.run(job, plugin.folds[job.dataset], 1)
+    return plugin.worker.run(job, plugin.folds[job.dataset], Work())
 
 
 def _all_are_paused(client: Any) -> bool:

@@ -2,38 +2,41 @@
 
 import queue
 from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 
-from ncrbench.evaluate.jobs import Finished, Job, Setup
+from ncrbench.evaluate.jobs import Finished, Setup
 from ncrbench.evaluate.worker import Worker
 from ncrbench.splitters.folds import Folds
+from ncrbench.study.schedule import Schedule
+
+_TICK = 0.2  # seconds. On Windows, a wait without a time-out would not wake for Ctrl-C
 
 
-def run_locally(
-    setup: Setup, jobs: list[Job], folds: dict[str, Folds], workers: int, cores: int
-) -> Generator[Finished, None, None]:
-    last_models = [at for at, job in enumerate(jobs) if not job.lead.algorithm.declared.is_reference][-workers:]
+def run_locally(setup: Setup, schedule: Schedule, folds: dict[str, Folds]) -> Generator[Finished, None, None]:
+    """While no job finishes, it yields an empty result now and then."""
     with ExitStack() as cleanup:
         run_here = run_isolated = Worker(setup).run
-        if any(job.lead.isolations for job in jobs):
+        if any(job.lead.isolations for job in schedule.jobs):
             from ncrbench.study.processes import Processes
 
             run_isolated = cleanup.enter_context(closing(Processes(setup))).run
 
-        def run(position: int) -> Finished:
-            job = jobs[position]
-            # No model waits behind the last ones, so they may spread over the cores that fall idle.
-            threads = cores if position in last_models else cores // workers
-            return (run_isolated if job.lead.isolations else run_here)(job, folds[job.dataset], threads)
+        def work_through() -> None:
+            while taken := schedule.take():
+                job, position, work = taken
+                done.put((run_isolated if job.lead.isolations else run_here)(job, folds[job.dataset], work))
+                schedule.finish(position)
 
-        pool, done = ThreadPoolExecutor(workers), queue.SimpleQueue[Future[Finished]]()
-        cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
-        for position in range(len(jobs)):
-            pool.submit(run, position).add_done_callback(done.put)
-        for _ in jobs:
-            future = None
-            while future is None:
-                with suppress(queue.Empty):  # on Windows, a wait without a time-out does not wake for Ctrl-C
-                    future = done.get(timeout=0.2)
-            yield future.result()
+        pool, done, n_left = ThreadPoolExecutor(schedule.workers), queue.SimpleQueue[Finished](), len(schedule.jobs)
+        cleanup.callback(pool.shutdown, wait=False)
+        cleanup.callback(schedule.cancel)
+        workers = [pool.submit(work_through) for _ in range(schedule.workers)]
+        while n_left:
+            try:
+                finished, n_left = done.get(timeout=_TICK), n_left - 1
+            except queue.Empty:
+                finished = {}
+                for worker in filter(lambda one: one.done(), workers):
+                    worker.result()  # raises what stopped it
+            yield finished

@@ -29,8 +29,7 @@ def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
         fits += [(group, of_answer) for group in shared_fits(lead.candidates(), dataset, of_answer)]
 
     def of_fit(recipes: list[Recipe], of_answer: float) -> Need:
-        memory = (len(recipes) > 1 and declared.sharing and declared.sharing.memory) or declared.memory
-        needs = [memory(recipe.algorithm.params, shape) for recipe in recipes]
+        needs = [declared.memory(recipe.algorithm.params, shape) for recipe in recipes]
         size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * of_answer
         return Need(size + BYTES_A_RATING_METHOD * n, max(needs).instead)
 

@@ -1,7 +1,7 @@
 """Load all that a study names, fill in the defaults that depend on it, and refuse what cannot work."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, NoReturn
 
@@ -47,7 +47,7 @@ class Prepared:
     item_groups: dict[str, Grouping]
     engine: Engine
     has_default_rankers: bool
-    remarks: list[str] = field(default_factory=list)  # for the findings
+    remarks: list[str]  # for the findings
 
     @property
     def datasets(self) -> dict[str, Dataset]:
@@ -137,6 +137,13 @@ def _groupings(request: Request, by: str, datasets: dict[str, Dataset]) -> dict[
         }
 
 
+def _on_one_seed(study: Study, folds: dict[str, Folds], models: list[ResolvedAlgorithm]) -> list[str]:
+    labels = [model.label for model in models if model.is_seeded]
+    if study.seeds == 1 and labels and any(len(one) == 1 for one in folds.values()):
+        return [f"With one fold and `seeds: 1`, a verdict on {listed(labels)} holds for that seed alone."]
+    return []
+
+
 def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
     study, origin = request.study, request.origin
     resolver = Resolver(origin, request.objects, study.seed)
@@ -173,4 +180,5 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
         _groupings(request, "items", datasets) or dict.fromkeys(datasets, HeadAndTail()),
         engine if any(model.on_surprise for model in models) else "fast",
         has_default_rankers,
+        _on_one_seed(study, folds, models),
     )

@@ -16,6 +16,7 @@ import psutil
 from loky.backend import get_context, resource_tracker
 
 from ncrbench.common.progress import notice
+from ncrbench.common.threads import Work
 from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.splitters.folds import Folds
 from ncrbench.study import guardian
@@ -47,9 +48,9 @@ def _serve(connection: Any, setup: Setup) -> None:
     worker, folds = Worker(setup), None
     with suppress(EOFError, OSError):
         while True:
-            job, new_folds, threads = pickle.loads(connection.recv_bytes())
+            job, new_folds, work = pickle.loads(connection.recv_bytes())
             folds = new_folds or folds
-            finished = worker.run(job, folds, threads)  # type: ignore[arg-type]  # the first job brings one
+            finished = worker.run(job, folds, work)  # type: ignore[arg-type]  # the first job brings one
             if sys.stdout:
                 sys.stdout.flush()
             connection.send_bytes(cloudpickle.dumps(finished))
@@ -67,9 +68,9 @@ class _Child:
             self.process.start()
         theirs.close()
 
-    def run(self, job: Job, folds: Folds, threads: int) -> Finished:
+    def run(self, job: Job, folds: Folds, work: Work) -> Finished:
         is_new, self.dataset = job.dataset != self.dataset, job.dataset
-        self.connection.send_bytes(cloudpickle.dumps((job, folds if is_new else None, threads)))
+        self.connection.send_bytes(cloudpickle.dumps((job, folds if is_new else None, work)))
         return pickle.loads(self.connection.recv_bytes())
 
     def stop(self) -> None:
@@ -96,12 +97,12 @@ class Processes:
             print(child.process.pid, file=self.guardian.stdin, flush=True)
             return child
 
-    def run(self, job: Job, folds: Folds, threads: int) -> Finished:
+    def run(self, job: Job, folds: Folds, work: Work) -> Finished:
         for is_first_try in (True, False):
             if not (child := self._take(may_reuse=is_first_try)):
                 break
             try:
-                finished = child.run(job, folds, threads)
+                finished = child.run(job, folds, work)
             except (EOFError, OSError):
                 if is_first_try and not self.is_closed:
                     notice(f"The worker for {job.lead.algorithm.label}, fold {job.fold}, died. Trying once more.")

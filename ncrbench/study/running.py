@@ -18,6 +18,7 @@ from ncrbench.store.trials import TrialStore
 from ncrbench.study.memory import GB, Budget, fit_in_memory
 from ncrbench.study.planning import list_trials, plan_jobs
 from ncrbench.study.preparing import Prepared
+from ncrbench.study.schedule import Schedule
 from ncrbench.trials import Outcome
 
 
@@ -69,7 +70,7 @@ def _without_oversized(prepared: Prepared, setup: Setup, limit: float) -> Prepar
         prepared,
         study=study.model_copy(update={"algorithms": [one for one in study.algorithms if one.label not in too_large]}),
         algorithms=[model for model in prepared.algorithms if model.label not in too_large],
-        remarks=[remark],
+        remarks=[*prepared.remarks, remark],
     )
 
 
@@ -92,23 +93,32 @@ def make_plan(prepared: Prepared, save_predictions: bool, store: TrialStore, mac
     )
 
 
-def _start(plan: Plan, machine: Machine) -> Generator[Finished, None, None]:
-    """A model that is read from files is scored here, where the files are."""
-    here, folds = plan.jobs, plan.prepared.folds
+def _start(plan: Plan, machine: Machine, schedule: Schedule) -> Generator[Finished, None, None]:
+    folds = plan.prepared.folds
     if machine.scheduler:
         if not find_spec("distributed"):
             raise InputError("--scheduler needs Dask. Install it: `pip install distributed`.")
         from ncrbench.study.cluster import run_on_cluster
 
-        here = [job for job in plan.jobs if not job.lead.algorithm.declared.is_trained_here]
         there = [job for job in plan.jobs if job.lead.algorithm.declared.is_trained_here]
         yield from run_on_cluster(plan.setup, there, folds, machine.scheduler)
-    if here:
+    if schedule.jobs:
         from ncrbench.study.local import run_locally
 
-        if plan.budget.workers < min(machine.cores, len(here)):
+        if plan.budget.workers < min(machine.cores, len(schedule.jobs)):
             notice(f"Using {counted(plan.budget.workers, 'worker')}, to stay within memory.")
-        yield from run_locally(plan.setup, here, folds, plan.budget.workers, machine.cores)
+        yield from run_locally(plan.setup, schedule, folds)
+
+
+def _detail(schedule: Schedule) -> str:
+    """Such as: fitting EASE and iALS, about 2 min left."""
+    labels, seconds = schedule.status()
+    if not labels:
+        return ""
+    text = f"fitting {listed(labels if len(labels) <= 3 else [*labels[:2], f'{len(labels) - 2} more'])}"
+    if seconds is None:
+        return text
+    return f"{text}, about {f'{seconds / 60:,.0f} min' if seconds > 100 else f'{math.ceil(seconds)} s'} left"
 
 
 def fit_missing(plan: Plan, store: TrialStore, machine: Machine, progress: Progress) -> dict[str, Failure]:
@@ -119,8 +129,11 @@ def fit_missing(plan: Plan, store: TrialStore, machine: Machine, progress: Progr
     if not plan.jobs:
         return failures
     progress("Running trials", 0, total)
+    # A model that is read from files is scored here, where the files are.
+    here = [job for job in plan.jobs if not (machine.scheduler and job.lead.algorithm.declared.is_trained_here)]
+    schedule = Schedule(plan.setup, here, plan.prepared.folds, plan.budget.workers, machine.cores)
     n_sharing = Counter(trial.key for trial in plan.trials)
-    with closing(_start(plan, machine)) as results:
+    with closing(_start(plan, machine, schedule)) as results:
         for finished in results:
             for key, outcomes in finished.items():
                 if isinstance(outcomes, Failure):
@@ -128,5 +141,5 @@ def fit_missing(plan: Plan, store: TrialStore, machine: Machine, progress: Progr
                 else:
                     store.save(key, outcomes)
                 done += n_sharing[key]
-            progress("Running trials", done, total)
+            progress("Running trials", done, total, _detail(schedule))
     return failures

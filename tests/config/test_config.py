@@ -126,7 +126,7 @@ def test_paths_are_relative_to_the_config(command):
     Path("project/data").mkdir(parents=True)
     generated().to_csv("project/data/shop.csv", index=False)
     Path("project/study.yaml").write_text("datasets: [data/shop.csv]")
-    assert "350 trials: 0 stored" in command("run", "project/study.yaml", "--dry-run").out
+    assert "350 trials: 35 models" in command("run", "project/study.yaml", "--dry-run").out
 
 
 @pytest.mark.parametrize("name", shipped_configs())

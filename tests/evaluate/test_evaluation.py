@@ -183,7 +183,14 @@ def test_ranking_metrics_equal_trec_evals(name, n_users):
     metrics = [*names, "catalogue_coverage@5", "popularity@5", "hit_rate@20"]
     algorithm = "SVD" if name == "SVD" else "KNNBasic"
     run = given_split(
-        train, test, "run", ratings=["original"], algorithms=[algorithm], metrics=metrics, top_n={"users": n_users}
+        train,
+        test,
+        "run",
+        ratings=["original"],
+        algorithms=[algorithm],
+        metrics=metrics,
+        top_n={"users": n_users},
+        seeds=1,
     )
 
     algo = (surprise.SVD(random_state=fold_seed(0)) if name == "SVD" else surprise.KNNBasic(verbose=False)).fit(

@@ -50,7 +50,7 @@ def test_a_fold_chooses_what_a_search_on_stock_surprise_does(metric, best, measu
 def test_a_diverging_candidate_never_wins():
     run, chosen = tuned("SVD", {"lr_all": [50, 0.01, 80]})
     assert chosen == [{"lr_all": 0.01}] * 2
-    assert "a wider one may do better: SVD (lr_all = 0.01)" in " ".join(run.findings)
+    assert run.tuning.value.isna().tolist() == [True, False, True] * 2
 
 
 def test_the_trial_fails_if_every_candidate_does():
@@ -61,13 +61,13 @@ def test_the_trial_fails_if_every_candidate_does():
 def test_a_choice_inside_the_grid_is_not_called_an_edge():
     run, chosen = tuned("SVD", {"lr_all": [0, 0.01, 80]})
     assert chosen == [{"lr_all": 0.01}] * 2
-    assert "edge" not in (run.folder / "report.md").read_text()
+    assert "edge of a grid" not in (run.folder / "report.md").read_text()
 
 
 def test_sizes_that_all_tie_are_no_edge():
     run, chosen = tuned("KNNBasic", {"k": [500, 600]})
     assert chosen == [{"k": 500}] * 2
-    assert "edge" not in (run.folder / "report.md").read_text()
+    assert "edge of a grid" not in (run.folder / "report.md").read_text()
 
 
 def test_sizes_share_one_search():

@@ -9,6 +9,7 @@ import pytest
 
 import ncrbench
 from ncrbench.api.studies import plan
+from ncrbench.common.threads import Work
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.evaluate.worker import Worker
 from ncrbench.metrics.catalogue import METRICS
@@ -66,25 +67,31 @@ def test_test_ratings_have_no_effect_even_on_tuning(name):
     entry = {"name": name, "params": QUICK.get(name, {}), "tune": {"sample": 2}}
     found = []
     for number, test in enumerate((FRAME[1500:], FRAME[1500:].assign(rating=lambda rows: 6 - rows.rating))):
-        FRAME[:1500].to_csv("train.csv", index=False)
-        test.to_csv("test.csv", index=False)
-        study = {"datasets": [{"path": "train.csv", "test_path": "test.csv", "relevant": "any"}], "algorithms": [entry]}
-        study |= {"ratings": ["ncr-wr"], "protocols": ["held-out", "calibrated"], "metrics": ["rmse", "ndcg"]}
+        files = {"path": FRAME[:1300], "validation_path": FRAME[1300:1500], "test_path": test}
+        for key, part in files.items():
+            part.to_csv(f"{key}.csv", index=False)
+        study = {"datasets": [{key: f"{key}.csv" for key in files} | {"relevant": "any"}], "algorithms": [entry]}
+        study |= {
+            "ratings": ["ncr-wr"],
+            "protocols": ["held-out", "calibrated"],
+            "metrics": ["rmse", "ndcg"],
+            "seeds": 1,
+        }
         run = ncrbench.run(study, out=f"run{number}", save_predictions=True)
         assert not run.failures
         estimates = run.predictions.drop(columns="truth").sort_values(["protocol", "algorithm", "user", "item"])
-        found.append((estimates.to_numpy().tolist(), run.results.query("metric == 'ndcg'").value.tolist(), run.tuning))
+        found.append((estimates.to_csv(index=False), run.results.query("metric == 'ndcg'").value.tolist(), run.tuning))
     assert found[0][:2] == found[1][:2]
     assert found[0][2].equals(found[1][2])
 
 
 def peak_and_estimate(frame, entry, metrics):
-    planned = plan(frame, split="holdout", ratings=["original"], algorithms=[entry], metrics=metrics, jobs=1, seeds=1)
+    planned = plan(frame, split="temporal", ratings=["original"], algorithms=[entry], metrics=metrics, jobs=1, seeds=1)
     job, (folds,) = planned.jobs[0], planned.prepared.folds.values()
     worker = Worker(planned.setup)
-    worker.run(job, folds, 1)  # so that neither compiling nor the fold is counted
+    worker.run(job, folds, Work())  # so that neither compiling nor the fold is counted
     tracemalloc.start()
-    finished = worker.run(job, folds, 1)
+    finished = worker.run(job, folds, Work())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert all(outcomes[0].lists is not None for outcomes in finished.values())
@@ -106,6 +113,7 @@ def test_tuning_many_sizes_by_a_list_metric_in_a_wide_catalogue_stays_within_its
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"user": random.integers(300, size=90_000), "item": np.arange(90_000) % 66_000})
     frame = frame.drop_duplicates().assign(rating=lambda rows: random.integers(1, 6, len(rows)))
+    frame["timestamp"] = 10**9 + random.permutation(len(frame))
     entry = {"name": "KNNBasic", "tune": {"grid": {"k": list(range(1, 101))}, "metric": "ndcg"}}
     peak, estimate = peak_and_estimate(frame, entry, ["ndcg"])
     assert peak <= estimate < 500e6

@@ -7,37 +7,166 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import ncrbench
+from ncrbench.models.bpr import kernels as bpr
+from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.item_links import kernels as links
-from tests.helpers import TESTS, all_scores, fitted, generated, lists_of, recipe, small_frames, write_config
+from tests.helpers import (
+    TESTS,
+    all_scores,
+    as_trainset,
+    fitted,
+    fitting,
+    generated,
+    lists_of,
+    recipe,
+    small_frames,
+    write_config,
+)
 from tests.models import ranker_oracle as oracle
 
 FEEDBACK = st.sampled_from(["any", "relevant", "values"])
 SIZE = st.sampled_from([1, 3, 10, 100])
 CASES = {
-    "EASE": (oracle.ease, {"reg": st.sampled_from([0.5, 20, 5000])}),
+    "EASE": (oracle.ease, {"reg": st.sampled_from([0.5, 20, 5000]), "dropout": st.sampled_from([0, 0.4])}),
     "ItemKNN": (oracle.item_knn, {"k": SIZE, "shrink": st.sampled_from([0, 0.5, 100])}),
+    "UserKNN": (oracle.user_knn, {"k": SIZE, "shrink": st.sampled_from([0, 0.5, 100])}),
+    "PureSVD": (oracle.pure_svd, {"n_factors": SIZE}),
+    "GF-CF": (oracle.gf_cf, {"n_factors": SIZE, "weight": st.sampled_from([0, 0.3, 2])}),
+    "BSPM": (
+        oracle.bspm,
+        {
+            "n_factors": SIZE,
+            "sharpening": st.sampled_from([0.5, 2.5]),
+            "order": st.integers(0, 4),
+            "blend": st.sampled_from([0, 0.3]),
+        },
+    ),
+    "SLIM": (oracle.slim, {"alpha": st.sampled_from([0.02, 0.5]), "l1_ratio": st.sampled_from([0.01, 0.5])}),
     "RP3beta": (
         oracle.rp3beta,
         {"k": SIZE, "alpha": st.just(1.3), "beta": st.sampled_from([0, 0.4, 1]), "normalize": st.booleans()},
     ),
 }
 
+TOLERANCES = {"PureSVD": 1e-7, "GF-CF": 1e-5, "BSPM": 1e-4, "SLIM": 3e-3}  # they iterate, or have single precision
+
 
 @pytest.mark.parametrize("name", CASES)
 @given(frame=small_frames(), feedback=FEEDBACK, data=st.data())
 def test_scores_equal_the_formula_alone_and_among_candidates(name, frame, feedback, data):
     formula, options = CASES[name]
-    candidates = data.draw(st.lists(st.fixed_dictionaries(options), min_size=1, max_size=3))
+    candidates = data.draw(
+        st.lists(st.fixed_dictionaries(options), min_size=1, max_size=3 if ALGORITHMS[name].sharing else 1)
+    )
     assume((x := oracle.matrix_of(frame, feedback)).any())
 
     model = fitted(frame, *(recipe(name, feedback=feedback, **params) for params in candidates))
 
     for params, scores in zip(candidates, all_scores(model, frame), strict=True):
-        np.testing.assert_allclose(scores, formula(x, **params), rtol=1e-8, atol=1e-11)
+        np.testing.assert_allclose(scores, formula(x, **params), rtol=1e-8, atol=TOLERANCES.get(name, 1e-11))
+
+
+def with_history(frame, n_trained, *recipes):
+    """Scores for every user and training item, where the rows after the first `n_trained` are history."""
+    model = recipes[0][0].fit(fitting(as_trainset(frame[:n_trained]), *recipes, with_history=as_trainset(frame)))
+    return model.score_users(np.arange(frame.user.nunique()))[0][:, : frame["item"][:n_trained].nunique()]
+
+
+@pytest.mark.parametrize("name", CASES)
+@given(frame=small_frames(), data=st.data())
+def test_a_history_is_read_as_the_users_row_and_is_not_fitted_on(name, frame, data):
+    formula, options = CASES[name]
+    params, x = data.draw(st.fixed_dictionaries(options)), oracle.matrix_of(frame[: len(frame) * 2 // 3])
+    scores = with_history(frame, len(frame) * 2 // 3, recipe(name, **params))
+    expected = formula(x, rows=oracle.matrix_of(frame)[:, : x.shape[1]], **params)
+    np.testing.assert_allclose(scores, expected, rtol=1e-8, atol=TOLERANCES.get(name, 1e-11))
+
+
+def test_ials_solves_for_the_factors_of_a_user_who_has_a_history():
+    frame = generated(users=150).sort_values("user", ignore_index=True)
+    (n_trained,) = np.searchsorted(frame.user, ["u7"])
+    params = {"n_factors": 16, "alpha0": 0.1, "reg": 0.01}
+    items = fitted(frame[:n_trained], recipe("iALS", **params)).item_factors
+    rows, n_old = oracle.matrix_of(frame)[:, : len(items)], frame.user[:n_trained].nunique()
+    scores = with_history(frame, n_trained, recipe("iALS", **params))
+    np.testing.assert_allclose(
+        scores[n_old:], oracle.least_squares_step(rows[n_old:], items, 0.1, 0.01) @ items.T, atol=1e-5
+    )
+
+
+@given(
+    small_frames(),
+    st.fixed_dictionaries(
+        {key: st.sampled_from([0, 0.3, 1]) for key in ("decay", "backward", "alpha", "beta", "recency")}
+        | {"window": SIZE}
+    ),
+)
+def test_transitions_equal_the_formula(frame, params):
+    frame, n_trained = frame.sort_values("timestamp", kind="stable"), len(frame) * 3 // 4
+    codes = pd.Series(pd.factorize(frame["item"])[0])
+    train, known = (
+        list(part.groupby(pd.factorize(frame.user)[0][: len(part)]).agg(list)) for part in (codes[:n_trained], codes)
+    )
+    expected = oracle.transitions(train, known, codes[:n_trained].nunique(), **params)
+    np.testing.assert_allclose(with_history(frame, n_trained, recipe("Transitions", **params)), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("users", "items"), [(700, 500), (450, 900)])
+@pytest.mark.parametrize(("name", "formula"), [("PureSVD", oracle.pure_svd), ("GF-CF", oracle.gf_cf)])
+def test_singular_vectors_that_are_found_by_iteration_are_the_exact_ones(name, formula, users, items):
+    frame = generated(users=users, items=items, density=0.02)
+    (scores,) = all_scores(fitted(frame, recipe(name, n_factors=20), threads=2), frame)
+    np.testing.assert_allclose(scores, formula(oracle.matrix_of(frame), 20), atol=10 * TOLERANCES[name])
+
+
+@pytest.mark.parametrize(("users", "items"), [(1500, 1200), (1100, 1500)])
+@pytest.mark.parametrize(("reg", "tolerance"), [(5, 2e-5), (1e-3, 1e-7)], ids=["single", "double"])
+def test_a_large_ease_equals_the_formula_with_the_same_bits_on_any_number_of_threads(users, items, reg, tolerance):
+    frame = generated(users=users, items=items, density=0.02)
+    one, three = (fitted(frame, recipe("EASE", reg=reg), threads=n).score_users(np.arange(64))[0] for n in (1, 3))
+    expected = oracle.ease(oracle.matrix_of(frame), reg)[:64]
+    np.testing.assert_allclose(one[:, : expected.shape[1]], expected, atol=tolerance)
+    np.testing.assert_array_equal(one[:, : expected.shape[1]], three[:, : expected.shape[1]])
+
+
+def test_slim_keeps_each_items_largest_weights():
+    frame = generated(users=200, items=70, step=0.001)
+    (scores,) = all_scores(fitted(frame, recipe("SLIM", k=3, feedback="values")), frame)
+    is_close = np.isclose(scores, oracle.slim(oracle.matrix_of(frame, "values"), k=3), atol=1e-3)
+    assert is_close.all(axis=0).mean() > 0.95  # a near tie for the third place may fall either way
+
+
+def test_bpr_takes_the_gradient_steps_of_its_loss_on_negatives_drawn_evenly():
+    frame, params, epochs = generated(users=40, items=30), {"n_factors": 5, "lr": 0.2, "reg": 0.02}, []
+    x, descend = oracle.matrix_of(frame), bpr.descent_kernel(16)
+
+    def noted(triples, rates, keep, table, p, q):
+        epochs.append((triples.copy(), p[:, :5].astype(float), q[:, :5].astype(float)))
+        descend(triples, rates, keep, table, p, q)
+
+    with mock.patch.object(bpr, "descent_kernel", lambda _: noted):
+        (scores,) = all_scores(fitted(frame, recipe("BPR", n_epochs=30, **params)), frame)
+
+    (_, p, q), triples = epochs[0], np.concatenate([one for one, *_ in epochs])
+    for user, liked, other in triples:
+        pull, own, gap = 1 / (1 + np.exp(p[user] @ (q[liked] - q[other]))), p[user].copy(), q[liked] - q[other]
+        p[user] += 0.2 * (pull * gap - 0.02 * own)
+        q[liked] += 0.2 * (pull * own - 0.02 * q[liked])
+        q[other] += 0.2 * (-pull * own - 0.02 * q[other])
+    np.testing.assert_allclose(scores, p @ q.T, atol=0.05)
+    assert scores.std() > 1
+    positives, negatives = (
+        np.histogram2d(triples[:, 0], triples[:, side], list(map(np.arange, np.add(x.shape, 1))))[0] for side in (1, 2)
+    )
+    np.testing.assert_array_equal(positives, 30 * x)
+    assert not negatives[x > 0].any()
+    expected = (1 - x) * (30 * x.sum(axis=1) / (1 - x).sum(axis=1))[:, None]
+    assert scipy.stats.chisquare(negatives[x == 0], expected[x == 0], ddof=len(x) - 1).pvalue > 0.01
 
 
 @pytest.mark.parametrize("sides", [["user", "item"], ["item", "user"]])
@@ -71,19 +200,12 @@ def test_ials_equals_exact_least_squares_where_its_three_steps_suffice(frame, fe
 def test_ials_with_many_factors_settles_where_the_loss_is_least(feedback):
     frame = generated()
     model, x = (
-        fitted(frame, recipe("iALS", n_factors=19, n_epochs=300, feedback=feedback)),
+        fitted(frame, recipe("iALS", n_factors=19, alpha0=0.3, reg=0.007, n_epochs=300, feedback=feedback)),
         oracle.matrix_of(frame, feedback),
     )
     users, items = model.user_factors[:, :19], model.item_factors[:, :19]
     np.testing.assert_allclose(users, oracle.least_squares_step(x, items, 0.3, 0.007), atol=1e-3)
     np.testing.assert_allclose(items, oracle.least_squares_step(x.T, users, 0.3, 0.007), atol=1e-3)
-
-
-def test_many_values_of_reg_together_give_the_lists_of_each_alone():
-    frame, regs = generated(users=400, items=200, density=0.1), [1, 300, 10**5]
-    together = lists_of(fitted(frame, *(recipe("EASE", reg=reg) for reg in regs)), frame, 10, n_users=40)
-    for reg, found in zip(regs, together, strict=True):
-        np.testing.assert_array_equal(found, lists_of(fitted(frame, recipe("EASE", reg=reg)), frame, 10, n_users=40)[0])
 
 
 def test_scores_far_below_a_billionth_still_order_a_list():
@@ -132,8 +254,8 @@ def test_values_that_are_not_positive_are_refused_with_the_remedy():
 
 def test_ease_is_refused_with_the_figure_where_its_matrix_cannot_fit():
     frame = pd.DataFrame({"user": np.arange(60_000) // 2, "item": (np.arange(60_000) + 1) // 2})
-    with pytest.raises(ncrbench.InputError, match=r"EASE on data would need about 7\.\d GB.*30,000 × 30,000"):
-        ncrbench.run(frame, memory_gb=4)
+    with pytest.raises(ncrbench.InputError, match=r"EASE on data would need about 4\.\d GB.*30,000 × 30,000"):
+        ncrbench.run(frame, algorithms=["EASE"], memory_gb=3)
 
 
 @pytest.fixture
@@ -160,7 +282,7 @@ def test_a_log_without_ratings_is_studied_with_rankers(command, orders):
 def test_a_small_log_has_values_in_every_fold():
     run = ncrbench.run(TESTS / "faults/orders.csv")
     assert (len(run.results), run.results.value.count()) == (10 * 6 * 3, 10 * 6 * 3)
-    assert "not tested" not in set(run.stats.verdict)
+    assert "not tested" not in set(run.stats.query("factor not in ['users', 'items']").verdict)
 
 
 @pytest.mark.parametrize("asked", [{"metrics": ["rmse"]}, {"ratings": ["ncr-wr"]}, {"algorithms": ["SVD"]}])

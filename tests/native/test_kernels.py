@@ -10,7 +10,7 @@ from numba.core.errors import TypingError
 from ncrbench.models.knn.kernels.networks import keep_highest
 from ncrbench.models.top_lists import Block, ListRequest, best_of_blocks
 from ncrbench.models.trainset import Grouping
-from ncrbench.native import simd
+from ncrbench.native import dense, simd
 from ncrbench.native.simd import LANES
 
 
@@ -117,3 +117,17 @@ def test_the_sorting_network_keeps_each_lanes_highest_keys_in_order():
             expected = np.sort(keys[:n], axis=0)[n - n_kept :]
             keep(keys, n, n_kept)
             np.testing.assert_array_equal(keys[:n_kept], expected)
+
+
+@given(
+    st.integers(1, 20), st.integers(0, 40), st.integers(1, 70), st.sampled_from([np.float32, np.float64]), st.booleans()
+)
+def test_a_dense_product_equals_numpys_and_touches_no_other_column(n_rows, depth, n_columns, precision, adds):
+    random = np.random.default_rng(n_rows)
+    left, right, before = (
+        random.integers(-9, 9, shape).astype(precision)
+        for shape in ((n_rows, depth), (depth, n_columns), (n_rows, 160))
+    )
+    after = dense.multiply(left, dense.as_strips(right), before.copy(), adds, first_column=32)
+    np.testing.assert_array_equal(after[:, 32 : 32 + n_columns], left @ right + adds * before[:, 32 : 32 + n_columns])
+    np.testing.assert_array_equal(after[:, np.r_[:32, 128:160]], before[:, np.r_[:32, 128:160]])

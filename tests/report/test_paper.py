@@ -117,6 +117,7 @@ def test_the_main_table_fills_the_width_unshrunk_with_even_decimals(n_datasets, 
 
     assert not re.findall(r"Overfull|Float too large|SHRUNK", log)
     assert r"\begin{tabular*}{\linewidth}" in (run.folder / "tables/main.tex").read_text("utf-8")
+    assert (run.folder / "figures/values-rmse.pdf").exists()
     (table,) = next(section for section in run.sections if section.title == "Main table").blocks
     for column in list(zip(*table.rows, strict=True))[1:]:
         assert len({len(entry.text.partition(".")[2]) for entry in column}) == 1

@@ -69,14 +69,16 @@ def test_it_has_every_table_and_figure(run):
         "tuning",
         "settings-by-sample",
         "main-sd",
-        "errors-by-item",
+        "rmse-by-items",
+        "hit_rate-by-users",
     }
     figures = {path.stem.removesuffix("-shop-1") for path in (run.folder / "figures").glob("*.pdf")}
     assert figures == {
         "ratings",
         "protocols",
+        "groups-rmse",
         *(f"differences-{metric}{of}" for metric in ("rmse", "hit_rate") for of in ("", "-algorithms")),
-        *(f"critical-difference{metric}{of}" for metric in ("", "-hit_rate") for of in ("", "-algorithms")),
+        *(f"critical-difference{of}" for of in ("", "-hit_rate", "-algorithms")),
         "values-rmse",
         "values-hit_rate",
         "tuning-red-x-a-original",
@@ -397,9 +399,7 @@ def test_a_runs_own_results_csv_reads_back_as_a_table():
     run = small_run("a", ratings=["original", "ncr-wr"])
     table = ncrbench.write_report(run.folder / "results.csv")
     pd.testing.assert_frame_equal(table.results, run.results)
-    assert table.stats.query("test == 'corrected-t'").p.tolist() == pytest.approx(
-        run.stats.query("test == 'corrected-t'").p.tolist()
-    )
+    pd.testing.assert_frame_equal(table.stats, run.stats)
 
 
 def test_check_lists_differing_missing_and_extra_values(command):

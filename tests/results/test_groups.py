@@ -1,5 +1,6 @@
 """Results within groups, against pandas."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +139,36 @@ def test_bad_groups_are_refused_before_anything_runs(groups, text, cause):
     with pytest.raises(ncrbench.InputError, match=f"groups.users: .*{cause}"):
         ncrbench.run(FRAME, groups={"users": groups}, **STUDY)
     assert not Path("run").exists()
+
+
+def test_the_report_has_each_groups_value_and_verdict_and_says_where_a_model_both_gains_and_loses():
+    run = ncrbench.run(
+        "demo",
+        split="holdout",
+        algorithms=["ItemKNN", "RP3beta"],
+        metrics=["ndcg"],
+        baseline={"algorithm": "most-popular"},
+    )
+    tables = ncrbench.write_report(run.folder).folder / "tables"
+
+    for by in ("users", "items"):
+        table = pd.read_csv(tables / f"ndcg-by-{by}.csv", index_col=0)
+        for row in run.groups.query("by == @by and algorithm != 'random'").itertuples():
+            assert (
+                table[f"demo {row.group}"][row.algorithm],
+                table[f"demo {row.group}"]["Users in a fold"],
+            ) == pytest.approx((row.value, row.n))
+        for row in run.stats.query("factor == @by and verdict in ['better', 'worse']").itertuples():
+            assert table[f"{row.scope.replace('/', ' ')} verdict"][row.a] == row.verdict
+    assert (run.folder / "figures/groups-ndcg-demo.pdf").exists()
+
+
+def test_the_findings_name_a_model_that_is_better_in_one_group_and_worse_in_another():
+    entry = {"name": "RP3beta", "label": "niche", "params": {"beta": 1, "normalize": False}}
+    frame = generated(users=2000, items=60, density=0.15)
+    run = ncrbench.run(frame, split="holdout", algorithms=["RP3beta", entry], metrics=["ndcg"])
+    verdicts = run.stats.query("factor == 'items'").set_index("scope").verdict
+    assert verdicts.to_dict() == {"data/head": "worse", "data/tail": "better"}
+    assert re.search(
+        r"niche was better than RP3beta in tail \(\+[\d.]+ pts\) and worse in head", " ".join(run.findings)
+    )

@@ -1,6 +1,7 @@
 """Each statistic against scipy.stats, its textbook formula, or enumeration."""
 
 import math
+import shutil
 from itertools import product
 
 import numpy as np
@@ -126,12 +127,15 @@ def test_corrected_t_rows_equal_the_formula(run):
     values = run.results.query(
         "dataset == 'data-2' and protocol == 'held-out' and metric == 'rmse' and algorithm == 'KNNBasic'"
     ).pivot(index="fold", columns="rating", values="value")
-    rows = run.stats.query(
-        "scope == 'data-2/KNNBasic' and protocol == 'held-out' and metric == 'rmse' and test == 'corrected-t'"
-    )
+    wanted = "scope == 'data-2/KNNBasic' and protocol == 'held-out' and metric == 'rmse' and test == 'corrected-t'"
+    rows = run.stats.query(wanted)
 
     assert list(zip(rows.a, rows.b, strict=True)) == [("ncr-wr", "original"), ("ncr-nrf", "original")]
-    for row in rows.itertuples():
+    copy = shutil.copy(run.folder / "results.csv", "copy.csv")  # it has no users, so it has the folds' test alone
+    table = ncrbench.write_report(copy, split={"folds": 4}).stats.query(wanted)
+    assert ((rows.ci_low.to_numpy() <= table.ci_low + 1e-12) & (rows.p.to_numpy() >= table.p - 1e-12)).all()
+    assert (rows.ci_low.to_numpy() < table.ci_low - 0.01).any()
+    for row in table.itertuples():
         differences = values[row.a] - values[row.b]
         spread = scipy.stats.t(3, differences.mean(), differences.std() * math.sqrt(1 / 4 + 1 / 3))
         assert (row.estimate, row.ci_low, row.ci_high) == pytest.approx((differences.mean(), *spread.interval(0.95)))

@@ -55,7 +55,10 @@ def test_a_folder_from_a_later_release_asks_for_an_upgrade(command):
 def test_a_config_of_0_1_0_with_the_upgrade_steps_gives_its_results(name):
     ours = ncrbench.run(TESTS / f"upgrade/{name}.yaml").results
     stored = pd.read_csv(TESTS / f"upgrade/{name}-0.1.0.csv")
-    pd.testing.assert_frame_equal(ours, stored, rtol=1e-12, atol=0)
+    # The last bits of NCR's values depended on the processor then, and they decide ties between neighbours.
+    may_move = (ours.rating != "original") & ours.algorithm.str.contains("KNN")
+    pd.testing.assert_frame_equal(ours[~may_move], stored[~may_move], rtol=1e-12, atol=0)
+    pd.testing.assert_frame_equal(ours[may_move], stored[may_move], rtol=0, atol=0.005)
 
 
 @pytest.mark.parametrize("split", [{"folds": 3}, {"kind": "holdout"}])

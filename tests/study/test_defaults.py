@@ -1,9 +1,13 @@
 """One budget for all, sweeps, and the defaults that depend on the data."""
 
+import numpy as np
+import pandas as pd
 import pytest
+import scipy.stats
 
 import ncrbench
 from ncrbench.api.studies import plan
+from ncrbench.report.figures.tuning import sweep_curves
 from tests.helpers import generated
 
 FRAME = generated()
@@ -45,13 +49,13 @@ def test_windows_share_the_search_that_precedes_the_first():
 
 
 def test_the_default_study_leaves_out_and_names_a_model_that_would_not_fit():
-    wide = generated(users=9000, items=9000, density=0.0004).drop(columns="rating")
-    planned = plan(wide, memory_gb=0.75, split="holdout")
+    wide = pd.DataFrame({"user": np.arange(30_000) // 2, "item": (np.arange(30_000) + 1) // 2})
+    planned = plan(wide, memory_gb=1, split="holdout")
     assert "EASE" not in points_of(planned)
     assert planned.prepared.study.baseline_algorithm in points_of(planned)
     assert "EASE would not fit" in planned.prepared.remarks[0]
     with pytest.raises(ncrbench.InputError, match="EASE on data would need"):
-        plan(wide, memory_gb=0.75, split="holdout", algorithms=["EASE", "ItemKNN"])
+        plan(wide, memory_gb=1, split="holdout", algorithms=["EASE", "ItemKNN"])
 
 
 def test_a_sweep_has_a_row_for_each_value_and_none_is_the_best_model():
@@ -91,3 +95,36 @@ def test_a_sweep_under_a_budget_tunes_the_other_parameters():
 def test_a_bad_sweep_is_refused_with_its_place(entry, cause):
     with pytest.raises(ncrbench.InputError, match=rf"algorithms\[2\].vary.*{cause}"):
         plan(LOG, algorithms=["ItemKNN", {"name": "EASE", **entry}])
+
+
+def test_each_row_of_a_sweep_has_the_interval_of_its_users_and_the_curve_has_a_log_axis():
+    entry = {"name": "EASE", "vary": {"reg": [1, 30, 1000]}}
+    run = ncrbench.run(generated(users=200), split="holdout", algorithms=[entry], metrics=["ndcg"])
+
+    for row in run.stats.query("factor == 'sweep'").itertuples():
+        users = run.per_user.query("algorithm == @row.a").value
+        assert (row.ci_low, row.ci_high) == pytest.approx(scipy.stats.ttest_1samp(users, 0).confidence_interval())
+    (drawn,) = sweep_curves(run._evidence, "ndcg")
+    (axes,) = drawn.figure.axes
+    bars = np.array(axes.collections[0].get_segments())
+    assert (axes.get_xscale(), bars[:, 0, 0].tolist()) == ("log", [1, 30, 1000])
+    np.testing.assert_allclose(bars[:, :, 1], run.stats.query("factor == 'sweep'")[["ci_low", "ci_high"]])
+    assert any("nDCG@10 of EASE ranges from" in line for line in run.findings)
+
+
+def test_the_findings_and_the_set_up_say_how_models_were_tuned_and_seeded():
+    run = ncrbench.run(
+        generated(users=200)[["user", "item", "timestamp"]], algorithms=["EASE", "iALS"], tune=3, seeds=2
+    )
+    setup = " ".join((ncrbench.write_report(run.folder).folder / "tables/setup.tex").read_text("utf-8").split())
+    assert "Every model was tuned on validation data, over 3 settings." in run.findings
+    assert "the latest 10\\% of the training data, once, before the first window" in setup
+    assert "Each result of iALS is the mean over 2 fits" in setup
+
+
+def test_the_findings_say_that_dated_ratings_were_split_at_random_and_which_model_does_not_beat_random_lists():
+    run = ncrbench.run(
+        generated(), split={"folds": 3}, ratings=["original"], algorithms=["EASE", "NormalPredictor"], metrics=["ndcg"]
+    )
+    assert any(line.startswith("The data has dates, but the folds are random") for line in run.findings)
+    assert any("NormalPredictor" in line and "not significantly better than random" in line for line in run.findings)

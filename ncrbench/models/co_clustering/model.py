@@ -7,17 +7,17 @@ import numpy as np
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.models.co_clustering.kernels import Clusters, move_items, move_users, sum_co_clusters
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction
-from ncrbench.models.trainset import THOUSAND
 
 
 @dataclass(eq=False)
 class CoClustering(Model):
-    """Its means are in thousandths."""
+    """Its means are those of `Trainset.in_whole_numbers`."""
 
     mean: float
     users: Clusters
     items: Clusters
     co_means: Floats
+    parts_of_one: int
 
     def __post_init__(self) -> None:
         self.n_items = len(self.items.of)
@@ -25,10 +25,10 @@ class CoClustering(Model):
     def _scores(self, users: Ints, items: Ints) -> Floats:
         of_users, of_items = self.users.of[users], self.items.of[items]
         scores = self.co_means[of_users, of_items] + self.users.own_means[users] - self.users.means[of_users]
-        return (scores + self.items.own_means[items] - self.items.means[of_items]) / THOUSAND
+        return (scores + self.items.own_means[items] - self.items.means[of_items]) / self.parts_of_one
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
-        scores = np.where(pairs.known, self._scores(pairs.users, pairs.items), self.mean / THOUSAND)
+        scores = np.where(pairs.known, self._scores(pairs.users, pairs.items), self.mean / self.parts_of_one)
         return [Prediction(scores, ~pairs.known)]
 
     def score_users(self, users: Ints) -> list[Floats]:
@@ -36,7 +36,7 @@ class CoClustering(Model):
 
 
 def fit_co_clustering(fitting: Fitting) -> CoClustering:
-    train, params, random = fitting.train.in_thousandths(), fitting.params, fitting.random()
+    train, params, random = fitting.train.in_whole_numbers(), fitting.params, fitting.random()
     index, shape = train.index, (params.n_cltr_u, params.n_cltr_i)
     by_user, by_item = index.by("user").of(train.values), index.by("item").of(train.values)
     users = Clusters(random.randint(shape[0], size=index.size("user")), train.means("user"), np.empty(shape[0]))
@@ -58,4 +58,4 @@ def fit_co_clustering(fitting: Fitting) -> CoClustering:
         if not n_moved:
             break
         co_means = average()
-    return CoClustering(train.mean, users, items, co_means)
+    return CoClustering(train.mean, users, items, co_means, fitting.train.parts_of_one)

@@ -1,10 +1,9 @@
-"""Products of sparse rows: with each other, and with a dense matrix."""
+"""The loops around the inverse of a Gram matrix."""
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel
-from ncrbench.native.simd import LANES, like, load, multiply_add, store
 from ncrbench.native.sparse import Rows
 
 _TILE = 32
@@ -44,17 +43,19 @@ def add_quadratic_forms(rows: Rows, columns: Rows, ends: Ints, matrix: Floats, f
 
 
 @kernel()
-def times_dense(rows: Rows, chosen: Ints, dense: Floats, first: int, strip: Floats, product: Floats) -> None:
-    """Fill `product` with the chosen rows times some columns of `dense`, from the `first`, in whole vectors.
-
-    One `strip` of those (n, LANES) is copied at a time, so that it stays in the cache.
-    """
-    width = product.shape[1]
-    for column in range(0, width, LANES):
-        for row in range(len(dense)):
-            store(strip, row * LANES, load(dense, row * dense.shape[1] + first + column, LANES))
-        for position, x in enumerate(chosen):
-            total = like(load(strip, 0, LANES), 0.0)
-            for at in range(np.uint64(rows.starts[x]), np.uint64(rows.starts[x + 1])):
-                total = multiply_add(load(strip, rows.others[at] * LANES, LANES), like(total, rows.values[at]), total)
-            store(product, position * width + column, total)
+def invert_small(matrix: Floats, pivot_row: Floats) -> bool:
+    """Invert a symmetric matrix in place by Gauss-Jordan elimination. Returns whether it was positive definite."""
+    n = np.uint64(len(matrix))
+    for pivot in range(n):
+        if not matrix[pivot, pivot] > 0:
+            return False
+        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
+        for column in range(n):
+            pivot_row[column] = matrix[pivot, column] * scale
+        for row in range(n):
+            factor, matrix[row, pivot] = matrix[row, pivot], 0.0
+            for column in range(n):
+                matrix[row, column] -= factor * pivot_row[column]
+        for column in range(n):
+            matrix[pivot, column] = pivot_row[column]
+    return True

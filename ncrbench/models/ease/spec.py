@@ -1,24 +1,37 @@
 """Parameters, memory and declaration."""
 
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
 from ncrbench.common.lazy import Lazy
+from ncrbench.config.schema import NonNegative
 from ncrbench.config.tuning import SearchSpace
-from ncrbench.models.algorithm import Need, Shape, Sharing
+from ncrbench.models.algorithm import Need, Shape
 from ncrbench.models.feedback import BYTES_A_POSITIVE, Positive, Ranker, ranker
+
+_MOST_IN_DOUBLE = 1000  # rows
+_MOST_SPREAD = 2e5  # of an entry of the Gram matrix over `reg`; past it, single precision would lose `reg` in rounding
 
 
 class EASE(Ranker):
     reg: Positive = 250.0
+    dropout: Annotated[NonNegative, Field(lt=1)] = 0.0
+
+
+def precision(reg: float, n_users: int, n_items: int) -> Any:
+    """Of the inverse. Single precision halves its time and its memory."""
+    if min(n_users, n_items) > _MOST_IN_DOUBLE and max(n_users, n_items) <= _MOST_SPREAD * reg:
+        return np.float32
+    return np.float64
 
 
 def _memory(params: EASE, shape: Shape) -> Need:
-    n = min(shape.users, shape.items)
+    n, size = min(shape.users, shape.items), np.dtype(precision(params.reg, shape.users, shape.items)).itemsize
     instead = f"RP3beta, ItemKNN or iALS, which keep no {n:,} × {n:,} matrix"
-    return Need(8 * n**2 + BYTES_A_POSITIVE * shape.ratings + 1500 * (shape.users + shape.items) + 60e6, instead)
-
-
-def _memory_of_variants(params: EASE, shape: Shape) -> Need:
-    n, (alone, instead, _) = min(shape.users, shape.items), _memory(params, shape)
-    return Need(alone + 8 * n**2, instead)
+    of_matrix = max(size * n**2, 8 * min(n, _MOST_IN_DOUBLE) ** 2) + 2100 * n
+    return Need(of_matrix + BYTES_A_POSITIVE * shape.ratings + 1000 * (shape.users + shape.items) + 4e6, instead)
 
 
 ALGORITHMS = {
@@ -29,6 +42,5 @@ ALGORITHMS = {
         search=SearchSpace({"reg": {"log": [1, 100_000]}}),
         citation="H. Steck, Embarrassingly Shallow Autoencoders for Sparse Data, The World Wide Web Conference, 2019, "
         "doi:10.1145/3308558.3313710",
-        sharing=Sharing(lambda params: params.feedback, only_in_tuning=True, memory=_memory_of_variants),
     )
 }

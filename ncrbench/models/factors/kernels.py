@@ -12,7 +12,6 @@ import numpy as np
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
 from ncrbench.native.simd import (
-    LANES,
     WIDTH,
     dot,
     like,
@@ -175,19 +174,3 @@ def pair_dots(p: Floats, q: Floats, users: Ints, items: Ints, dots: Floats) -> N
     """Fill `dots` (n_pairs,) with each pair's product of the user's factors and the item's."""
     for at in range(len(users)):
         dots[at] = dot(p[users[at]], q[items[at]])
-
-
-@kernel()
-def lane_dots(lanes: Floats, of_lanes: Floats, q: Floats, of_items: Floats, scores: Floats) -> None:
-    """Fill `scores` (n_items, LANES) with q · each lane's factors (n_factors, LANES), plus both sides' biases."""
-    last = len(q) - 1
-    for first in range(0, len(q), 3):
-        items = np.uint64(first), np.uint64(min(first + 1, last)), np.uint64(min(first + 2, last))
-        a = b = c = zero_vector(LANES)
-        for f in range(np.uint64(len(lanes))):
-            own = load(lanes, np.int64(f) * LANES, LANES)
-            a = multiply_add(own, like(a, q[items[0], f]), a)
-            b = multiply_add(own, like(b, q[items[1], f]), b)
-            c = multiply_add(own, like(c, q[items[2], f]), c)
-        for at, dots in enumerate((a, b, c)):
-            store(scores, np.int64(items[at]) * LANES, dots + of_items[items[at]] + load(of_lanes, 0, LANES))

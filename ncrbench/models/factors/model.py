@@ -8,18 +8,17 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.models.factors import kernels, spec
-from ncrbench.models.model import Fitting, Model, Pairs, Prediction, or_zero
+from ncrbench.models.model import Fitting, LaneModel, Pairs, Prediction, or_zero
 from ncrbench.models.surprise_classes.spec import BslOptions
-from ncrbench.models.top_lists import Block
 from ncrbench.models.trainset import Trainset
+from ncrbench.native import dense
 from ncrbench.native.simd import LANES, WIDTH, aligned_empty, aligned_zeros
 
-_ITEMS_A_BLOCK = 3072  # their scores stay in the processor's cache
 _MOST_SHARED_DRAWS = 1 << 22  # or one set for each point of a tuning grid would fill the memory
 
 
 @dataclass(eq=False)
-class FactorModel(Model):
+class FactorModel(LaneModel):
     """score = mean + b_u + b_i + p_u · q_i, without the terms that an unknown user or item lacks."""
 
     mean: float
@@ -28,6 +27,7 @@ class FactorModel(Model):
     user_factors: Floats
     item_factors: Floats
     biased: bool = True  # if not, the biases are 0 and the mean serves only as the fallback
+    threads: int = 1
 
     def __post_init__(self) -> None:
         self.n_items = len(self.item_biases)
@@ -42,23 +42,12 @@ class FactorModel(Model):
         scores[known] = scores[known] + dots if self.biased else dots
         return [Prediction(scores, ~known)]
 
-    def _of_lanes(self, users: Ints) -> tuple[Floats, Floats]:
-        factors, biases = aligned_zeros(self.user_factors.shape[1], LANES), aligned_zeros(LANES)
-        factors[:, : len(users)] = self.user_factors[users].T
+    def score_lanes(self, users: Ints) -> Iterator[Floats]:
+        scores = aligned_empty(self.n_items, LANES, dtype=self.item_factors.dtype)
         if self.biased:
-            biases[: len(users)] = self.mean + self.user_biases[users]
-        return factors, biases
-
-    def _by_item(self, lanes: tuple[Floats, Floats], items: slice) -> Floats:
-        scores = aligned_empty(len(self.item_biases[items]), LANES)
-        kernels.lane_dots(*lanes, self.item_factors[items], self.item_biases[items], scores)
-        return scores
-
-    def score_all(self, users: Ints) -> Iterator[Block]:
-        for first in range(0, len(users), LANES):
-            lanes = self._of_lanes(users[first : first + LANES])
-            for start in range(0, self.n_items, _ITEMS_A_BLOCK):
-                yield Block([self._by_item(lanes, slice(start, start + _ITEMS_A_BLOCK))], first, start, by_item=True)
+            np.add(self.item_biases[:, None], np.resize(self.mean + self.user_biases[users], LANES), out=scores)
+        dense.multiply(self.item_factors, dense.as_strips(self.user_factors[users].T), scores, adds=self.biased)
+        yield scores
 
 
 @dataclass(eq=False)
@@ -67,6 +56,10 @@ class ImplicitFactorModel(FactorModel):
 
     p: Any = None
     y: Any = None
+
+
+def without_biases(of_users: Floats, of_items: Floats, threads: int) -> FactorModel:
+    return FactorModel(0.0, np.zeros(len(of_users)), np.zeros(len(of_items)), of_users, of_items, False, threads)
 
 
 def _or(value: float | None, default: float) -> Any:
@@ -127,7 +120,7 @@ def fit_svd(fitting: Fitting) -> FactorModel:
         rate, offset = rate._replace(bu=0.0, bi=0.0), 0.0
     bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
     kernels.svd_kernel(p.shape[1])(by_user, params.n_epochs, offset, rate, _rates(params, "reg"), bu, bi, p, q)
-    return FactorModel(train.mean, bu, bi, p, q, params.biased)
+    return FactorModel(train.mean, bu, bi, p, q, params.biased, fitting.threads)
 
 
 def fit_svdpp(fitting: Fitting) -> FactorModel:
@@ -140,4 +133,4 @@ def fit_svdpp(fitting: Fitting) -> FactorModel:
     kernels.descend_svdpp(by_user, params.n_epochs, train.mean, *rates, bu, bi, p, q, y, space)
     with_implicit = p.copy()
     kernels.add_implicit(by_user, y, space[0], with_implicit)
-    return ImplicitFactorModel(train.mean, bu, bi, with_implicit, q, p=p, y=y)
+    return ImplicitFactorModel(train.mean, bu, bi, with_implicit, q, threads=fitting.threads, p=p, y=y)

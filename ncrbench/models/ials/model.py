@@ -1,52 +1,49 @@
 """iALS, with the loss of Rendle et al. (2022): users' and items' factors are refitted in turn."""
 
+from functools import partial
+
 import numpy as np
 
-from ncrbench.common.arrays import Floats
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.linear_algebra import one_blas_thread
 from ncrbench.common.threads import in_threads
-from ncrbench.models.factors.kernels import lane_dots
-from ncrbench.models.factors.model import FactorModel, padded
+from ncrbench.models.algorithm import Shape
+from ncrbench.models.factors.model import FactorModel, padded, without_biases
 from ncrbench.models.ials.kernels import refit_kernel
+from ncrbench.models.ials.spec import usual_reg
 from ncrbench.models.model import Fitting
-from ncrbench.models.positives import positives
-from ncrbench.models.top_lists import in_whole_vectors
+from ncrbench.models.positives import positives, profiles
+from ncrbench.native import dense
 from ncrbench.native.simd import LANES, aligned_empty, aligned_zeros
 from ncrbench.native.sparse import Rows
 
 _START = 0.1  # the length of a starting vector
 _ROWS_A_BLOCK = 512
+_ROUNDS_FOR_HISTORY = 7  # of conjugate gradients, to solve for the factors of a user who has a history
 
 
-def _rotate(sides: tuple[Floats, Floats], rotation: Floats) -> None:
-    """Multiply both sides' factors by `rotation` (width, width), in place. Our kernel can be quicker than BLAS."""
-    width = len(rotation)
-    strips = aligned_zeros(in_whole_vectors(width) // LANES, width, LANES)
-    for at, strip in enumerate(strips):
-        strip[:, : width - at * LANES] = rotation[:, at * LANES : (at + 1) * LANES]
-    turned, zeros = aligned_empty(len(strips), _ROWS_A_BLOCK, LANES), np.zeros(_ROWS_A_BLOCK)
-    blocks = [side[first : first + _ROWS_A_BLOCK] for side in sides for first in range(0, len(side), _ROWS_A_BLOCK)]
-    for block in blocks:
-        for strip, to in zip(strips, turned, strict=True):
-            lane_dots(strip, zeros, block, zeros, to)
-        for at, columns in enumerate(turned):
-            block[:, at * LANES : (at + 1) * LANES] = columns[: len(block), : width - at * LANES]
+def _rotate(factors: Floats, rotation: Floats) -> None:
+    """Multiply by the strips of a square matrix, in place."""
+    turned = aligned_empty(_ROWS_A_BLOCK, len(rotation) * LANES)
+    for first in range(0, len(factors), _ROWS_A_BLOCK):
+        block = factors[first : first + _ROWS_A_BLOCK]
+        block[:] = dense.multiply(block, rotation, turned)[: len(block), : block.shape[1]]
 
 
-def _refit(fitting: Fitting, rows: Rows, own: Floats, other: Floats) -> None:
-    """Refit one side's factors (`own`) to the other's.
+def _refit(fitting: Fitting, reg: float, rows: Rows, own: Floats, other: Floats, chosen: Ints | None = None) -> None:
+    """Refit one side's factors (`own`), or the `chosen` rows of them, to the other's.
 
     Both are first rotated so that the other side's Gram matrix is diagonal, which changes no score and no loss.
     """
     params, threads, width = fitting.params, fitting.threads, own.shape[1]
     real, spectrum, rotation = slice(params.n_factors), np.zeros(width), np.eye(width)
     spectrum[real], rotation[real, real] = np.linalg.eigh((other.T @ other)[real, real])
-    _rotate((own, other), rotation)
-    refit_rows = refit_kernel(width)
+    list(in_threads(partial(_rotate, rotation=dense.as_strips(rotation)), (own, other), min(threads, 2)))
+    refit_rows, every = refit_kernel(width), np.arange(len(own)) if chosen is None else chosen
 
     def refit(first: int) -> None:
-        chosen = np.arange(first, len(own), threads)
-        refit_rows(rows, chosen, other, np.abs(spectrum), params.alpha0, params.reg, aligned_zeros(5, width), own)
+        some = every[first::threads].copy()
+        refit_rows(rows, some, other, np.abs(spectrum), params.alpha0, reg, aligned_zeros(5, width), own)
 
     list(in_threads(refit, range(threads), threads))
 
@@ -55,8 +52,14 @@ def fit_ials(fitting: Fitting) -> FactorModel:
     x, params = positives(fitting), fitting.params
     of_items = padded(fitting.random().normal(0, _START / np.sqrt(params.n_factors), (x.n_items, params.n_factors)))
     of_users = aligned_zeros(x.n_users, of_items.shape[1])
+    reg = params.reg or usual_reg(Shape(x.n_users, x.n_items, len(x.by_user.others)))
     with one_blas_thread():
         for _ in range(params.n_epochs):
-            _refit(fitting, x.by_user, of_users, of_items)
-            _refit(fitting, x.by_item, of_items, of_users)
-    return FactorModel(0.0, np.zeros(x.n_users), np.zeros(x.n_items), of_users, of_items, biased=False)
+            _refit(fitting, reg, x.by_user, of_users, of_items)
+            _refit(fitting, reg, x.by_item, of_items, of_users)
+        if (known := profiles(fitting, x)) is not x.by_user:
+            n_trained = np.pad(np.diff(x.by_user.starts), (0, known.n_rows - x.n_users))
+            of_users = padded(np.pad(of_users, ((0, known.n_rows - x.n_users), (0, 0))))
+            for _ in range(_ROUNDS_FOR_HISTORY):
+                _refit(fitting, reg, known, of_users, of_items, np.flatnonzero(np.diff(known.starts) > n_trained))
+    return without_biases(of_users, of_items, fitting.threads)

@@ -1,5 +1,6 @@
 """Parameters, memory and declaration."""
 
+import math
 from typing import Annotated
 
 from pydantic import Field
@@ -14,9 +15,18 @@ from ncrbench.models.feedback import BYTES_A_POSITIVE, Positive, Ranker, ranker
 class IALS(Ranker):
     n_factors: Annotated[Count, Field(le=10_000)] = 64
     alpha0: NonNegative = 0.3
-    reg: Positive = 0.007
+    reg: Positive | None = None  # by default it follows the data: see `usual_reg`
     n_epochs: Count = 12
     random_state: Seed | None = None
+
+
+def usual_reg(shape: Shape) -> float:
+    """The penalty grows with the catalogue, and on sparse data a fixed `reg` would shrink every factor to 0.
+
+    This one keeps the penalty near a typical singular value of X.
+    """
+    side = math.sqrt(shape.users * shape.items)
+    return min(3.5 * math.sqrt(shape.ratings / side) / side, 0.007)
 
 
 def _memory(params: IALS, shape: Shape) -> Need:
@@ -31,7 +41,9 @@ ALGORITHMS = {
         IALS,
         Lazy(__package__, "fit_ials"),
         _memory,
-        search=SearchSpace({"alpha0": {"log": [0.003, 1]}, "reg": {"log": [0.0001, 0.1]}}),
+        search=SearchSpace(
+            {"alpha0": {"log": [0.003, 1]}, "reg": {"log": [0.0001, 0.1]}, "n_factors": [32, 64, 128, 256]}
+        ),
         citation="S. Rendle, W. Krichene, L. Zhang and Y. Koren, Revisiting the Performance of iALS on Item "
         "Recommendation Benchmarks, ACM Conference on Recommender Systems, 2022, doi:10.1145/3523227.3548486",
     )

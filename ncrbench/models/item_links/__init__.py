@@ -1,1 +1,1 @@
-"""RP3beta and ItemKNN, which score by a sparse matrix of links between items."""
+"""RP3beta, ItemKNN and UserKNN, which score by a sparse matrix of links between items, or between users."""

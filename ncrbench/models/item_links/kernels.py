@@ -1,4 +1,7 @@
-"""Each item's strongest links to other items, one row of the product at a time. Of equal links the earlier stays."""
+"""Find each item's strongest links to other items, and follow links to scores. Of equal links the earlier stays.
+
+For links between users, read "user" for "item" and the reverse.
+"""
 
 from typing import NamedTuple
 
@@ -7,11 +10,13 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
-from ncrbench.native.shortlists import Shortlists, is_beaten, offer, reaching, restart, rounded, settle
+from ncrbench.native.shortlists import HIGHEST, Shortlists, is_beaten, offer, reaching, restart, rounded, settle
 from ncrbench.native.simd import LANES
 from ncrbench.native.sparse import EVERYONE, Rows, list_reached
+from ncrbench.native.sparse_lists import Listing, hand_over, mark_rated
 
 _WEAKEST = 1e-300
+_ITEMS_A_LINK = 6  # scanning this many scores takes as long as following one link again
 
 
 class Links(NamedTuple):
@@ -68,6 +73,18 @@ def _distinct(reached: Ints, n: int, products: Floats) -> int:
     return np.int64(kept)
 
 
+@part(forceinline=True)
+def keep_row(lists: Shortlists, own: int, links: Links, row: int) -> None:
+    """Copy one of the lists, in any order, to a row of `links`."""
+    n = lists.standing.counts[own]
+    if n > lists.standing.lengths[own]:
+        n = settle(lists, np.int64(own))
+    for at in range(np.uint64(n)):
+        to = np.uint64(links.starts[row]) + at
+        links.others[to], links.weights[to] = lists.tie_ranks[own, at], lists.scores[own, at]
+    links.ends[row] = links.starts[row] + n
+
+
 @kernel()
 def find_links(by_item: Rows, by_user: Rows, weighing: Weighing, items: Ints, space: LinkSpace, links: Links) -> None:
     """Fill these items' rows of `links`, which has all of one variant's rows and then the next one's."""
@@ -88,13 +105,7 @@ def find_links(by_item: Rows, by_user: Rows, weighing: Weighing, items: Ints, sp
             own, shrink = weighing.of_rows[variant, item], weighing.shrinks[variant]
             for other in reached:
                 offer(lists, variant, products[other] / (own * weighing.of_columns[variant, other] + shrink), other)
-            n, row = lists.standing.counts[variant], np.int64(variant) * len(products) + item
-            if n > lists.standing.lengths[variant]:
-                n = settle(lists, np.int64(variant))
-            for at in range(np.uint64(n)):
-                to = np.uint64(links.starts[row]) + at
-                links.others[to], links.weights[to] = lists.tie_ranks[variant, at], lists.scores[variant, at]
-            links.ends[row] = links.starts[row] + n
+            keep_row(lists, variant, links, np.int64(variant) * len(products) + item)
         if n_reached == EVERYONE:
             products[:] = 0.0
         for other in reached:
@@ -148,12 +159,58 @@ def transpose(links: Links, turned: Links) -> None:
             turned.ends[links.others[at]] += 1
 
 
+@part(forceinline=True)
+def _add_scores(of_users: Links, user: int, links: Links, scores: Floats) -> int:
+    """Add a user's row of `of_users` times `links` to `scores`. Returns how many links that followed."""
+    n_followed = 0
+    for entry in range(np.uint64(of_users.starts[user]), np.uint64(of_users.ends[user])):
+        via, own = of_users.others[entry], of_users.weights[entry]
+        n_followed += links.ends[via] - links.starts[via]
+        for at in range(np.uint64(links.starts[via]), np.uint64(links.ends[via])):
+            scores[links.others[at]] += own * links.weights[at]
+    return n_followed
+
+
 @kernel()
-def follow_links(by_user: Rows, users: Ints, links: Links, scores: Floats) -> None:
-    """Add X·links to `scores` (n_users, n_items)."""
+def follow_links(of_users: Links, users: Ints, links: Links, scores: Floats) -> None:
+    """Add these users' rows of the product to `scores` (n_users, n_items)."""
     for position, user in enumerate(users):
-        row = scores[position]
-        for entry in range(by_user.starts[user], by_user.starts[user + 1]):
-            item, own = by_user.others[entry], by_user.values[entry]
-            for at in range(np.uint64(links.starts[item]), np.uint64(links.ends[item])):
-                row[links.others[at]] += own * links.weights[at]
+        _add_scores(of_users, user, links, scores[position])
+
+
+@part(forceinline=True)
+def _take(scores: Floats, item: int, tie_ranks: Ints, best: Shortlists) -> bool:
+    """Offer an item's score, and set it back to 0. Returns whether it was finite."""
+    score, scores[item] = scores[item], 0.0
+    if score < best.standing.floors[0]:
+        return True
+    offer(best, np.uint64(0), score, tie_ranks[item])
+    return score < HIGHEST
+
+
+@kernel()
+def list_linked(of_users: Links, links: Links, rows: Ints, listing: Listing, best: Shortlists, scores: Floats) -> bool:
+    """Fill these rows of the listing with the items that score above 0. Returns whether their scores are finite.
+
+    `scores` is all 0, and padded to whole vectors.
+    """
+    for row in rows:
+        user, are_finite = listing.users[row], True
+        n_followed = _add_scores(of_users, user, links, scores)
+        mark_rated(listing, row, scores, 0.0)
+        restart(best.standing, np.uint64(0), _WEAKEST)
+        if _ITEMS_A_LINK * n_followed > len(scores):
+            for start in range(0, len(scores), LANES):
+                high = reaching(scores, start, best.standing.floors[0], LANES)
+                while high:
+                    are_finite &= _take(scores, np.uint32(start + trailing_zeros(high)), listing.tie_ranks, best)
+                    high &= high - 1
+            scores[:] = 0.0
+        else:
+            for via in of_users.others[of_users.starts[user] : of_users.ends[user]]:
+                for item in links.others[links.starts[via] : links.ends[via]]:
+                    are_finite &= _take(scores, item, listing.tie_ranks, best)
+        if not are_finite:
+            return False
+        hand_over(best, listing, row)
+    return True

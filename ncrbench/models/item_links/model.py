@@ -1,4 +1,4 @@
-"""RP3beta and ItemKNN: scores are X times a sparse matrix of links between items."""
+"""RP3beta and ItemKNN score by X times a sparse matrix of links between items, and UserKNN by one of users times X."""
 
 import numpy as np
 
@@ -7,23 +7,12 @@ from ncrbench.common.portable import power
 from ncrbench.common.threads import in_threads
 from ncrbench.models.item_links import kernels, spec
 from ncrbench.models.item_links.kernels import Links, LinkSpace, Weighing
-from ncrbench.models.model import Fitting, RowModel
-from ncrbench.models.positives import Positives, positives, row_sums
+from ncrbench.models.item_links.products import SparseProducts, as_links
+from ncrbench.models.model import Fitting
+from ncrbench.models.positives import Positives, positives, profiles, row_sums
 from ncrbench.models.top_lists import in_whole_vectors
 from ncrbench.native.shortlists import new_shortlists
 from ncrbench.native.sparse import Rows
-
-
-class Linked(RowModel):
-    def __init__(self, x: Positives, of_variants: list[Links], threads: int) -> None:
-        self.by_user, self.of_variants, self.threads = x.by_user, of_variants, threads
-        self.n_items, self.n_variants = x.n_items, len(of_variants)
-
-    def score_users(self, users: Ints) -> list[Floats]:
-        scores = np.zeros((self.n_variants, len(users), in_whole_vectors(self.n_items)))
-        for own, to in zip(self.of_variants, scores, strict=True):
-            kernels.follow_links(self.by_user, users.astype(np.int64), own, to)
-        return list(scores)
 
 
 def _empty_links(room: Ints) -> Links:
@@ -31,12 +20,17 @@ def _empty_links(room: Ints) -> Links:
     return Links(starts, starts.copy(), np.empty(size, np.uint32), np.empty(size))
 
 
+def room_for_links(by_item: Rows, by_user: Rows, sizes: Ints) -> Links:
+    """Empty rows for each of the `sizes` in turn. An item can link only to those that it shares a user with."""
+    reachable = row_sums(by_item._replace(values=np.diff(by_user.starts)[by_item.others])).astype(np.int64)
+    return _empty_links(np.minimum(sizes[:, None], reachable).ravel())
+
+
 def _strongest(by_item: Rows, by_user: Rows, weighing: Weighing, fitting: Fitting) -> list[Links]:
     """Each variant's k strongest in each row. The variants share the product."""
-    n, threads = len(by_item.starts) - 1, fitting.threads
+    n, threads = by_item.n_rows, fitting.threads
     sizes = np.array([min(variant.k, n) for variant in fitting.variants])
-    reachable = row_sums(by_item._replace(values=np.diff(by_user.starts)[by_item.others])).astype(np.int64)
-    found = _empty_links(np.minimum(sizes[:, None], reachable).ravel())
+    found = room_for_links(by_item, by_user, sizes)
 
     def find(first: int) -> None:
         space = LinkSpace(np.zeros(n), np.zeros(in_whole_vectors(n)), np.empty(n, np.uint32), new_shortlists(sizes))
@@ -52,20 +46,43 @@ def _column_counts(found: Links) -> Ints:
     return counts
 
 
+def turned(found: Links) -> Links:
+    kernels.transpose(found, transpose := _empty_links(_column_counts(found)))
+    return transpose
+
+
 def _or_one(sums: Floats) -> Floats:
     """An empty row has no links, whatever it is divided by."""
     return np.where(sums > 0, sums, 1.0)
 
 
-def fit_item_knn(fitting: Fitting) -> Linked:
+def scoring_from_items(x: Positives, of_variants: list[Links], fitting: Fitting) -> SparseProducts:
+    of_users = as_links(profiles(fitting, x))
+    return SparseProducts([(of_users, links) for links in of_variants], x.n_items, fitting.threads)
+
+
+def _nearest(rows: Rows, others: Rows, across: Rows, with_self: bool, fitting: Fitting) -> list[Links]:
+    """For each of `rows`, the k of `others` with the highest shrunk cosine. `across` is the transpose of `others`.
+
+    The first of `rows` stand for the same users or items as `others`.
+    """
+    shrinks = np.array([variant.shrink for variant in fitting.variants], float)
+    squares = row_sums(rows, 2), np.pad(row_sums(others, 2), (0, rows.n_rows - others.n_rows))
+    of_rows, of_others = (np.tile(np.sqrt(_or_one(one)), (len(shrinks), 1)) for one in squares)
+    return _strongest(rows, across, Weighing(of_rows, of_others, shrinks, with_self), fitting)
+
+
+def fit_item_knn(fitting: Fitting) -> SparseProducts:
     """The similarities are symmetric, so a column's largest are found as a row's, and then turned."""
-    x, shrinks = positives(fitting), np.array([variant.shrink for variant in fitting.variants], float)
-    norms = np.tile(np.sqrt(_or_one(row_sums(x.by_item, 2))), (len(shrinks), 1))
-    of_variants = []
-    for found in _strongest(x.by_item, x.by_user, Weighing(norms, norms, shrinks, with_self=True), fitting):
-        of_variants.append(_empty_links(_column_counts(found)))
-        kernels.transpose(found, of_variants[-1])
-    return Linked(x, of_variants, fitting.threads)
+    x = positives(fitting)
+    return scoring_from_items(x, list(map(turned, _nearest(x.by_item, x.by_item, x.by_user, True, fitting))), fitting)
+
+
+def fit_user_knn(fitting: Fitting) -> SparseProducts:
+    """A user's history helps to find their neighbours. A neighbour gives only what was trained on."""
+    x = positives(fitting)
+    of_variants, items = _nearest(profiles(fitting, x), x.by_user, x.by_item, False, fitting), as_links(x.by_user)
+    return SparseProducts([(neighbours, items) for neighbours in of_variants], x.n_items, fitting.threads)
 
 
 def _finish_walks(found: Links, params: spec.RP3beta) -> None:
@@ -76,7 +93,7 @@ def _finish_walks(found: Links, params: spec.RP3beta) -> None:
     kernels.cut_columns(found, list_of_column, new_shortlists(np.full(np.count_nonzero(is_crowded), params.k)))
 
 
-def fit_rp3beta(fitting: Fitting) -> Linked:
+def fit_rp3beta(fitting: Fitting) -> SparseProducts:
     x, alpha, all_params = positives(fitting), fitting.params.alpha, fitting.variants
     of_users, of_items = _or_one(row_sums(x.by_user)), _or_one(row_sums(x.by_item))
     steps = x.by_item._replace(values=x.by_item.values * power(of_users, -alpha)[x.by_item.others])
@@ -86,4 +103,4 @@ def fit_rp3beta(fitting: Fitting) -> Linked:
     of_variants = _strongest(steps, x.by_user, weighing, fitting)
     for found, params in zip(of_variants, all_params, strict=True):
         _finish_walks(found, params)
-    return Linked(x, of_variants, fitting.threads)
+    return scoring_from_items(x, of_variants, fitting)

@@ -19,10 +19,18 @@ class ItemKNN(Ranker):
     shrink: NonNegative = 0.0
 
 
-def _memory(params: RP3beta | ItemKNN, shape: Shape) -> Need:
-    n_links = shape.items * min(params.k, shape.items)
+class UserKNN(ItemKNN):
+    pass
+
+
+def _memory_of_links(n_rows: int, k: int, shape: Shape) -> Need:
+    n_links = n_rows * min(k, n_rows)
     shared = BYTES_A_POSITIVE * shape.ratings + 12 * n_links + 200 * (shape.users + shape.items)
-    return Need(shared, "a smaller `k`", own=24 * n_links + 400 * shape.items + 4e6)
+    return Need(shared, "a smaller `k`", own=24 * n_links + 400 * n_rows + 4e6)
+
+
+def _memory(params: RP3beta | ItemKNN, shape: Shape) -> Need:
+    return _memory_of_links(shape.items, params.k, shape)
 
 
 ALGORITHMS = {
@@ -43,6 +51,13 @@ ALGORITHMS = {
         search=SearchSpace({"k": {"log": [5, 1000]}, "shrink": {"range": [0, 1000]}}),
         citation="M. Deshpande and G. Karypis, Item-Based Top-N Recommendation Algorithms, ACM Transactions on "
         "Information Systems 22(1), 2004, doi:10.1145/963770.963776",
+        sharing=Sharing(lambda params: params.feedback, only_in_tuning=True),
+    ),
+    "UserKNN": ranker(
+        UserKNN,
+        Lazy(__package__, "fit_user_knn"),
+        lambda params, shape: _memory_of_links(shape.users, params.k, shape),
+        search=SearchSpace({"k": {"log": [5, 1000]}, "shrink": {"range": [0, 1000]}}),
         sharing=Sharing(lambda params: params.feedback, only_in_tuning=True),
     ),
 }

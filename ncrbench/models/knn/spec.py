@@ -1,6 +1,6 @@
 """Parameters, memory and declaration."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -43,19 +43,26 @@ def _memory(params: KNN, shape: Shape) -> Need:
     return Need(1500 * (shape.users + shape.items) + 56 * shape.ratings + (4 * n**2 if n <= MOST_HELD_ROWS else 0))
 
 
+def _similarity(params: KNN) -> Hashable:
+    """What decides the similarities. Only one kind of them is shrunk."""
+    options = params.sim_options
+    shrinkage = options.shrinkage if options.name == "pearson_baseline" else None
+    return options.name, options.user_based, options.min_support, shrinkage, params.bsl_options
+
+
 def _is_plain_ps_cf(params: KNN) -> bool:
     return params.sim_options.name == "pearson" and params.sim_options.user_based and params.min_k <= 1
 
 
 def _knn(params: type[KNN], leaving_out: LeavingOut | None = None) -> Algorithm:
-    similarities = {"name": ["msd", "pearson_baseline"], "user_based": [True, False]}
+    similarities = {"name": ["msd", "pearson_baseline"], "user_based": [True, False], "shrinkage": [100, 400, 1600]}
     return Algorithm(
         params,
         Lazy(__package__, "KNN"),
         _memory,
         traits=Traits(has_neighbours=True),
         search=SearchSpace({"k": {"log": [5, 300]}, "sim_options": similarities}, 40),
-        sharing=Sharing(lambda params: (params.sim_options, params.bsl_options)),
+        sharing=Sharing(_similarity),
         leaving_out=leaving_out,
         stock=Stock(params.__name__, stock_knn_memory),
     )

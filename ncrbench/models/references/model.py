@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.arrays import Ints
+from ncrbench.common.threads import in_threads
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction, or_zero
-from ncrbench.models.top_lists import in_whole_vectors
-from ncrbench.native.id_draws import draw_rows, id_hashes
+from ncrbench.models.references.kernels import list_draws
+from ncrbench.models.top_lists import ListRequest, TopLists, filled_up, in_whole_vectors, new_listing
+from ncrbench.native.id_draws import id_hashes
+from ncrbench.native.shortlists import new_shortlists
 
 
 class NullModel(Model):
@@ -29,8 +32,8 @@ class MostPopular(Model):
     def predict(self, pairs: Pairs) -> list[Prediction]:
         return [Prediction(or_zero(self.popularity, pairs.items), pairs.items < 0)]
 
-    def score_users(self, users: Ints) -> list[Floats]:
-        return [np.tile(np.resize(self.popularity, in_whole_vectors(self.n_items)), (len(users), 1))]
+    def top_lists(self, request: ListRequest) -> list[TopLists | None]:
+        return [filled_up(new_listing(request), self.popularity)]
 
 
 class RandomOrder(Model):
@@ -40,14 +43,20 @@ class RandomOrder(Model):
         self.seed = fitting.folds.seed if fitting.folds else 0
         self.users = id_hashes(fitting.known.index.ratings.user_ids, self.seed)
         self.items = id_hashes(fitting.train.index.ratings.item_ids, self.seed)
-        self.n_items = len(self.items)
+        self.n_items, self.threads = len(self.items), fitting.threads
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
         return [Prediction(np.random.RandomState(self.seed).random_sample(len(pairs.users)), pairs.items < 0)]
 
-    def score_users(self, users: Ints) -> list[Floats]:
-        draw_rows(self.users[users], self.items, draws := np.empty((len(users), in_whole_vectors(self.n_items))))
-        return [draws]
+    def top_lists(self, request: ListRequest) -> list[TopLists | None]:
+        listing, items = new_listing(request), np.resize(self.items, in_whole_vectors(self.n_items))
+
+        def list_some(rows: Ints) -> None:
+            best = new_shortlists(np.array([request.length]))
+            list_draws(self.users, items, rows, listing, best, np.zeros(self.n_items, bool))
+
+        list(in_threads(list_some, np.array_split(np.arange(len(request.users)), self.threads), self.threads))
+        return [TopLists(listing.items, listing.scores)]
 
 
 class NormalPredictor(Model):

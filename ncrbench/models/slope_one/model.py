@@ -9,7 +9,6 @@ from ncrbench.common.threads import in_threads, per_thread
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction
 from ncrbench.models.slope_one import kernels
 from ncrbench.models.top_lists import Block
-from ncrbench.models.trainset import THOUSAND
 from ncrbench.native.simd import aligned_zeros
 from ncrbench.native.sparse import group_rows
 
@@ -18,9 +17,9 @@ _ITEMS_A_BLOCK = 8 * kernels.LANES
 
 class SlopeOne(Model):
     def __init__(self, fitting: Fitting) -> None:
-        train, self.threads = fitting.train.in_thousandths(), fitting.threads
+        train, self.threads = fitting.train.in_whole_numbers(), fitting.threads
         index = train.index
-        self.n_items, self.mean = index.size("item"), train.mean
+        self.n_items, self.mean, self.parts_of_one = index.size("item"), train.mean, fitting.train.parts_of_one
         rows = index.by("user").of(train.values), index.by("item").of(train.values)
         self.ratings = kernels.SlopeInputs(*rows, train.means("user"))
 
@@ -40,7 +39,7 @@ class SlopeOne(Model):
         list(in_threads(answer, range(self.threads), self.threads))
         scores, fallback = np.full(len(pairs.users), self.mean), ~pairs.known
         scores[known], fallback[known] = found, n_linked == 0
-        return [Prediction(scores / THOUSAND, fallback)]
+        return [Prediction(scores / self.parts_of_one, fallback)]
 
     def score_all(self, users: Ints) -> Iterator[Block]:
         users = users.astype(np.uint32)
@@ -51,6 +50,6 @@ class SlopeOne(Model):
         def score(first: int) -> Block:
             scores = np.zeros((len(users), _ITEMS_A_BLOCK))
             kernels.score_items(self.ratings, first, users, *space(), scores)
-            return Block([scores / THOUSAND], 0, first)
+            return Block([scores / self.parts_of_one], 0, first)
 
         return in_threads(score, range(0, self.n_items, _ITEMS_A_BLOCK), self.threads)

@@ -19,7 +19,7 @@ from ncrbench.common.errors import TrialError
 from ncrbench.common.surprise_import import surprise
 from ncrbench.models.algorithm import Stock
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction, RowModel
-from ncrbench.models.trainset import THOUSAND, Side, Trainset
+from ncrbench.models.trainset import Side, Trainset
 from ncrbench.plugins.signatures import construct, defaults_of, only_ranks
 
 
@@ -153,9 +153,9 @@ class _ByRows(RowModel):
 def fit_stock(stock: Stock, fitting: Fitting) -> Model:
     """Fit one of Surprise's own classes."""
     keywords = fitting.params.keywords()
-    train = fitting.train.in_thousandths() if stock.truncates else fitting.train
+    train = fitting.train.in_whole_numbers() if stock.truncates else fitting.train
     fitted = _Fitted(lambda: construct(getattr(surprise, stock.name), keywords, fitting.seed), fitting, train)
-    return _ByPairs(fitted, THOUSAND if stock.truncates else 1)
+    return _ByPairs(fitted, fitting.train.parts_of_one if stock.truncates else 1)
 
 
 def fit_plugin(load: Callable[[], Any], fitting: Fitting) -> Model:

@@ -7,6 +7,7 @@ import yaml
 from ncrbench.report.content.claims import claims_count, claims_table
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.findings import findings
+from ncrbench.report.content.group_tables import group_tables
 from ncrbench.report.content.main_table import main_table
 from ncrbench.report.content.metric_tables import metric_table
 from ncrbench.report.content.overview import best_table, changes_table, design_line
@@ -57,6 +58,7 @@ def full_report(evidence: Evidence, pictures: list[Picture]) -> list[Section]:
         Section("Claims", [*claims_table(results)], is_detail=True),
         Section("Each metric", [*main_table(evidence, with_spread=True), *filter(None, by_metric)], is_detail=True),
         Section("Tests", significance_tables(evidence), is_detail=True),
+        Section("Groups", group_tables(evidence), is_detail=True),
         Section("Samples and personal settings", sample_tables(evidence), is_detail=True),
         Section("Tuning", tuning_table(results), is_detail=True),
         Section("More figures", [picture for picture in pictures if not picture.leads], is_detail=True),

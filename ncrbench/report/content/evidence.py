@@ -47,7 +47,8 @@ class Evidence:
 
     @cached_property
     def _by_cells(self) -> dict[tuple[str, tuple[Cell, Cell]], Comparison]:
-        return {(row.metric, row.cells): row for row in self.comparisons if row.cells and row.factor != BEST}
+        whole = (row for row in self.comparisons if row.factor != BEST and not row.group)
+        return {(row.metric, row.cells): row for row in whole if row.cells}
 
     def family(self, protocol: str, metric: str, factor: str) -> list[Comparison]:
         """The tests of differences that Holm's correction takes together."""
@@ -100,10 +101,15 @@ class Evidence:
         """Words for a comparison of algorithms in a study that also varies the rating method."""
         return "" if factor == self.results.main_factor else f", with {self.results.baseline['rating']} ratings"
 
+    def means_of(self, row: Comparison) -> list[float | None]:
+        """The values of the two models of a comparison, within its group if it has one."""
+        if row.group:
+            return [self.results.group_mean(cell, row.metric, row.factor, row.group) for cell in row.cells or ()]
+        return [self.results.mean(cell, row.metric) for cell in row.cells or ()]
+
     def change_of(self, row: Comparison) -> float | None:
         """From the second model of a comparison to the first, in percent or points."""
-        assert row.cells is not None
-        return change(self.results.metric(row.metric), *(self.results.mean(cell, row.metric) for cell in row.cells))
+        return change(self.results.metric(row.metric), *self.means_of(row))
 
     def standing(self, rows: list[Comparison]) -> Standing:
         changes = [amount for amount in map(self.change_of, rows) if amount is not None]

@@ -8,14 +8,17 @@ from ncrbench.common.wording import counted, listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MIXED, Evidence
+from ncrbench.report.content.group_tables import group_findings
 from ncrbench.report.content.setup import positives
 from ncrbench.report.content.study_tables import failure_lines, model_counts
-from ncrbench.report.content.tuning_tables import edge_line
+from ncrbench.report.content.sweeps import sweep_findings
+from ncrbench.report.content.tuning_tables import choices_of, edge_line, searches
 from ncrbench.report.document import Prose
 from ncrbench.report.numbers import change, change_text, equality_text
 from ncrbench.results.results import Factor
 from ncrbench.stats.verdicts import UNEVEN_TUNING
 from ncrbench.store.comparisons import Comparison, Verdict
+from ncrbench.trials import Cell
 
 _PREDICATES = {  # what was found, and the word that leads to the baseline
     Verdict.BETTER: ("better", "than"),
@@ -56,10 +59,17 @@ def _details(evidence: Evidence, rows: list[Comparison], word: str) -> str:
     return "; ".join(filter(None, parts))
 
 
+def _is_sweep(evidence: Evidence, cell: Cell, factor: Factor) -> bool:
+    results = evidence.results
+    return bool(results.ratings[cell.rating].sweep if factor == "rating" else results.algorithms[cell.algorithm].sweep)
+
+
 def _against_baseline(evidence: Evidence, protocol: str, metric: str, factor: Factor) -> str:
     """Such as: A was better than B on RMSE (−2%); C (+1%) and D (+3%) were worse."""
     by_word: dict[str, dict[str, str]] = defaultdict(dict)
     for subject, rows in evidence.subjects(protocol, metric, factor).items():
+        if rows[0].cells and _is_sweep(evidence, rows[0].cells[0], factor):
+            continue  # a sweep has a sentence of its own
         word = evidence.standing(rows).word
         details = _details(evidence, rows, word)
         by_word[word][subject] = f" ({details})" if details else ""
@@ -89,7 +99,7 @@ def _verdicts(evidence: Evidence) -> Iterator[str]:
                 yield f"{opening}{clause}."
 
 
-def _uneven_tuning(evidence: Evidence) -> Iterator[str]:
+def _tuning(evidence: Evidence) -> Iterator[str]:
     results = evidence.results
     rows = [one for one in evidence.comparisons if one.metric in evidence.lead_metrics]
     tuned = dict.fromkeys(
@@ -100,6 +110,15 @@ def _uneven_tuning(evidence: Evidence) -> Iterator[str]:
     )
     if tuned:
         yield f"Only {listed(tuned)} {'was' if len(tuned) == 1 else 'were'} tuned, which is unfair to the other models."
+    elif sizes := {len(choices_of(results, cell)) for cell, _ in searches(results)}:
+        labels = dict.fromkeys(cell.algorithm for cell, _ in searches(results))
+        models = (
+            "Every model was"
+            if list(labels) == results.contenders("algorithm")
+            else f"{listed(labels)} {'were' if len(labels) > 1 else 'was'}"
+        )
+        tried = " to ".join(dict.fromkeys(map(str, (min(sizes), max(sizes)))))
+        yield f"{models} tuned on validation data" + (f", over {tried} settings." if min(sizes) > 1 else ".")
 
 
 def _references(evidence: Evidence) -> Iterator[str]:
@@ -123,20 +142,24 @@ def _references(evidence: Evidence) -> Iterator[str]:
         yield f"{text}; another {n_sometimes} did on some." if n_sometimes and len(wins) > 1 else f"{text}."
 
 
-def _below_chance(evidence: Evidence) -> Iterator[str]:
+def _chance(evidence: Evidence) -> Iterator[str]:
+    """The models whose lists are not shown to beat random ones."""
+    results = evidence.results
     for metric in evidence.lead_metrics:
-        rows, places = evidence.family(evidence.lead_protocol(metric), metric, Role.CHANCE), defaultdict(list)
-        for row in rows:
-            if row.cells and row.verdict is Verdict.WORSE:
-                places[row.a].append(row.cells[0].dataset)
-        names = [
-            label if datasets == evidence.results.levels("dataset") else f"{label} (on {listed(datasets)})"
-            for label, datasets in places.items()
-        ]
-        if names:
-            verb, them = ("was", "it") if len(names) == 1 else ("were", "them")
-            worse = f"{listed(names)} {verb} worse than {rows[0].b} on {evidence.title(metric)}"
-            yield f"{worse}, so beating {them} says nothing."
+        rows = evidence.family(evidence.lead_protocol(metric), metric, Role.CHANCE)
+        for verdict, words in ((Verdict.WORSE, "worse than"), (Verdict.INCONCLUSIVE, "not significantly better than")):
+            places = defaultdict[str, dict[str, None]](dict)
+            for row in rows:
+                if row.cells and row.verdict is verdict and row.cells[0].rating == results.baseline["rating"]:
+                    places[row.a][row.cells[0].dataset] = None
+            names = [
+                label if list(datasets) == results.levels("dataset") else f"{label} (on {listed(datasets)})"
+                for label, datasets in places.items()
+            ]
+            if names:
+                verb, them = ("was", "it") if len(names) == 1 else ("were", "them")
+                found = f"{listed(names)} {verb} {words} {rows[0].b} on {evidence.title(metric)}"
+                yield f"{found}, so beating {them} says little."
 
 
 def _reproduction(evidence: Evidence) -> Iterator[str]:
@@ -163,6 +186,21 @@ def _positives(evidence: Evidence) -> Iterator[str]:
     return map(Prose, positives(evidence.results))
 
 
+def _remarks(evidence: Evidence) -> Iterator[str]:
+    """On models that were left out, and on what a split lets models see of the future."""
+    results, places = evidence.results, defaultdict[str, dict[str, None]](dict)
+    yield from (remark for record in results.records for remark in record.remarks)
+    for name, facts in results.datasets.items():
+        if facts.split_remarks:
+            places[" ".join(facts.split_remarks)][results.origin(name)] = None
+    for remark, origins in places.items():
+        yield (
+            remark
+            if len(origins) == len(set(map(results.origin, results.datasets)))
+            else f"{listed(origins)}: {remark}"
+        )
+
+
 def _undefined(evidence: Evidence) -> Iterator[str]:
     results = evidence.results
     if not any(PROTOCOLS[name].gives_verdicts for name in results.levels("protocol")):
@@ -175,6 +213,17 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
 
 def findings(evidence: Evidence, in_full: dict[str, str] | None = None) -> list[str]:
     """`in_full` maps a failure's shareable message to its whole one, which may name users."""
-    parts = _undefined, _verdicts, _references, _below_chance, _reproduction, _uneven_tuning, _positives
+    parts = (
+        _undefined,
+        _verdicts,
+        _references,
+        _chance,
+        _reproduction,
+        group_findings,
+        sweep_findings,
+        _tuning,
+        _remarks,
+        _positives,
+    )
     results, found = evidence.results, [sentence for part in parts for sentence in part(evidence)]
     return failure_lines(results, in_full) + found + model_counts(results) + edge_line(results)

@@ -4,7 +4,7 @@ from ncrbench.report.numbers import equality_text, number_text, p_text
 from ncrbench.results.results import Results
 from ncrbench.stats.rank_tests import ACROSS, FRIEDMAN, MEAN_RANK, PAPER_BLOCKS, WILCOXON
 from ncrbench.stats.significance import LEVEL
-from ncrbench.stats.verdicts import OVER_FOLDS, OVER_USERS
+from ncrbench.stats.verdicts import INTERVAL, OVER_FOLDS, OVER_USERS
 from ncrbench.store.comparisons import Comparison, Verdict
 
 TEST_NAMES = {OVER_FOLDS: "corrected resampled t-test", OVER_USERS: "paired t-test over users"}
@@ -62,7 +62,13 @@ def _difference(row: Comparison, title: str, estimate: float) -> str:
     return text
 
 
+def _interval(row: Comparison, title: str, estimate: float) -> str:
+    low, high, text = row.result.ci_low, row.result.ci_high, f"{row.a} has {title} {number_text(estimate)}"
+    return text if low is None or high is None else f"{text} (95% interval {number_text(low)} to {number_text(high)})"
+
+
 _WORDINGS = {
+    INTERVAL: _interval,
     MEAN_RANK: _mean_rank,
     FRIEDMAN: _friedman,
     WILCOXON: _wilcoxon,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
 from ncrbench.common.wording import counted, listed
+from ncrbench.config.tuning import DEFAULT_VALIDATION
 from ncrbench.metrics.metric import ERROR, LIST, OWN_ITEMS
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
@@ -14,8 +15,9 @@ from ncrbench.report.content.sentences import TEST_NAMES
 from ncrbench.report.content.tuning_tables import choices_of, searches
 from ncrbench.report.document import Prose, cited, named
 from ncrbench.results.results import Results
+from ncrbench.splitters.catalogue import split_from
 from ncrbench.stats.rank_tests import ACROSS, WILCOXON
-from ncrbench.stats.verdicts import OVER_FOLDS
+from ncrbench.stats.verdicts import OVER_FOLDS, OVER_USERS
 from ncrbench.store.record import AlgorithmFacts, RatingFacts
 from ncrbench.trials import Cell
 
@@ -74,6 +76,8 @@ def _split(evidence: Evidence) -> Iterator[str]:
     text = listed(f"{split} on {listed(names)}" if len(splits) > 1 else split for split, names in splits.items())
     has_folds = any(facts.folds > 1 for facts in results.datasets.values())
     yield f"We evaluate with {text}{', and report means over the folds' if has_folds else ''}."
+    if any(details.sizes.history for name in results.datasets for details in results.fold_details(name)):
+        yield "Models may read a user's history when they score, but are not fitted on it, and never list it."
 
 
 def _cited_labels(labels: list[str], facts: dict[str, AlgorithmFacts] | dict[str, RatingFacts]) -> str:
@@ -109,16 +113,16 @@ def positives(results: Results) -> Iterator[str]:
 
 
 def _validation(results: Results, cell: Cell) -> str:
-    tuned = entries(results, "algorithms").get(cell.algorithm, {}), entries(results, "ratings").get(cell.rating, {})
-    share = next((f" ({100 * one['tune']['validation']:g}%)" for one in tuned if "tune" in one), "")
-    given = [
-        any(files.get("validation_path") for files in [one, *one.get("folds", [])])
-        for one in entries(results, "datasets").values()
+    tunings = [
+        entries(results, key).get(label, {}).get("tune")
+        for key, label in (("algorithms", cell.algorithm), ("ratings", cell.rating))
     ]
-    held_back = f"a validation part{share} of the training data"
-    if given and all(given):
+    tunings += [getattr(record.config, "tune", None) for record in results.records]
+    share = next((one["validation"] for one in tunings if one), DEFAULT_VALIDATION)
+    files = entries(results, "datasets").get(results.origin(cell.dataset), {})
+    if any(one.get("validation_path") for one in [files, *files.get("folds", [])]):
         return "the given validation data"
-    return f"the given validation data, or else {held_back}" if any(given) else held_back
+    return split_from(results.datasets[cell.dataset].split_entry).validation_in_words(share)
 
 
 def _tuning(evidence: Evidence) -> Iterator[str]:
@@ -144,7 +148,16 @@ def _tuning(evidence: Evidence) -> Iterator[str]:
 
 
 def _seeds(evidence: Evidence) -> Iterator[str]:
-    yield f"The random seed is {evidence.results.records[0].config.seed}."
+    results = evidence.results
+    counts = (
+        (str(len(values)), named(cell.algorithm))
+        for cell, series in results.cells.items()
+        for folds in series.by_seed.values()
+        for values in folds.values()
+    )
+    for count, labels in _grouped(counts).items():
+        yield f"Each result of {listed(labels)} is the mean over {count} fits with different seeds."
+    yield f"All random choices derive from the seed {results.records[0].config.seed}."
 
 
 def _metrics(evidence: Evidence) -> Iterator[str]:
@@ -180,6 +193,10 @@ def _tests(evidence: Evidence) -> Iterator[str]:
     if tests := dict.fromkeys(row.test for row in run if row.verdict):
         names = " or ".join(f"the {TEST_NAMES[test]}{cited(_OF_TEST.get(test, ''))}" for test in tests)
         yield f"Differences are tested by {names}, two-sided at the 0.05 level, with Holm's correction{cited(_HOLM)}."
+        if OVER_FOLDS in tests and any(facts.fold_keys for facts in evidence.results.datasets.values()):
+            yield "A difference over folds must also pass a paired t-test over users."
+        if OVER_USERS in tests and any(series.by_seed for series in evidence.results.cells.values()):
+            yield "The variance over seeds is added to that over users."
     if any((row.scope, row.test) == (ACROSS, WILCOXON) for row in run):
         yield f"Across {evidence.dataset_noun}s we use Friedman's and Wilcoxon's tests{cited(_RANK_TESTS)}."
 

@@ -112,7 +112,7 @@ def model_values(evidence: Evidence, metric: str) -> Iterator[Drawn]:
         axes.grid(axis="y", color="#e5e5e5")
     for axes in panels[len(datasets) :]:
         axes.remove()
-    caption = f"{title} of each algorithm{evidence.held_fixed('algorithm')}"
+    caption = f"{title} of each algorithm"
     caption += ": mean ± standard deviation over folds." if has_spread else "."
     yield Drawn(f"values-{slug(metric)}", caption, figure)
 

@@ -1,4 +1,4 @@
-"""How the validation value depends on each tuned parameter."""
+"""How a metric depends on a parameter: on validation data for one that was tuned, and on test data for a sweep."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,29 +6,45 @@ from typing import Any
 
 import numpy as np
 
+from ncrbench.common.arrays import Floats
 from ncrbench.common.wording import printable
 from ncrbench.models.algorithm import Role
+from ncrbench.report.content.evidence import Evidence
+from ncrbench.report.content.sweeps import sweeps
 from ncrbench.report.content.tuning_tables import choices_of, searches
 from ncrbench.report.document import slug
-from ncrbench.report.figures.drawing import COLOURS, NARROW, WIDE, Drawn, canvas, scale_parameter_axis, wrapped
+from ncrbench.report.figures.drawing import (
+    COLOURS,
+    NARROW,
+    WIDE,
+    Drawn,
+    add_legend,
+    canvas,
+    scale_parameter_axis,
+    styles_of,
+    wrapped,
+)
 from ncrbench.results.results import Results
 from ncrbench.trials import Cell, Search
 
 _MOST_DATASETS, _MOST_PARAMETERS, _MOST_FIGURES = 4, 6, 12
 
 
-def _draw_panel(axes: Any, tried: list[Any], values: np.ndarray, direction: int) -> None:
-    are_numbers = all(type(one) in (int, float) for one in tried)
+def _parameter_axis(axes: Any, tried: list[Any]) -> Floats:
+    """Set the x axis up for these values of a parameter, and give their places on it."""
+    if all(type(one) in (int, float) for one in tried):
+        scale_parameter_axis(axes, tried)
+        return np.array(tried, float)
     names = list(dict.fromkeys(map(str, tried)))
-    xs = np.array(tried if are_numbers else [names.index(str(one)) for one in tried], dtype=float)
+    axes.set_xticks(range(len(names)), list(map(printable, names)), rotation=20 if len(names) > 2 else 0)
+    axes.set_xlim(-0.5, len(names) - 0.5)
+    return np.array([names.index(str(one)) for one in tried], float)
+
+
+def _draw_panel(axes: Any, tried: list[Any], values: Floats, direction: int) -> None:
+    xs, best = _parameter_axis(axes, tried), np.argmax(direction * values)
     axes.plot(xs, values, "o", color=COLOURS[0], markersize=3)
-    best = np.argmax(direction * values)
     axes.plot(xs[best], values[best], "*", color=COLOURS[3], markersize=9)
-    if not are_numbers:
-        axes.set_xticks(range(len(names)), list(map(printable, names)), rotation=20 if len(names) > 2 else 0)
-        axes.set_xlim(-0.5, len(names) - 0.5)
-    else:
-        scale_parameter_axis(axes, xs.tolist())
 
 
 def _figure(results: Results, cells: dict[Cell, list[Search]]) -> Drawn:
@@ -63,3 +79,25 @@ def sensitivities(results: Results) -> Iterator[Drawn]:
             if len(cells) < _MOST_DATASETS and all(other.dataset != cell.dataset for other in cells):
                 cells[cell] = list(by_fold.values())
     return (_figure(results, cells) for cells in list(models.values())[:_MOST_FIGURES])
+
+
+def sweep_curves(evidence: Evidence, metric: str) -> Iterator[Drawn]:
+    """One figure for each entry that has `vary`, with a panel for each dataset."""
+    for (label, key), curves in list(sweeps(evidence, metric).items())[:_MOST_FIGURES]:
+        datasets, title, handles = list(curves)[:_MOST_DATASETS], evidence.title(metric), {}
+        styles = styles_of(other for by_other in curves.values() for other in by_other)
+        figure, panels = canvas(0.6 + 1.5 * len(datasets), rows=len(datasets), width=NARROW)
+        for axes, dataset in zip(panels, datasets, strict=True):
+            for other, points in curves[dataset].items():
+                xs, (colour, marker) = _parameter_axis(axes, [point.value for point in points]), styles[other]
+                means, lows, highs = np.array([point[1:] for point in points])[np.argsort(xs)].T
+                errors = means - lows, highs - means
+                handles[other] = axes.errorbar(
+                    np.sort(xs), means, errors, c=colour, marker=marker, ms=3, lw=1, capsize=2
+                )
+            axes.set(title=wrapped(f"{label} on {dataset}", 44), ylabel=printable(title))
+        panels[-1].set_xlabel(printable(key))
+        if len(handles) > 1:
+            add_legend(figure, handles)
+        caption = f"{title} of {label} on the test data at each value of {key}, with 95% intervals."
+        yield Drawn(f"sweep-{slug(label)}-{slug(metric)}", caption, figure)

@@ -52,7 +52,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], for_spreadsheet
 
 
 def stats_rows(evidence: Evidence) -> Iterator[list[Any]]:
-    for test in (*evidence.comparisons, *evidence.results.group_comparisons):
+    for test in evidence.comparisons:
         found, place = test.result, [test.protocol, test.metric, test.factor, test.scope, test.test, test.a, test.b]
         figures = [found.n, found.statistic, found.estimate, found.ci_low, found.ci_high, found.p, test.p_holm]
         yield [*place, *figures, sentence(evidence.results, test), str(test.verdict or ""), test.equal_within]

@@ -1,0 +1,57 @@
+"""Invert a positive definite matrix on many cores, with the same bits whatever their number and kind.
+
+It is Gauss-Jordan elimination by blocks, on the lower triangle alone. That takes n³ operations, as LAPACK's way does,
+and nearly all of them lie in one kind of product.
+"""
+
+import numpy as np
+
+from ncrbench.common.arrays import Floats
+from ncrbench.common.threads import Work, in_threads
+from ncrbench.models.ease import kernels
+from ncrbench.native import dense
+from ncrbench.native.simd import LANES, aligned_empty
+
+_BYTES_A_BLOCK = 1024  # of each row, that one step eliminates
+_ROWS_A_TASK = 384
+_STRIPS_AT_ONCE = 8  # they stay in the processor's cache
+
+
+def _eliminate(matrix: Floats, first: int, stop: int, threads: int) -> None:
+    """Once every block has had its turn, the triangle holds the negative of the inverse."""
+    n, width, block = len(matrix), stop - first, slice(first, stop)
+    tops = range(0, n, _ROWS_A_TASK)
+    pivots = matrix[block, block].astype(np.float64)
+    kernels.mirror_lower(pivots)
+    if not kernels.invert_small(pivots, np.empty(width)):
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    by_pivots = dense.as_strips(pivots)
+    scaled, strips = np.empty((n, width), matrix.dtype), aligned_empty(-(-n // LANES), width, LANES, dtype=matrix.dtype)
+
+    def prepare(top: int) -> None:
+        """The block's columns, whose upper part is stored as its rows; and those times the inverse of the pivots."""
+        rows = slice(top, top + _ROWS_A_TASK)
+        columns = np.concatenate(
+            [matrix[block, top : min(rows.stop, first)].T, matrix[max(top, first) : rows.stop, block]]
+        )
+        strips[top // LANES : rows.stop // LANES] = dense.as_strips(-columns.T)
+        product = aligned_empty(len(columns), len(by_pivots) * LANES)
+        scaled[rows] = dense.multiply(np.ascontiguousarray(columns, np.float64), by_pivots, product)[:, :width]
+
+    def update(top: int) -> None:
+        rows = slice(top, top + _ROWS_A_TASK)
+        for at in range(0, -(-min(rows.stop, n) // LANES), _STRIPS_AT_ONCE):
+            some = strips[at : min(at + _STRIPS_AT_ONCE, rows.stop // LANES)]
+            dense.multiply(scaled[rows], some, matrix[rows], adds=True, first_column=at * LANES)
+
+    list(in_threads(prepare, tops, threads))
+    list(in_threads(update, reversed(tops), threads))
+    matrix[block, :first], matrix[stop:, block], matrix[block, block] = scaled[:first].T, scaled[stop:], -pivots
+
+
+def invert_lower(matrix: Floats, work: Work) -> None:
+    """Replace the lower triangle by that of the inverse, and spoil the rest. Rows are padded to whole vectors."""
+    step = _BYTES_A_BLOCK // matrix.itemsize
+    for first in range(0, len(matrix), step):
+        _eliminate(matrix, first, min(first + step, len(matrix)), work.threads)
+    np.negative(matrix, out=matrix)

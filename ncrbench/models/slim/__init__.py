@@ -1,0 +1,1 @@
+"""SLIM: each item is regressed on the others, with sparse weights that are not negative."""

@@ -1,0 +1,1 @@
+"""Transitions: the items that tend to follow a user's latest ones."""
