@@ -10,6 +10,9 @@ PARTS = (
     "grid",
     "peers",
     "rankers",
+    "published",
+    "next_item",
+    "defaults",
     "drop_in",
     "release",
     "lists",
@@ -21,6 +24,7 @@ PARTS = (
     "scale",
     "survey",
     "false_positives",
+    "seeds",
 )
 
 

@@ -6,17 +6,15 @@ For the tests across datasets, each dataset favours some methods at random, for 
 """
 
 from collections import defaultdict
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 
-from benchmarks import inputs, measuring, peers
+from benchmarks import measuring
 from ncrbench.models.algorithm import EVERYTHING, Role
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.findings import findings
 from ncrbench.results.results import Results, Series
-from ncrbench.splitters.folds import model_seed
-from ncrbench.stats import significance
 from ncrbench.stats.comparisons import compare
 from ncrbench.stats.rank_tests import ACROSS, PAPER_BLOCKS
 from ncrbench.stats.significance import LEVEL
@@ -98,21 +96,6 @@ def false_headlines(n_studies, n_datasets, n_tested=_FOLDS):
     return float(np.mean([any(word in line for word in ("better", "worse", "mixed")) for line in lines]))
 
 
-def _seeds(n_models=24):
-    """Real SVDs on 100K that differ in nothing but their seeds."""
-    folds, shares = inputs.folds(inputs.table("100K")), {}
-    for title, seed_of in (("One for all folds", lambda seed, _: seed), ("A new one for each fold", model_seed)):
-        estimates = []
-        for seed in range(n_models):
-            errors = [
-                peers.rmse(peers.ours(train, test, "SVD", random_state=seed_of(seed, fold))(), test.rating)
-                for fold, (train, test) in enumerate(folds)
-            ]
-            estimates.append(significance.Estimate(np.mean(errors), significance.over_folds(np.array(errors), 1 / 9)))
-        shares[title] = np.mean([significance.difference(*pair).p < LEVEL for pair in combinations(estimates, 2)])
-    return shares
-
-
 def main():
     measuring.heading("Test", "False positives in 2,000 studies")
     for name, rate in rates(2000).items():
@@ -125,6 +108,3 @@ def main():
         found = [[standing for _, standing in headlines(300, n_datasets, strength)] for n_datasets in (1, 5)]
         shares = (f"{np.mean([one.word == 'better' for one in standings]):.0%}" for standings in found)
         measuring.row(f"{np.mean([one.median for one in found[1]]):+.1f}%", *shares)
-    measuring.heading("The seed of 24 equal SVDs on 100K", "Pairs told apart")
-    for title, rate in _seeds().items():
-        measuring.row(title, f"{rate:.1%}")

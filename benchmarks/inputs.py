@@ -16,6 +16,10 @@ _FILES = {
     "Last.fm": "lastfm-2k/user_artists.dat",
     "latest-small": "ml-latest-small.zip",
     "anelli-ml1m": "published/anelli-ml1m",
+    "Gowalla": "published/gowalla",
+    "Beauty": "Beauty.txt",
+    "Sports": "Sports_and_Outdoors.txt",
+    "Beauty log": "own-files/beauty-log.csv.gz",
     "Book-Crossing": "own-files/bx-semicolon-latin1.csv",
 }
 

@@ -67,7 +67,7 @@ def implicit(ratings, module, name, **params):
 def lenskit(ratings, module, name, **params):
     from importlib import import_module
 
-    from lenskit import data
+    from lenskit import data, training
 
     dataset = data.from_interactions_df(pd.DataFrame({"user_id": ratings.users, "item_id": ratings.items}))
     queries = [data.RecQuery(user_id=user, history_items=dataset.user_row(user)) for user in range(ratings.n_users)]
@@ -75,7 +75,7 @@ def lenskit(ratings, module, name, **params):
 
     def work():
         model = getattr(import_module(f"lenskit.{module}"), name)(**params)
-        model.train(dataset)
+        model.train(dataset, training.TrainingOptions())
         return [_best(model(query, everything).scores(), matrix, query.user_id) for query in queries]
 
     return work

@@ -1,4 +1,4 @@
-"""One fold on large data: whole process, all cores, with the estimate that `--dry-run` gives."""
+"""Large data: whole process, all cores, with the estimate that `--dry-run` gives."""
 
 from typing import Any
 
@@ -6,27 +6,26 @@ from benchmarks import inputs, measuring
 from ncrbench.api.studies import plan
 
 _ITEM_KNN = {"name": "KNNWithMeans", "params": {"sim_options": {"user_based": False}}}
+_ONE_FOLD = {"split": {"kind": "holdout", "share": 0.1}, "ratings": ["original"], "seeds": 1}
 
 
-def _one_fold(title: str, dataset: Any, algorithm: Any) -> None:
-    config = {
-        "datasets": [dataset],
-        "split": {"kind": "holdout", "share": 0.1},
-        "ratings": ["original"],
-        "algorithms": [algorithm],
-    }
-    cost = measuring.study(**config)
-    measuring.row(title, *cost, plan("study.yaml", fresh=True).budget.peak / 1e9)
+def _measure(title: str, dataset: Any, **config: Any) -> None:
+    seconds, peak = measuring.study(datasets=[dataset], **config)
+    estimate = plan("study.yaml", fresh=True).budget.peak / 1e9
+    measuring.row(title, seconds, peak, estimate, estimate / peak)
 
 
-def main() -> None:
+def main(sizes: tuple[int, ...] = (2_500_000, 25_000_000)) -> None:
     measuring.compile_kernels()
     measuring.command("data", "fetch", "jester")
-    measuring.heading("One fold, with the default metrics", "Seconds", "Peak, GB", "Estimated, GB")
-    _one_fold("User KNN, all 73,421 Jester users", "jester", "KNNWithMeans")
-    for n in (2_500_000, 25_000_000):
+    measuring.heading("Work", "Seconds", "Peak, GB", "Estimated, GB", "Ratio")
+    _measure("The default study on 100K", str(inputs.real("100K")))
+    _measure("The same on 1M, with two folds", str(inputs.real("1M")), split={"folds": 2})
+    _measure("User KNN, all 73,421 Jester users", "jester", algorithms=["KNNWithMeans"], **_ONE_FOLD)
+    for n in sizes:
         path = str(inputs.long_tailed(n))
-        _one_fold(f"SVD, {n:,} generated ratings", path, "SVD")
-        _one_fold(f"Item KNN, {n:,} generated ratings", path, _ITEM_KNN)
+        _measure(f"SVD, {n:,} generated ratings", path, algorithms=["SVD"], **_ONE_FOLD)
+        _measure(f"Item KNN, {n:,} generated ratings", path, algorithms=[_ITEM_KNN], **_ONE_FOLD)
         for ranker in ("RP3beta", "iALS"):
-            _one_fold(f"{ranker}, {n:,} generated interactions", {"path": path, "rating": "ignore"}, ranker)
+            log = {"path": path, "rating": "ignore"}
+            _measure(f"{ranker}, {n:,} generated interactions", log, algorithms=[ranker], **_ONE_FOLD)

@@ -113,8 +113,10 @@ def recommend(
 
     from ncrbench.evaluate.recommending import Recommender
 
-    fit_in_memory(setup, [Job(found.name, 0, {recipe: []})], {found.name: found}, 1, available_memory())
-    recommender = Recommender(setup, folds, recipe, fold, cores(jobs))
+    budget = fit_in_memory(
+        setup, [Job(found.name, 0, {recipe: []})], {found.name: folds}, cores(jobs), available_memory()
+    )
+    recommender = Recommender(setup, folds, recipe, fold, budget.cores)
     users = recommender.everyone() if user is None else recommender.one_user(str(user))
     batches = recommender.lists(users, top, progress)
     if out:

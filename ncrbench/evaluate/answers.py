@@ -52,10 +52,11 @@ def ask(
     work: Work,
     with_pairs: bool = False,
     repeat: int = 0,
+    is_screening: bool = False,
 ) -> list[Answer]:
     """One fit, and an answer for each recipe. `with_pairs` scores the test pairs even if no metric needs that."""
     watch, n = Stopwatch(), len(recipes)
-    model, target = fold.fit(recipes, work, repeat)
+    model, target = fold.fit(recipes, work, repeat, is_screening)
     predictions: list[Prediction | None] = [None] * n
     if with_pairs or need_pairs(metrics):
         predictions = list(model.predict(fold.pairs))

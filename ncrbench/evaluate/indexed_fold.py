@@ -9,7 +9,7 @@ from ncrbench.common.errors import Undefined
 from ncrbench.common.memo import Memo
 from ncrbench.common.threads import Work
 from ncrbench.config.study import Rules
-from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD
+from ncrbench.evaluate.jobs import n_kept_values
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.evaluate.truth import truth_of
 from ncrbench.metrics.estimates import FEWEST_RANKED, TestUsers
@@ -23,8 +23,6 @@ from ncrbench.rating_methods.target import Target
 from ncrbench.splitters.folds import Folds, model_seed
 from ncrbench.splitters.split import Fold
 from ncrbench.trials import Sizes, Truth
-
-_FOR_RATING_METHODS = 600e6  # bytes, for the values of those that are kept between fits
 
 
 class IndexedFold:
@@ -40,7 +38,7 @@ class IndexedFold:
         self.pairs = Pairs(self.known.user_numbers[fold.test.users], self.index.item_numbers[fold.test.items], hidden)
         self.test_users = TestUsers(fold.test.users)
         self.sizes = self._sizes()
-        n_kept = int(np.clip(_FOR_RATING_METHODS / (BYTES_A_RATING_METHOD * len(fold.whole)), 2, 16))
+        n_kept = n_kept_values(self.dataset)
         self._memo, self._trainsets, self._targets_on_all = Memo(), Memo(keep=n_kept), on_all or Memo(keep=32)
 
     def _sizes(self) -> Sizes:
@@ -88,7 +86,9 @@ class IndexedFold:
 
         return self._trainsets.get(recipe.rating_key, make)
 
-    def fit(self, recipes: list[Recipe], work: Work, repeat: int = 0) -> tuple[Model, Target]:
+    def fit(
+        self, recipes: list[Recipe], work: Work, repeat: int = 0, is_screening: bool = False
+    ) -> tuple[Model, Target]:
         """The recipes must be one group of `shared_fits`, each with its parameters chosen. `repeat` counts seeds."""
         declared, train = recipes[0].algorithm.declared, self.trainset(recipes[0])
         assert train.target is not None
@@ -102,6 +102,7 @@ class IndexedFold:
             with_history=None if self.known is self.index else Trainset.of(self.known, train.target),
             folds=self.folds,
             fold=self.number,
+            is_screening=is_screening,
             repeat=repeat,
             test=self.test if declared.role is Role.DIAGNOSTIC else None,
         )

@@ -9,7 +9,7 @@ from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.groups import Grouping
-from ncrbench.metrics.metric import Metric, list_length, need_pairs
+from ncrbench.metrics.metric import Metric, list_length
 from ncrbench.models.algorithm import Shape
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.trials import Cell, Outcome
@@ -18,7 +18,7 @@ Finished = dict[str, list[Outcome] | Failure]
 """By the trials' keys, with an outcome for each seed."""
 
 _FOR_ANSWERS, _FOR_MODELS = 150e6, 400e6  # bytes, in one shared fit
-BYTES_A_RATING_METHOD = 40  # for each rating
+_MOST_KEPT_VALUES = 15_000_000
 
 
 class Trial(NamedTuple):
@@ -67,15 +67,10 @@ class Setup:
             return self.save_predictions or any(metric.plugin and not metric.needs_lists for metric in self.metrics)
         return self.save_predictions and list_length(self.metrics) > 0 and not declared.is_reference
 
-    def answer_bytes(self, dataset: Dataset, metrics: list[Metric], with_pairs: bool = True) -> float:
+    def answer_bytes(self, dataset: Dataset, metrics: list[Metric], n_tested: int) -> float:
         """What one variant's predictions and lists take, at most."""
-        n_ranked = min(self.rules.top_n.limit or dataset.ratings.n_users, dataset.ratings.n_users)
-        of_pairs = 12 * len(dataset.whole) if with_pairs or need_pairs(metrics) else 0
-        return of_pairs + n_ranked * (40 * list_length(metrics) + 200)
-
-    def candidate_bytes(self, dataset: Dataset, recipe: Recipe) -> float:
-        """The same for a tuning candidate, which is asked for one metric and nothing else."""
-        return self.answer_bytes(dataset, [recipe.tuning_metric(self.metrics)], with_pairs=False)
+        n_ranked = min(self.rules.top_n.limit or n_tested, n_tested, dataset.ratings.n_users)
+        return 24 * n_tested + n_ranked * (40 * list_length(metrics) + 300)
 
 
 def shared_fits(recipes: list[Recipe], dataset: Dataset, answer_bytes: float) -> list[list[Recipe]]:
@@ -99,3 +94,8 @@ def shared_fits(recipes: list[Recipe], dataset: Dataset, answer_bytes: float) ->
 
 def shape_of(dataset: Dataset) -> Shape:
     return Shape(dataset.whole.n_users, dataset.whole.n_items, len(dataset.whole))
+
+
+def n_kept_values(dataset: Dataset) -> int:
+    """For how many rating methods a fold keeps the training values between fits."""
+    return min(max(_MOST_KEPT_VALUES // len(dataset.whole), 2), 16)

@@ -14,12 +14,14 @@ from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.jobs import Setup, shared_fits
 from ncrbench.evaluate.outcomes import estimates_of, outcome_for
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.metrics.metric import Metric
+from ncrbench.metrics.metric import ERROR, Metric
 from ncrbench.metrics.scoring import tallies_of, value_of
 from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
 from ncrbench.trials import Search
 
 _LEAST_GAIN = 0.001  # relative; a smaller step up is no reason to search further
+_FEWEST_SCREENED = 10
+_ROUGHNESS = 1e-4  # relative; a screened candidate this near the best is fitted again exactly
 
 
 def _value(answer: Answer, metric: Metric) -> float | Failure:
@@ -35,13 +37,15 @@ def _value(answer: Answer, metric: Metric) -> float | Failure:
 
 
 def _try_all(
-    fold: IndexedFold, groups: list[list[Recipe]], metric: Metric, work: Work
+    fold: IndexedFold, groups: list[list[Recipe]], metric: Metric, work: Work, is_screening: bool = False
 ) -> dict[Recipe, float | Failure]:
     """A fit that fails costs only its own candidates."""
     found: dict[Recipe, float | Failure] = {}
     for group in groups:
         try:
-            found |= {one.recipe: _value(one, metric) for one in ask(fold, group, [metric], work)}
+            found |= {
+                one.recipe: _value(one, metric) for one in ask(fold, group, [metric], work, is_screening=is_screening)
+            }
         except Exception as error:
             found |= dict.fromkeys(group, Failure.of(error))
         work.n_fitted += len(group)
@@ -91,8 +95,16 @@ def _edges(recipe: Recipe, best: Recipe, gains: dict[Recipe, float]) -> list[str
 def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, work: Work) -> tuple[int, Search]:
     """The winner's position among the candidates, and what the report says of the search. A tie goes to the earlier."""
     candidates, metric = recipe.candidates(), recipe.tuning_metric(setup.metrics)
-    groups = shared_fits(candidates, fold.dataset, setup.candidate_bytes(fold.dataset, recipe))
-    found = _try_all(fold.for_tuning(recipe.validation_share), groups, metric, work)
+    inner = fold.for_tuning(recipe.validation_share)
+    groups = shared_fits(candidates, fold.dataset, setup.answer_bytes(fold.dataset, [metric], len(inner.test)))
+    screens = recipe.algorithm.declared.traits.screens and len(groups) >= _FEWEST_SCREENED and metric.kind == ERROR
+    found = _try_all(inner, groups, metric, work, screens)
+    if screens:
+        rough = {one: metric.direction * value for one, value in found.items() if not isinstance(value, Failure)}
+        most = max(rough.values(), default=0.0)
+        found |= _try_all(
+            inner, [[one] for one, gain in rough.items() if most - gain <= _ROUGHNESS * abs(most)], metric, work
+        )
     values = {one: value for one in candidates if not isinstance(value := found[one], Failure)}
     if isinstance(first := found[candidates[0]], Failure) and not values:
         private = "" if first.text == first.shareable else first.text

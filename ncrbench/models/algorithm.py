@@ -71,6 +71,7 @@ class Need(NamedTuple):
     bytes: float
     instead: str = ""  # what to use if that is too much
     own: float = 0.0  # more bytes, which the variants of one fit do not share
+    of_thread: float = 0.0  # and those of each thread that works on it
 
 
 Memory = Callable[[Any, Shape], Need]
@@ -88,6 +89,7 @@ class Traits(NamedTuple):
     reads_history: bool = False  # it scores from `Fitting.known`, and so can serve users that it was not trained on
     needs_order: bool = False  # of each user's items
     has_seeds: bool = False  # though no `random_state`
+    screens: bool = False  # tuning may first fit it in single precision, and then only the best candidates exactly
     reads_times: bool = False  # if there are any
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ncrbench.models.model import Fitting
     from ncrbench.models.trainset import Trainset
 
-BYTES_A_POSITIVE = 56
+BYTES_A_POSITIVE = 28
 RANKER_TRAITS = Traits(takes_interactions=True, scores_rows=True, reads_history=True)
 
 Positive = Annotated[Number, Field(gt=0)]

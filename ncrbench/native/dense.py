@@ -7,7 +7,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.native.compiling import kernel
-from ncrbench.native.simd import HAS_AVX512, LANES, aligned_zeros, like, load, multiply_add, prefetch, store
+from ncrbench.native.simd import HAS_AVX512, LANES, aligned_zeros, in_a_line, like, load, multiply_add, prefetch, store
 
 _TOGETHER = 6  # rows, whose sums fill the processor's registers
 
@@ -60,5 +60,5 @@ def multiply(
     All three are contiguous and have one precision, and `to` has room for whole strips.
     """
     terms = range(left.shape[1]) if terms is None else terms
-    _kernel(LANES if HAS_AVX512 else 64 // to.itemsize)(left, strips, terms.start, terms.stop, to, first_column, adds)
+    _kernel(LANES if HAS_AVX512 else in_a_line(to.dtype))(left, strips, terms.start, terms.stop, to, first_column, adds)
     return to

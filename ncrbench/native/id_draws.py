@@ -31,6 +31,12 @@ def drawn_bits(user_hash: int, item_hashes: Any) -> Any:
 
 
 @part(forceinline=True)
+def drawn_below(seed: int, count: int, n: int) -> int:
+    """The seed's draw number `count` of a whole number below n. All are unsigned."""
+    return (drawn_bits(seed, count) >> np.uint64(32)) * n >> np.uint64(32)
+
+
+@part(forceinline=True)
 def draw(user_hash: int, item_hash: int) -> float:
     """Uniform on 0 to 1."""
     return np.int64(drawn_bits(user_hash, item_hash) >> np.uint64(11)) / 2.0**53

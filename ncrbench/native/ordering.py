@@ -3,15 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import part
 from ncrbench.native.simd import (
     LANES,
+    WIDTH,
     aligned_zeros,
-    bits_of,
-    count_bits,
+    larger,
     like,
     load,
     on_stack,
@@ -20,7 +19,7 @@ from ncrbench.native.simd import (
     zero_vector,
 )
 
-_FEW, _KEYS_A_BUCKET = 2 * LANES, 12
+_FEW, _KEYS_A_BUCKET, _AT_ONCE = 64, 12, 2 * WIDTH
 _LONG = 100  # times the number wanted
 ONE = np.uint64(1)
 
@@ -35,41 +34,36 @@ class Ordering(NamedTuple):
     spare_places: Ints
     counts: Ints
     pending: Ints
+    tallies: Ints  # 64 bits each, which is what a comparison of doubles adds to quickest
 
 
 def new_ordering(n: int) -> Ordering:
     values, places = aligned_zeros(3, (n // LANES + 3) * LANES), np.empty((4, n + 2), np.uint32)
-    return Ordering(values[0], values[1], places[0], values[2], places[1], places[2], places[3])
-
-
-@part(forceinline=True)
-def _above(values: Floats, at: int, n: int, floor: float) -> int:
-    """A bit for each of the `LANES` values from `at` that is above the floor, and among the first `n`."""
-    return np.int64(bits_of(load(values, at, LANES) > floor)) & ((1 << min(n - at, LANES)) - 1)
+    return Ordering(
+        values[0], values[1], places[0], values[2], places[1], places[2], places[3], np.zeros(_FEW, np.int64)
+    )
 
 
 @part(forceinline=True)
 def _count_above(values: Floats, n: int, floor: float) -> int:
-    """`values` must be padded to whole vectors."""
-    count, whole = 0, n // LANES * LANES
-    for at in range(0, whole, LANES):
-        count += count_bits(np.int64(bits_of(load(values, at, LANES) > floor)))
-    return count + count_bits(_above(values, whole, n, floor))
-
-
-@part(forceinline=True)
-def _in_order(bits: int) -> int:
-    """A float's bits as an integer that orders as the float does, and back."""
-    return bits ^ ((bits >> 63) & (2**63 - 1))
+    count = 0
+    for at in range(np.uint64(n)):
+        count += values[at] > floor
+    return count
 
 
 @part(forceinline=True)
 def extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
-    low, high = np.int64(2**63 - 1), np.int64(1 - 2**63)
-    for at in range(np.uint64(start), np.uint64(stop)):
-        bits = _in_order(np.float64(values[at]).view(np.int64))  # min and max vectorise for integers alone
-        low, high = min(low, bits), max(high, bits)
-    return np.int64(_in_order(low)).view(np.float64), np.int64(_in_order(high)).view(np.float64)
+    low = high = values[start]
+    highs, lows, both = like(zero_vector(WIDTH), high), like(zero_vector(WIDTH), -low), on_stack(_AT_ONCE)
+    for at in range(start, stop - WIDTH + 1, WIDTH):
+        highs, lows = larger(highs, load(values, at, WIDTH)), larger(lows, load(values, at, WIDTH) * -1.0)
+    store(both, 0, highs)
+    store(both, WIDTH, lows)
+    for lane in range(WIDTH):
+        left_over = values[np.uint64(max(stop - 1 - lane, start))]
+        low, high = min(low, -both[WIDTH + lane], left_over), max(high, both[lane], left_over)
+    return low, high
 
 
 @part(forceinline=True)
@@ -102,12 +96,11 @@ def _floor_for(values: Floats, n: int, wanted: int) -> float:
 @part(forceinline=True)
 def _keep_above(floor: float, n: int, space: Ordering) -> int:
     kept = np.uint64(0)
-    for first in range(0, n, LANES):
-        above = _above(space.candidates, first, n, floor)
-        while above:
-            at, above = np.uint64(first + trailing_zeros(above)), above & above - 1
-            space.keys[kept], space.places[kept] = space.candidates[at], at
-            kept += ONE
+    for at in range(np.uint64(n)):
+        space.places[kept] = at
+        kept += np.uint64(space.candidates[at] > floor)
+    for at in range(kept):
+        space.keys[at] = space.candidates[space.places[at]]
     return kept
 
 
@@ -147,7 +140,7 @@ def keep_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) -
 @part(forceinline=True)
 def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
     """Deal a run into buckets by value, and queue those that have more than one key."""
-    _, keys, places, spare_keys, spare_places, counts, pending = space
+    _, keys, places, spare_keys, spare_places, counts, pending, _ = space
     low, high = extremes(keys, start, stop)
     if low == high:
         return n_pending
@@ -176,21 +169,17 @@ def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
 @part(forceinline=True)
 def _sort_few(space: Ordering, start: int, n: int) -> None:
     """A key's position is the number of those above it, and of its equals before it. No branch depends on the keys."""
-    first, second = load(space.keys, start, LANES), load(space.keys, start + LANES, LANES)
-    offset, n_above, seen = np.uint64(start), on_stack(_FEW), space.counts
-    store(space.spare_keys, 0, first)
-    store(space.spare_keys, LANES, second)
-    above_first = above_second = zero_vector(LANES)
+    offset, seen = np.uint64(start), space.counts
+    for first in range(0, n, _AT_ONCE):
+        some, n_above = load(space.keys, start + first, _AT_ONCE), like(load(space.tallies, 0, _AT_ONCE), 0)
+        for at in range(np.uint64(n)):
+            n_above = where(like(some, space.keys[offset + at]) > some, n_above + 1, n_above)
+        store(space.tallies, first, n_above)
+        store(space.spare_keys, first, some)
     for at in range(np.uint64(n)):
-        key = like(first, space.spare_keys[at])
-        above_first = where(key > first, above_first + 1.0, above_first)
-        if n > LANES:
-            above_second = where(key > second, above_second + 1.0, above_second)
         space.spare_places[at], seen[at] = space.places[offset + at], 0
-    store(n_above, 0, above_first)
-    store(n_above, LANES, above_second)
     for at in range(np.uint64(n)):
-        rank = np.uint32(np.int32(n_above[at]))
+        rank = np.uint64(space.tallies[at])
         to = offset + rank + seen[rank]
         space.keys[to], space.places[to] = space.spare_keys[at], space.spare_places[at]
         seen[rank] += 1

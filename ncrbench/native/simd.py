@@ -25,6 +25,7 @@ LANES = 32  # users or items that a kernel takes side by side
 _ALIGNMENT = 64
 # Where a kernel depends on this, it changes how many sums are kept side by side, and never the order of one.
 HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+FEW_LANES = LANES if HAS_AVX512 else WIDTH  # so few that half a dozen sums for each fit in the registers
 
 
 class Vector(types.Type):
@@ -37,6 +38,11 @@ class Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Vector) -> None:
         super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), kind.width))
+
+
+def in_a_line(precision: Any) -> int:
+    """How many numbers of this type fill a cache line."""
+    return _ALIGNMENT // np.dtype(precision).itemsize
 
 
 def _aligned(allocate: Callable[..., Any], shape: tuple[int, ...], dtype: Any) -> Any:
@@ -150,11 +156,6 @@ def bits_of(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
-def count_bits(_: Any, bits: Any) -> Any:
-    return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return chosen(mask, chosen, other), lambda _, builder, __, args: builder.select(*args)
 
@@ -169,6 +170,17 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
     return a(a, b, c), build
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """Lane by lane, for two vectors of doubles. A number is larger than NaN."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 2)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.maxnum.v{a.width}f64"), args)
+
+    return a(a, b), build
 
 
 @intrinsic
@@ -237,7 +249,9 @@ def _define(operation: Callable[..., Any], instruction: str, compares: bool = Fa
             b = _spread(context, builder, kind, b, other)
         if isinstance(kind.element, types.Float):
             return builder.fcmp_ordered(instruction, a, b) if compares else getattr(builder, f"f{instruction}")(a, b)
-        return builder.icmp_unsigned(instruction, a, b) if compares else getattr(builder, instruction)(a, b)
+        if not compares:
+            return getattr(builder, instruction)(a, b)
+        return (builder.icmp_signed if kind.element.signed else builder.icmp_unsigned)(instruction, a, b)
 
 
 for _operation in ("add", "sub", "mul", "and_", "or_", "xor"):

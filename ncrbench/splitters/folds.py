@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,11 @@ class Folds:
 
     def __iter__(self) -> Iterator[Fold]:
         return (self[number] for number in range(len(self)))
+
+    @cached_property
+    def most_tested(self) -> int:
+        """The most test ratings of a fold. It raises an `InputError` if a fold has nothing to train on or to test."""
+        return max(len(self[number].test) for number in self.split.doubtful_folds)
 
     def undivided(self) -> Fold:
         """Train on everything and test nothing, as `recommend` does."""

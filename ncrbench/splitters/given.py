@@ -21,6 +21,10 @@ class Given(Split):
         return len(self.parts)
 
     @property
+    def doubtful_folds(self) -> range:
+        return range(self.n_folds)
+
+    @property
     def in_words(self) -> str:
         return "a given split" if self.n_folds == 1 else f"{self.n_folds} given splits"
 

@@ -1,65 +1,100 @@
-"""Estimate what a run needs, and choose a number of workers that fits."""
+"""Estimate what a run needs, and choose numbers of workers and threads that fit. The benchmark `scale` checks it."""
 
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
+
 from ncrbench.common.errors import InputError
 from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.jobs import BYTES_A_RATING_METHOD, Job, Setup, shape_of, shared_fits
+from ncrbench.evaluate.jobs import Job, Setup, n_kept_values, shape_of, shared_fits
 from ncrbench.evaluate.recipes import Recipe
+from ncrbench.metrics.metric import need_pairs
 from ncrbench.models.algorithm import Need
+from ncrbench.splitters.folds import Folds
 
 GB = 1e9
-_PROCESS = 300e6  # Python with its libraries loaded
-_BLOCKS = 40e6  # of scores, on their way into lists
-_DATASET, _FOLD = 24, 55  # bytes for each rating, measured
+_PROCESS = 270e6  # Python with its libraries loaded
+_BLOCKS = 8e6  # of scores, on a thread's way into lists
+_HELD_BACK = 160e6  # at most: freed arrays of up to 32 MB, which the allocator keeps
+# Bytes for each rating: in a fold with its groupings, and while a rating method is fitted.
+_FOLD, _RATING_METHOD = 44, 30
+_TEST_RATING, _ID = 80, 150  # while it is scored; and for each user and item
 
 
 @dataclass(frozen=True)
 class Budget:
     workers: int
+    cores: int
     peak: float
 
 
-def job_need(setup: Setup, job: Job, dataset: Dataset) -> Need:
+def job_need(setup: Setup, job: Job, dataset: Dataset, n_tested: int) -> Need:
     lead, shape, n = job.lead, shape_of(dataset), len(dataset.whole)
-    declared, fits = lead.algorithm.declared, [(list(job.trials), setup.answer_bytes(dataset, setup.metrics))]
+    fits = [(list(job.trials), setup.answer_bytes(dataset, setup.metrics, n_tested))]
     if lead.tunings:
-        of_answer = setup.candidate_bytes(dataset, lead)
+        n_validated = max(n_tested, round(lead.validation_share * n))
+        of_answer = setup.answer_bytes(dataset, [lead.tuning_metric(setup.metrics)], n_validated)
         fits += [(group, of_answer) for group in shared_fits(lead.candidates(), dataset, of_answer)]
 
     def of_fit(recipes: list[Recipe], of_answer: float) -> Need:
-        needs = [declared.memory(recipe.algorithm.params, shape) for recipe in recipes]
+        needs = [lead.algorithm.declared.memory(recipe.algorithm.params, shape) for recipe in recipes]
         size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * of_answer
-        return Need(size + BYTES_A_RATING_METHOD * n, max(needs).instead)
+        return Need(size, max(needs).instead, of_thread=max(need.of_thread for need in needs) + _BLOCKS)
 
-    size, instead, _ = max(of_fit(*one) for one in fits)
-    size += _BLOCKS
-    if lead.tunings or any(map(job.needs_validation, job.trials)):
-        size += _FOLD * n
+    need = max(of_fit(*one) for one in fits)
+    size = max(
+        need.bytes + _TEST_RATING * n_tested * need_pairs(setup.metrics),
+        _RATING_METHOD * n * bool(lead.rating.declared.make),
+    )
     if lead.isolations:
-        size += _PROCESS + _FOLD * n + _DATASET * len(dataset.ratings)
-    return Need(size, instead)
+        size += _PROCESS + _of_folds([job], dataset, 1) + _of_dataset(dataset)
+    return need._replace(bytes=size)
 
 
-def fit_in_memory(setup: Setup, jobs: list[Job], datasets: dict[str, Dataset], cores: int, limit: float) -> Budget:
-    live_folds = min(len({(job.dataset, job.fold) for job in jobs}), 2)
-    shared = _PROCESS + _DATASET * sum(len(dataset.ratings) for dataset in datasets.values())
-    shared += live_folds * _FOLD * max(len(dataset.whole) for dataset in datasets.values())
+def _of_dataset(dataset: Dataset) -> float:
+    ratings = dataset.ratings
+    of_columns = sum(one.nbytes for one in vars(ratings).values() if isinstance(one, np.ndarray))
+    return of_columns + _ID * (ratings.n_users + ratings.n_items)
+
+
+def _of_folds(jobs: list[Job], dataset: Dataset, most: int) -> float:
+    """A worker keeps its last folds, each with its inner fold and some rating methods' values."""
+    has_inner = any(job.lead.tunings or any(map(job.needs_validation, job.trials)) for job in jobs)
+    n_values = len({job.lead.rating_key for job in jobs if job.lead.rating.declared.make})
+    of_times = 0 if dataset.whole.times is None else 8
+    of_rating = (_FOLD + of_times + 8 * min(n_values, n_kept_values(dataset))) * (1.9 if has_inner else 1)
+    return min(len({job.fold for job in jobs}), most) * of_rating * len(dataset.whole)
+
+
+def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores: int, limit: float) -> Budget:
+    shared = _PROCESS + sum(_of_dataset(one.dataset) for one in folds.values())
+    shared += min(80 * max(len(one.dataset.whole) for one in folds.values()), _HELD_BACK)
+    shared += max(
+        _of_folds([job for job in jobs if job.dataset == name], one.dataset, 2) for name, one in folds.items()
+    )
     kinds: dict[object, list[Job]] = {}
     for job in jobs:
         kinds.setdefault((job.dataset, *job.trials), []).append(job)
-    needs = []
-    for alike in kinds.values():
-        job = alike[0]
-        size, instead, _ = job_need(setup, job, datasets[job.dataset])
-        if shared + size > limit:
+    needs, of_thread = [], 0.0
+    for job, *alike in kinds.values():
+        own = folds[job.dataset]
+        need = job_need(setup, job, own.dataset, own.most_tested if job.trials[job.lead] else 0)
+        if (size := shared + need.bytes + need.of_thread) > limit:
             raise InputError(
-                f"{job.lead.algorithm.label} on {job.dataset} would need about {(shared + size) / GB:,.1f} GB, and "
-                f"{limit / GB:,.1f} GB is available. Use {instead + '; or ' if instead else ''}fewer ratings, "
-                "through `sample` or `k_core`."
+                f"{job.lead.algorithm.label} on {job.dataset} would need about {size / GB:,.1f} GB, and "
+                f"{limit / GB:,.1f} GB is available. Use {need.instead + '; or ' if need.instead else ''}"
+                "fewer ratings, through `sample` or `k_core`."
             )
-        needs += [size] * min(len(alike), cores)
-    # At worst the largest jobs run together.
+        needs += [need.bytes + need.of_thread] * min(len(alike) + 1, cores)
+        of_thread = max(of_thread, need.of_thread)
+    if not needs:
+        return Budget(0, cores, shared)
+    # At worst the largest jobs run together, and the last ones with two threads for each core.
     peaks = [peak for peak in accumulate(sorted(needs, reverse=True)[:cores], initial=shared) if peak <= limit]
-    return Budget(len(peaks) - 1, peaks[-1]) if needs else Budget(0, shared)
+    workers, n_models = len(peaks) - 1, sum(not job.lead.algorithm.declared.is_reference for job in jobs)
+    workers_at_models = max(min(n_models, workers), 1)
+    of_core = min(workers_at_models, 2) * of_thread
+    without_threads = peaks[-1] - workers_at_models * of_thread
+    usable = max(min(cores, int(min(limit - without_threads, 1e18) // of_core)), 1)
+    return Budget(workers, usable, max(peaks[-1], without_threads + usable * of_core))

@@ -60,7 +60,7 @@ def _without_oversized(prepared: Prepared, setup: Setup, limit: float) -> Prepar
     for entry in study.algorithms if prepared.has_default_rankers else ():
         jobs = [Job(name, 0, {Recipe.of(models[entry.label], prepared.ratings[0]): []}) for name in prepared.folds]
         try:
-            fit_in_memory(setup, jobs, prepared.datasets, 1, limit)
+            fit_in_memory(setup, jobs, prepared.folds, 1, limit)
         except InputError:
             too_large.append(entry.label)
     if not too_large or len(too_large) == len(study.algorithms):
@@ -88,9 +88,7 @@ def make_plan(prepared: Prepared, save_predictions: bool, store: TrialStore, mac
         else:
             missing[trial.key] = trial
     jobs = plan_jobs(setup, list(missing.values()), prepared.folds)
-    return Plan(
-        prepared, setup, trials, stored, jobs, fit_in_memory(setup, jobs, prepared.datasets, machine.cores, limit)
-    )
+    return Plan(prepared, setup, trials, stored, jobs, fit_in_memory(setup, jobs, prepared.folds, machine.cores, limit))
 
 
 def _start(plan: Plan, machine: Machine, schedule: Schedule) -> Generator[Finished, None, None]:
@@ -131,7 +129,7 @@ def fit_missing(plan: Plan, store: TrialStore, machine: Machine, progress: Progr
     progress("Running trials", 0, total)
     # A model that is read from files is scored here, where the files are.
     here = [job for job in plan.jobs if not (machine.scheduler and job.lead.algorithm.declared.is_trained_here)]
-    schedule = Schedule(plan.setup, here, plan.prepared.folds, plan.budget.workers, machine.cores)
+    schedule = Schedule(plan.setup, here, plan.prepared.folds, plan.budget.workers, plan.budget.cores)
     n_sharing = Counter(trial.key for trial in plan.trials)
     with closing(_start(plan, machine, schedule)) as results:
         for finished in results:

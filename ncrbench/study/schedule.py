@@ -60,8 +60,10 @@ class Schedule:
     def _share_cores(self) -> None:
         """Once no model waits for a worker, the running ones spread over the cores that fall idle."""
         is_queue = any(not self.jobs[position].lead.algorithm.declared.is_reference for position in self._ready())
-        for work in self.running.values():
-            work.threads = self.cores // self.workers if is_queue else self.cores
+        for work in self.running.values():  # a fit may keep its threads to the end, so it gets more than its share
+            work.threads = max(
+                self.cores // self.workers if is_queue else min(2 * self.cores // len(self.running), self.cores), 1
+            )
 
     def take(self) -> tuple[Job, int, Work] | None:
         """The next job and its position, once one can start; or None if none is left."""
@@ -80,6 +82,7 @@ class Schedule:
             self.running[position].n_fitted = self.n_left[position]
             self._tick()
             del self.running[position]
+            self._share_cores()
             self.changed.notify_all()
 
     def cancel(self) -> None:

@@ -131,3 +131,19 @@ def test_candidates_are_split_only_for_the_answers_that_they_keep(metric, n_fits
     ):
         assert not ncrbench.run(frame, metrics=[metric], **study).failures
     assert searches.call_count == n_fits
+
+
+def test_candidates_that_are_screened_in_single_precision_have_the_winner_and_the_values_of_exact_fits(monkeypatch):
+    study = {
+        "split": {"folds": 2},
+        "ratings": ["original"],
+        "algorithms": [{"name": "SVD", "tune": True}],
+        "metrics": ["rmse"],
+    }
+    screened = ncrbench.run(generated(users=200), **study)
+    monkeypatch.setattr(tuning, "_FEWEST_SCREENED", 1000)
+    exact = ncrbench.run(generated(users=200), out="exact", **study)
+
+    assert screened.results.equals(exact.results)
+    assert screened.tuning.query("chosen").equals(exact.tuning.query("chosen"))
+    assert 0 < (screened.tuning.value / exact.tuning.value - 1).abs().max() < 1e-5

@@ -313,3 +313,12 @@ def test_bayesian_fm_predicts_what_myfm_does():
 
     theirs = regressor.predict(None, [myfm.RelationBlock(users, features[0]), myfm.RelationBlock(items, features[1])])
     np.testing.assert_allclose(ours.scores, theirs, atol=1e-9)
+
+
+@pytest.mark.parametrize("rates", [{"lr_all": 0.02, "reg_all": 20}, {"lr_all": 0.05, "reg_all": 20, "n_epochs": 1}])
+def test_svd_equals_surprises_where_factors_shrink_fast_and_where_a_pair_is_repeated(rates):
+    frame = pd.concat([generated(density=0.6), generated(density=0.6)[:300]]).sort_index(kind="stable")
+    algo = surprise.SVD(random_state=42, **rates).fit(surprise_data(frame).build_full_trainset())
+    model = fitted(frame, recipe("SVD", **rates))
+    np.testing.assert_allclose(model.item_factors[:, :100], algo.qi, rtol=1e-7, atol=1e-25)
+    np.testing.assert_allclose(model.user_biases, algo.bu, rtol=1e-9)

@@ -50,12 +50,20 @@ def peak_of(recipes, frame):
         (["ItemKNN"], {"k": 10**6}, Shape(50, 800, 10_000)),
         (["RP3beta"], {"k": 600}, Shape(50, 800, 10_000)),
         (["EASE"], {}, Shape(1000, 1000, 20_000)),
+        (["EASE"], {}, Shape(1500, 2500, 20_000)),
+        (["UserKNN"], {"k": 10**6}, Shape(800, 50, 10_000)),
+        (["SLIM"], {"k": 10**6}, Shape(50, 500, 5000)),
+        (["BPR"], {"n_factors": 1000, "n_epochs": 1}, Shape(500, 500, 2000)),
+        (["BPR"], {"n_epochs": 1}, Shape(1000, 1000, 200_000)),
+        (["BSPM"], {"n_factors": 100}, Shape(700, 3000, 30_000)),
+        (["PureSVD"], {"n_factors": 300}, Shape(2000, 600, 30_000)),
+        (["Transitions"], {"window": 100}, Shape(200, 3000, 30_000)),
     ],
 )
 def test_the_estimate_covers_the_peak(names, params, shape):
     recipes, frame = [recipe(name, **params) for name in names], frame_of(shape)
     need = recipes[0][0].memory(recipes[0][1], shape._replace(ratings=len(frame)))
-    assert peak_of(recipes, frame) <= need.bytes + need.own
+    assert peak_of(recipes, frame) <= need.bytes + need.own + need.of_thread
 
 
 @pytest.mark.parametrize(

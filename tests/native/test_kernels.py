@@ -47,15 +47,19 @@ def test_a_vector_is_not_stored_as_another_type():
 def arithmetic(a, b, out):
     x, y = simd.load(a, 0, 32), simd.load(b, 0, 32)
     simd.store(out, 0, simd.where(x > y, (x - y) * x / 3.0, x + y))
-    return simd.bits_of(x >= y), simd.count_bits(simd.bits_of(simd.flags(np.uint32(0b1011)) & (x == x))), simd.total(x)
+    return simd.bits_of(x >= y), simd.bits_of(simd.flags(np.uint32(0b1011)) & (x == x)), simd.total(x)
 
 
 @given(st.integers(0, 10**6))
 def test_vector_arithmetic_has_numpys_bits(seed):
     (a, b), out = np.random.default_rng(seed).integers(-9, 9, (2, 32)) / 7, np.empty(32)
-    bits, count, total = arithmetic(a, b, out)
+    bits, flagged, total = arithmetic(a, b, out)
     assert out.tolist() == np.where(a > b, (a - b) * a / 3, a + b).tolist()
-    assert (bits, count, total) == (sum(1 << int(at) for at in np.flatnonzero(a >= b)), 3, pytest.approx(a.sum()))
+    assert (bits, flagged, total) == (
+        sum(1 << int(at) for at in np.flatnonzero(a >= b)),
+        0b1011,
+        pytest.approx(a.sum()),
+    )
 
 
 def best(scores, is_rated, tie_ranks, length, by_item=False, step=10**6):

@@ -65,7 +65,7 @@ def test_the_set_up_says_what_the_config_did(run):
         "at least 4 items and every item at least 6 users (k-core), on the whole dataset",
         "3 random folds",
         r"ncr-wr~\cite{fahrudin2024new}",
-        r"We tune \textsc{Ours} (3 settings of n\_\allowbreak{}factors) by RMSE on a validation part (10\%)",
+        r"We tune \textsc{Ours} (3 settings of n\_\allowbreak{}factors) by RMSE on a random 10\% of the training data",
         "BaselineOnly and ItemKNN are not tuned",
         "seed is 7",
         "top 5 items",

@@ -1,6 +1,8 @@
 """Several seeds for the models that draw random numbers."""
 
 import random
+from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import scipy.stats
 from surprise import AlgoBase
 
 import ncrbench
+from benchmarks import seeds as seed_noise
 from tests.helpers import computed, fold_seed, generated
 
 FRAME = generated(users=200)
@@ -114,3 +117,12 @@ def test_another_tools_model_has_a_file_for_each_seed():
     )
     with pytest.raises(ncrbench.InputError, match="3 of its 5 files do not exist"):
         ncrbench.run(FRAME, **study)
+
+
+def test_models_that_differ_only_in_their_seeds_are_rarely_told_apart_on_one_fold():
+    copies = partial(seed_noise.estimates, generated(users=1500), "holdout", "CoClustering", "rmse", 14)
+    assert seed_noise.told_apart(combinations(copies(), 2)) < 0.08
+    run = ncrbench.run(
+        generated(), split="holdout", ratings=["original"], algorithms=["SVD"], metrics=["rmse"], seeds=1
+    )
+    assert "With one fold and `seeds: 1`, a verdict on SVD holds for that seed alone." in run.findings

@@ -7,7 +7,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.native.compiling import kernel
-from ncrbench.native.id_draws import drawn_bits
+from ncrbench.native.id_draws import drawn_below
 from ncrbench.native.simd import like, load, multiply_add, prefetch, store, total
 from ncrbench.native.sparse import Rows
 
@@ -28,7 +28,7 @@ def draw_negatives(by_user: Rows, places: Ints, seed: int, is_positive: Flags, t
         for place in places[first:stop]:
             while True:
                 count += np.uint64(1)
-                item = (drawn_bits(seed, count) >> np.uint64(32)) * n_items >> np.uint64(32)
+                item = drawn_below(seed, count, n_items)
                 if not is_positive[item]:
                     break
             triples[place, NEGATIVE] = item

@@ -21,7 +21,7 @@ class BPR(Ranker):
 
 def _memory(params: BPR, shape: Shape) -> Need:
     of_factors = 12 * (params.n_factors + 16) * (shape.users + shape.items)
-    return Need((BYTES_A_POSITIVE + 28) * shape.ratings + of_factors + 400 * shape.items, "fewer factors")
+    return Need((BYTES_A_POSITIVE + 24) * shape.ratings + of_factors, "fewer factors", of_thread=400 * shape.items)
 
 
 ALGORITHMS = {

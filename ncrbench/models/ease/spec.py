@@ -31,7 +31,9 @@ def _memory(params: EASE, shape: Shape) -> Need:
     n, size = min(shape.users, shape.items), np.dtype(precision(params.reg, shape.users, shape.items)).itemsize
     instead = f"RP3beta, ItemKNN or iALS, which keep no {n:,} × {n:,} matrix"
     of_matrix = max(size * n**2, 8 * min(n, _MOST_IN_DOUBLE) ** 2) + 2100 * n
-    return Need(of_matrix + BYTES_A_POSITIVE * shape.ratings + 1000 * (shape.users + shape.items) + 4e6, instead)
+    return Need(
+        of_matrix + (BYTES_A_POSITIVE + 24) * shape.ratings, instead, of_thread=800 * (shape.users + shape.items)
+    )
 
 
 ALGORITHMS = {

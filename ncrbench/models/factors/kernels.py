@@ -11,13 +11,13 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
+from ncrbench.native.ordering import ONE
 from ncrbench.native.simd import (
     WIDTH,
     dot,
     like,
     load,
     multiply_add,
-    on_stack,
     prefetch,
     store,
     total,
@@ -25,7 +25,7 @@ from ncrbench.native.simd import (
 )
 from ncrbench.native.sparse import Rows
 
-_AHEAD = np.uint64(4)  # ratings, for an item's factors to arrive from memory
+_SMALLEST_SCALE = 1e-6
 
 
 class Rates(NamedTuple):
@@ -59,46 +59,96 @@ def descend_biases(by_user: Rows, mean: float, rate: float, regulariser: float, 
             bi[item] += rate * (error - regulariser * bi[item])
 
 
+class Learned(NamedTuple):
+    """What SVD learns. An item's factors are its row of `q` times its scale, so that shrinking them is one step."""
+
+    bu: Floats
+    bi: Floats
+    p: Floats  # (n_users, width)
+    q: Floats  # (n_items, width)
+    scales: Floats  # (n_items,)
+
+
+@part(forceinline=True)
+def _scale(row: Floats, factor: float) -> None:
+    for f in range(np.uint64(len(row))):
+        row[f] *= factor
+
+
+@part(forceinline=True)
+def _learn(
+    target: float, product: float, item: int, bias: float, scale: float, rate: Rates, keep: Rates, learned: Learned
+) -> tuple[float, float, float, float]:
+    """Learn from one rating, whose `product` of factors lacks both scales. Returns the user's new bias and scale,
+    how much of the item's row to add to the user's, and the reverse.
+    """
+    bi, own = learned.bi, learned.scales[item]
+    error = target - bi[item] - bias - product * (scale * own)
+    bi[item], learned.scales[item] = keep.bi * bi[item] + rate.bi * error, own * keep.qi
+    steps = rate.pu * own / (scale * keep.pu), rate.qi * scale / (own * keep.qi)
+    return keep.bu * bias + rate.bu * error, scale * keep.pu, steps[0] * error, steps[1] * error
+
+
 @cache
-def svd_kernel(width: int) -> Callable[..., None]:
-    """There is one for each padded number of factors, so that a user's stay in registers."""
+def svd_kernel(size: int) -> Callable[..., None]:
+    """For factors of which `size` fill a vector: doubles, or singles."""
 
-    @kernel(width)
-    def descend_svd(
-        by_user: Rows, n_epochs: int, mean: float, rate: Rates, reg: Rates, bu: Floats, bi: Floats, p: Floats, q: Floats
-    ) -> None:
-        """`p` is (n_users, width), and `q` (n_items, width).
+    @part(forceinline=True)
+    def step_and_sum(own: Floats, q: Floats, items: tuple[int, ...], steps: tuple[float, ...]) -> tuple[float, ...]:
+        """Take the `steps` with the first two items. Returns the products among `own` and the next two."""
+        (first, second, third, fourth, fifth, sixth), width = items, len(own)
+        with_third = with_fourth = together = zeros = like(load(own, 0, size), 0)
+        a, b, c, d = like(zeros, steps[0]), like(zeros, steps[1]), like(zeros, steps[2]), like(zeros, steps[3])
+        for f in range(0, width, size):
+            prefetch(q, fifth * width + f)
+            prefetch(q, sixth * width + f)
+            old, theirs = load(own, f, size), load(q, first * width + f, size)
+            store(q, first * width + f, multiply_add(b, old, theirs))
+            old, theirs = multiply_add(a, theirs, old), load(q, second * width + f, size)
+            store(q, second * width + f, multiply_add(d, old, theirs))
+            new, one, other = (
+                multiply_add(c, theirs, old),
+                load(q, third * width + f, size),
+                load(q, fourth * width + f, size),
+            )
+            store(own, f, new)
+            with_third, with_fourth = multiply_add(new, one, with_third), multiply_add(new, other, with_fourth)
+            together = multiply_add(one, other, together)
+        return total(with_third), total(with_fourth), total(together)
 
-        The next rating's dot product is linear in this one's error, so its two parts are summed while the
-        factors are updated. No step then has to wait for the sum of the step before.
+    @kernel(size)
+    def descend_svd(by_user: Rows, n_epochs: int, mean: float, rate: Rates, keep: Rates, learned: Learned) -> None:
+        """Moving factors to and from memory is what takes time. So one pass over them learns from two ratings, and
+        sums the products for the next two. The second of those is linear in the step that the first will take.
         """
-        starts, items, values = by_user
-        keep_p, keep_q = 1 - rate.pu * reg.pu, 1 - rate.qi * reg.qi
-        own, zeros, end = on_stack(width), zero_vector(WIDTH), np.uint64(len(items) - 1)
+        (starts, items, values), (bu, _, p, q, scales), end = by_user, learned, np.uint64(len(by_user.others) - 1)
         for turn in range(n_epochs * len(bu)):
             user = turn % len(bu)
-            first, last = np.uint64(starts[user]), np.uint64(starts[user + 1] - 1)
-            bias, product = bu[user], dot(p[user], q[items[first]])
-            for f in range(0, width, WIDTH):
-                store(own, f, load(p, user * width + f, WIDTH))
-            for at in range(first, last + np.uint64(1)):
-                item, upcoming, later = items[at], items[min(at + np.uint64(1), last)], items[min(at + _AHEAD, end)]
-                error = values[at] - mean - bi[item] - bias - product
-                bias = (1 - rate.bu * reg.bu) * bias + rate.bu * error
-                bi[item] += rate.bi * (error - reg.bi * bi[item])
-                step_p, step_q = like(zeros, rate.pu * error), like(zeros, rate.qi * error)
-                with_p = with_q = other_p = other_q = zeros  # two sums of each take turns, as in `dot`
-                for f in range(0, width, WIDTH):
-                    prefetch(q, later * width + f)
-                    old_p, old_q = load(own, f, WIDTH), load(q, item * width + f, WIDTH)
-                    next_q = load(q, upcoming * width + f, WIDTH)
-                    with_p, other_p = other_p, multiply_add(old_p, next_q, with_p)
-                    with_q, other_q = other_q, multiply_add(old_q, next_q, with_q)
-                    store(own, f, multiply_add(step_p, old_q, old_p * keep_p))
-                    store(q, item * width + f, multiply_add(step_q, old_p, old_q * keep_q))
-                product = total(multiply_add(with_q + other_q, step_p, (with_p + other_p) * keep_p))
-            for f in range(0, width, WIDTH):
-                store(p, user * width + f, load(own, f, WIDTH))
+            at, last, own = np.uint64(starts[user]), np.uint64(starts[user + 1] - 1), p[user]
+            bias, scale, first, second = bu[user], 1.0, items[at], items[at]
+            a = b = c = d = 0.0
+            while True:
+                third, fourth = items[min(at, last)], items[min(at + ONE, last)]
+                fifth, sixth = items[min(at + np.uint64(2), end)], items[min(at + np.uint64(3), end)]
+                of_first, of_second, of_both = step_and_sum(
+                    own, q, (first, second, third, fourth, fifth, sixth), (a, b, c, d)
+                )
+                first, second, c, d = third, fourth, 0.0, 0.0
+                if at > last:
+                    break
+                if min(abs(scale), abs(scales[first]), abs(scales[second])) < _SMALLEST_SCALE:
+                    _scale(own, scale)
+                    for item in (first, second):
+                        _scale(q[item], scales[item])
+                        scales[item], scale, a, b = 1.0, 1.0, 0.0, 0.0
+                    continue
+                bias, scale, a, b = _learn(values[at] - mean, of_first, first, bias, scale, rate, keep, learned)
+                at += ONE
+                if second != first:  # else the user has no more ratings, or rated the item twice in a row
+                    product = of_second + a * of_both
+                    bias, scale, c, d = _learn(values[at] - mean, product, second, bias, scale, rate, keep, learned)
+                    at += ONE
+            _scale(own, scale)
             bu[user] = bias
 
     return descend_svd

@@ -12,7 +12,7 @@ from ncrbench.models.model import Fitting, LaneModel, Pairs, Prediction, or_zero
 from ncrbench.models.surprise_classes.spec import BslOptions
 from ncrbench.models.trainset import Trainset
 from ncrbench.native import dense
-from ncrbench.native.simd import LANES, WIDTH, aligned_empty, aligned_zeros
+from ncrbench.native.simd import LANES, aligned_empty, aligned_zeros, in_a_line
 
 _MOST_SHARED_DRAWS = 1 << 22  # or one set for each point of a tuning grid would fill the memory
 
@@ -86,24 +86,22 @@ def fit_baseline_only(fitting: Fitting) -> FactorModel:
     return fit_biases(fitting.train, fitting.params.bsl_options)
 
 
-def padded(drawn: Floats) -> Floats:
+def padded(drawn: Floats, precision: Any = np.float64) -> Floats:
     """Rows of factors, filled up with zeros to whole vectors."""
-    rows = aligned_zeros(len(drawn), max(-(-drawn.shape[1] // WIDTH), 1) * WIDTH)
+    size = in_a_line(precision)
+    rows = aligned_zeros(len(drawn), max(-(-drawn.shape[1] // size), 1) * size, dtype=precision)
     rows[:, : drawn.shape[1]] = drawn
     return rows
 
 
 def _starting_factors(fitting: Fitting, n_rows: int) -> Floats:
-    """Surprise's draws for P, Q and Y, one below the other. A fold's rating methods start from the same."""
-    params = fitting.params
-    distribution = params.init_mean, params.init_std_dev, (n_rows, params.n_factors)
-
-    def draw() -> Floats:
-        return fitting.random().normal(*distribution)
-
-    if fitting.generator or n_rows * params.n_factors > _MOST_SHARED_DRAWS:
-        return padded(draw())
-    return padded(fitting.train.index.draws.get((fitting.seed, distribution), draw))
+    """Surprise's draws for P, Q and Y, one below the other. A fold's fits, and most candidates, share them."""
+    params, n = fitting.params, n_rows * fitting.params.n_factors
+    if fitting.generator or n > _MOST_SHARED_DRAWS:
+        return fitting.random().normal(params.init_mean, params.init_std_dev, (n_rows, params.n_factors))
+    enough = 1 << (n - 1).bit_length() if fitting.is_screening else n
+    draws = fitting.train.index.draws.get((fitting.seed, enough), lambda: fitting.random().standard_normal(enough))
+    return (params.init_mean + params.init_std_dev * draws[:n]).reshape(n_rows, params.n_factors)
 
 
 def _rates(params: spec.GradientDescent, kind: str) -> kernels.Rates:
@@ -112,21 +110,25 @@ def _rates(params: spec.GradientDescent, kind: str) -> kernels.Rates:
 
 
 def fit_svd(fitting: Fitting) -> FactorModel:
-    train, params = fitting.train, fitting.params
+    train, params, precision = fitting.train, fitting.params, np.float32 if fitting.is_screening else np.float64
     n_users, n_items = train.index.size("user"), train.index.size("item")
-    p, q = np.split(_starting_factors(fitting, n_users + n_items), [n_users])
+    p, q = np.split(padded(_starting_factors(fitting, n_users + n_items), precision), [n_users])
     rate, offset = _rates(params, "lr"), train.mean
     if not params.biased:
         rate, offset = rate._replace(bu=0.0, bi=0.0), 0.0
     bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
-    kernels.svd_kernel(p.shape[1])(by_user, params.n_epochs, offset, rate, _rates(params, "reg"), bu, bi, p, q)
+    # The share of each parameter that a step keeps. The kernel divides by it.
+    keep = kernels.Rates(*(1 - lr * reg or 1e-30 for lr, reg in zip(rate, _rates(params, "reg"), strict=True)))
+    learned = kernels.Learned(bu, bi, p, q, np.ones(n_items))
+    kernels.svd_kernel(in_a_line(precision))(by_user, params.n_epochs, offset, rate, keep, learned)
+    q *= learned.scales[:, None]
     return FactorModel(train.mean, bu, bi, p, q, params.biased, fitting.threads)
 
 
 def fit_svdpp(fitting: Fitting) -> FactorModel:
     train, params = fitting.train, fitting.params
     n_users, n_items = train.index.size("user"), train.index.size("item")
-    p, q, y = np.split(_starting_factors(fitting, n_users + 2 * n_items), [n_users, n_users + n_items])
+    p, q, y = np.split(padded(_starting_factors(fitting, n_users + 2 * n_items)), [n_users, n_users + n_items])
     bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
     rates = _rates(params, "lr"), _rates(params, "reg")
     space = aligned_zeros(2, p.shape[1])

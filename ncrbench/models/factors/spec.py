@@ -1,5 +1,6 @@
 """Parameters, memory and declaration."""
 
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -7,7 +8,7 @@ from pydantic import Field
 from ncrbench.common.lazy import Lazy
 from ncrbench.config.schema import CountOrZero, NonNegative, Number
 from ncrbench.config.tuning import SearchSpace
-from ncrbench.models.algorithm import Algorithm, Need, Shape, Stock
+from ncrbench.models.algorithm import Algorithm, Memory, Need, Shape, Stock, Traits
 from ncrbench.models.surprise_classes.spec import BslOptions, Factors, Quiet, Seeded, stock_memory
 
 
@@ -46,11 +47,17 @@ class SVDpp(GradientDescent):
     cache_ratings: bool = False
 
 
-def factor_memory(params: Any, shape: Shape) -> Need:
-    return Need(40 * (params.n_factors + 8) * (shape.users + shape.items) + 16 * shape.ratings, "fewer factors")
+def factor_memory(params: Any, shape: Shape, of_user: int = 17, of_item: int = 17, of_rating: int = 8) -> Need:
+    """The last three are bytes: for each factor of a user, for each of an item, and for each rating."""
+    of_factors = (params.n_factors + 8) * (of_user * shape.users + of_item * shape.items)
+    return Need(
+        of_factors + of_rating * shape.ratings + 100 * (shape.users + shape.items),
+        "fewer factors",
+        of_thread=520 * shape.items,
+    )
 
 
-def _descent(params: type[GradientDescent], fit: str) -> Algorithm:
+def _descent(params: type[GradientDescent], fit: str, memory: Memory, screens: bool) -> Algorithm:
     space = {
         "n_factors": {"log": [20, 200]},
         "lr_all": {"log": [0.005, 0.06]},
@@ -61,7 +68,8 @@ def _descent(params: type[GradientDescent], fit: str) -> Algorithm:
     return Algorithm(
         params,
         Lazy(__package__, fit),
-        factor_memory,
+        memory,
+        traits=Traits(screens=screens),
         search=SearchSpace(space, 30),
         stock=stock,
         citation="Y. Koren, Factorization Meets the Neighborhood: A Multifaceted Collaborative Filtering Model, ACM "
@@ -70,11 +78,12 @@ def _descent(params: type[GradientDescent], fit: str) -> Algorithm:
 
 
 ALGORITHMS = {
-    "SVD": _descent(SVD, "fit_svd"),
-    "SVDpp": _descent(SVDpp, "fit_svdpp"),
+    "SVD": _descent(SVD, "fit_svd", factor_memory, screens=True),
+    "SVDpp": _descent(SVDpp, "fit_svdpp", partial(factor_memory, of_item=33), screens=False),
     "BaselineOnly": Algorithm(
         BaselineOnly,
         Lazy(__package__, "fit_baseline_only"),
+        lambda params, shape: Need(16 * shape.ratings + 100 * (shape.users + shape.items), of_thread=260 * shape.items),
         search=SearchSpace({"bsl_options": {"reg_u": {"log": [1, 50]}, "reg_i": {"log": [1, 50]}}}),
         stock=Stock("BaselineOnly", stock_memory),
         citation="Y. Koren, Factor in the Neighbors: Scalable and Accurate Collaborative Filtering, ACM Transactions "

@@ -32,8 +32,12 @@ def usual_reg(shape: Shape) -> float:
 def _memory(params: IALS, shape: Shape) -> Need:
     width = params.n_factors + 8
     of_rotation = 56 * width**2  # the Gram matrix, its eigenvectors, and LAPACK's working space
-    of_factors = 16 * width * (shape.users + shape.items)
-    return Need(BYTES_A_POSITIVE * shape.ratings + of_factors + of_rotation, "fewer factors")
+    of_factors = 8 * width * (shape.users + 2 * shape.items)
+    return Need(
+        BYTES_A_POSITIVE * shape.ratings + of_factors + of_rotation,
+        "fewer factors",
+        of_thread=260 * shape.items + 4100 * width,
+    )
 
 
 ALGORITHMS = {

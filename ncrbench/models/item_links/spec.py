@@ -25,8 +25,8 @@ class UserKNN(ItemKNN):
 
 def _memory_of_links(n_rows: int, k: int, shape: Shape) -> Need:
     n_links = n_rows * min(k, n_rows)
-    shared = BYTES_A_POSITIVE * shape.ratings + 12 * n_links + 200 * (shape.users + shape.items)
-    return Need(shared, "a smaller `k`", own=24 * n_links + 400 * n_rows + 4e6)
+    shared = (BYTES_A_POSITIVE + 16) * shape.ratings + 100 * (shape.users + shape.items)
+    return Need(shared, "a smaller `k`", own=24 * n_links + 100 * n_rows)
 
 
 def _memory(params: RP3beta | ItemKNN, shape: Shape) -> Need:

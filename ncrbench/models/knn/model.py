@@ -145,9 +145,9 @@ class _Lanes:
 
     def __init__(self, model: KNN) -> None:
         self.model, self.find, self.ordering = model, model.similarities.finder(), new_ordering(model.n_x)
-        is_narrow, n_sizes = model.n_x < neighbour_sizes.TURNS - 1, len(set(model.variants.sizes))
+        is_narrow, n_sizes = model.n_x < neighbour_sizes.TURNS // 2 - 4, len(set(model.variants.sizes))
         self.sorts = is_narrow and len(model.centrings) == 1 and n_sizes >= _FEWEST_SORTED_SIZES
-        rank = np.uint16 if is_narrow else np.uint32
+        rank = np.int16 if is_narrow else np.int32  # AVX2 compares only signed integers quickly
         self.lanes = lists.new_lanes(model.n_x, rank)
         self.space = lists.new_space(model.raters, model.variants, np.uint32 if self.sorts else rank)
         self.of_ranks = aligned_empty(model.n_x + 1 if self.sorts else 0, LANES)

@@ -40,7 +40,10 @@ class KNNBaseline(KNN):
 
 def _memory(params: KNN, shape: Shape) -> Need:
     n = shape.users if params.sim_options.user_based else shape.items
-    return Need(1500 * (shape.users + shape.items) + 56 * shape.ratings + (4 * n**2 if n <= MOST_HELD_ROWS else 0))
+    of_half = 4 * n**2 + 200 * n if n <= MOST_HELD_ROWS else 0
+    of_thread = 700 * n + 300 * (shape.users + shape.items)
+    of_rating = 48 if params.sim_options.name == "pearson_baseline" else 40
+    return Need(of_rating * shape.ratings + 200 * (shape.users + shape.items) + of_half, of_thread=of_thread)
 
 
 def _similarity(params: KNN) -> Hashable:

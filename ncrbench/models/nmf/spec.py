@@ -1,5 +1,7 @@
 """Parameters, memory and declaration."""
 
+from functools import partial
+
 from ncrbench.common.lazy import Lazy
 from ncrbench.config.schema import CountOrZero, NonNegative
 from ncrbench.config.tuning import SearchSpace
@@ -28,7 +30,7 @@ ALGORITHMS = {
     "NMF": Algorithm(
         NMF,
         Lazy(__package__, "fit_nmf"),
-        factor_memory,
+        partial(factor_memory, of_user=40, of_item=40),
         search=SearchSpace(_SPACE),
         stock=Stock("NMF", stock_memory),
         citation="X. Luo, M. Zhou, Y. Xia and Q. Zhu, An Efficient Non-Negative Matrix-Factorization-Based Approach to"

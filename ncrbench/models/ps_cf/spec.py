@@ -75,9 +75,12 @@ class PersonalizedKNN(AlgorithmParameters):
 
 
 def _memory(params: PersonalizedKNN, shape: Shape) -> Need:
-    of_rating, of_user = 60 + 16 * len(params.values("timing")), 2800 + 5 * params.validation_items
+    of_rating, of_user = 60 + 16 * len(params.values("timing")), 200 + 5 * params.validation_items
     of_combinations = 400 * MOST_COMBINATIONS  # at most
-    return Need(of_rating * shape.ratings + of_user * shape.users + 1000 * shape.items + of_combinations)
+    return Need(
+        of_rating * shape.ratings + of_user * shape.users,
+        of_thread=2600 * shape.users + 1000 * shape.items + of_combinations,
+    )
 
 
 def _ps_cf(fit: Lazy, **more: Any) -> Algorithm:

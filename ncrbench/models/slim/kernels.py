@@ -7,6 +7,7 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.models.item_links.kernels import Links, keep_row
 from ncrbench.native.compiling import kernel, part
+from ncrbench.native.id_draws import drawn_below
 from ncrbench.native.shortlists import Shortlists, offer, restart
 from ncrbench.native.simd import LANES, bits_of, like, load, multiply_add, store, where
 from ncrbench.native.sparse import Rows
@@ -83,10 +84,12 @@ def regress(problem: Problem, first: int, space: Space, links: Links) -> None:
         space.near[n_near] = item
         n_near += space.is_near[item]
     n_active, is_full = 0, True
-    for _ in range(_MOST_PASSES):  # over the active items until they settle, and then over all again
-        n_active, has_settled = _pass(
-            problem, space.near[:n_near] if is_full else space.active[:n_active], first, space
-        )
+    for turn in range(_MOST_PASSES):  # over the active items until they settle, and then over all again
+        items = space.near[:n_near] if is_full else space.active[:n_active]
+        for at in range(len(items)):  # where items are correlated, any one order converges far more slowly
+            other = drawn_below(np.uint64(turn) << np.uint64(32), np.uint64(at), np.uint64(at + 1))
+            items[at], items[other] = items[other], items[at]
+        n_active, has_settled = _pass(problem, items, first, space)
         if has_settled and is_full:
             break
         is_full = has_settled

@@ -19,7 +19,11 @@ class SLIM(Ranker):
 
 def _memory(params: SLIM, shape: Shape) -> Need:
     n_links = shape.items * min(params.k, shape.items)
-    return Need(BYTES_A_POSITIVE * shape.ratings + 24 * n_links + 600 * (shape.users + shape.items), "a smaller `k`")
+    return Need(
+        (BYTES_A_POSITIVE + 16) * shape.ratings + 24 * n_links,
+        "a smaller `k`",
+        of_thread=160 * (shape.users + shape.items),
+    )
 
 
 ALGORITHMS = {

@@ -8,7 +8,7 @@ from ncrbench.models.surprise_classes.spec import stock_slope_one_memory
 
 
 def _memory(params: Any, shape: Shape) -> Need:
-    return Need(1500 * (shape.users + shape.items) + 24 * shape.ratings)
+    return Need(100 * (shape.users + shape.items) + 32 * shape.ratings, of_thread=600 * shape.items)
 
 
 _STOCK = Stock("SlopeOne", stock_slope_one_memory, truncates=True)

@@ -23,7 +23,7 @@ class Projection(LaneModel):
     def __init__(self, fitting: Fitting, profiles: Rows, matrix: Positives, degrees: Floats) -> None:
         self.variants, self.profiles, self.degrees = fitting.variants, profiles, degrees
         self.n_items, self.n_variants = matrix.n_items, len(fitting.variants)
-        self.threads = min(fitting.threads, spec.MOST_THREADS)
+        self.threads = fitting.threads
         singular = singular_vectors(matrix, max(params.n_factors for params in self.variants), self.threads)
         self.sizes = [singular.n_within(params.n_factors) for params in self.variants]
         self.item_factors = singular.vectors

@@ -1,5 +1,6 @@
 """Parameters, memory and declaration."""
 
+from functools import partial
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -9,8 +10,6 @@ from ncrbench.config.schema import Count, CountOrZero, NonNegative
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.models.algorithm import Need, Shape, Sharing
 from ncrbench.models.feedback import BYTES_A_POSITIVE, Ranker, ranker
-
-MOST_THREADS = 4  # each has its own working space, and more would only wait for memory
 
 
 class PureSVD(Ranker):
@@ -40,13 +39,12 @@ def basis_size(n_wanted: int, size: int) -> int:
     return width if 3 * width < size else size
 
 
-def _memory(params: PureSVD | GFCF | BSPM, shape: Shape) -> Need:
+def _memory(params: PureSVD | GFCF | BSPM, shape: Shape, of_rating: int = 32) -> Need:
     size = min(shape.users, shape.items)
     width = basis_size(params.n_factors + 1, size)
     of_vectors = 8 * width * size + 8 * max(width * size, min(params.n_factors, size) * shape.items) + 56 * width**2
-    of_lanes = MOST_THREADS * 1100 * (shape.users + shape.items)
-    shared = (BYTES_A_POSITIVE + 32) * shape.ratings + of_vectors + of_lanes + 1e6
-    return Need(shared, "fewer factors", own=512 * shape.items)
+    shared = (BYTES_A_POSITIVE + of_rating) * shape.ratings + of_vectors + 1e6
+    return Need(shared, "fewer factors", of_thread=800 * (shape.users + shape.items))
 
 
 _SHARING = Sharing(lambda params: params.feedback, only_in_tuning=True)
@@ -56,7 +54,7 @@ ALGORITHMS = {
     "PureSVD": ranker(
         PureSVD,
         Lazy(__package__, "fit_pure_svd"),
-        _memory,
+        partial(_memory, of_rating=0),
         search=SearchSpace({"n_factors": {"log": [4, 512]}}),
         citation="P. Cremonesi, Y. Koren and R. Turrin, Performance of Recommender Algorithms on Top-N "
         "Recommendation Tasks, ACM Conference on Recommender Systems, 2010",

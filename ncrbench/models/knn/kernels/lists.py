@@ -14,7 +14,7 @@ from ncrbench.models.knn.kernels.pairs import Raters, Variants
 from ncrbench.models.knn.kernels.similarity import Found
 from ncrbench.native.compiling import kernel, part
 from ncrbench.native.ordering import Ordering, sort_run
-from ncrbench.native.simd import LANES, aligned_zeros, like, load, multiply_add, store, where, zero_vector
+from ncrbench.native.simd import FEW_LANES, LANES, aligned_zeros, like, load, multiply_add, store, where, zero_vector
 from ncrbench.native.sparse import EVERYONE
 
 _AT_ONCE = 3  # centrings that one pass over the raters sums
@@ -35,6 +35,7 @@ class LaneSpace(NamedTuple):
     own: Floats  # (n_centrings, 3, LANES) each x's `of_x`, `spread` and `alone`
     entries: Ints  # (n_raters,) the places in `Raters` of y's raters that are some lane's neighbour
     ranks: Ints  # (n_raters, LANES) their ranks
+    taken: Ints  # (n_raters, LANES) -1 for the nearest ones
     totals: Floats  # (n_centrings + _AT_ONCE, LANES) weighted sums of the nearest ones' centred ratings
 
 
@@ -45,7 +46,8 @@ def new_lanes(n_x: int, rank: type) -> Lanes:
 def new_space(raters: Raters, variants: Variants, rank: type) -> LaneSpace:
     n_centrings, most = len(variants.of_x), int(np.diff(raters.starts).max()) + _UNROLLED
     own, totals = aligned_zeros(n_centrings, 3, LANES), aligned_zeros(n_centrings + _AT_ONCE, LANES)
-    return LaneSpace(own, np.empty(most, np.uint32), aligned_zeros(most, LANES, dtype=rank), totals)
+    ranks, taken = aligned_zeros(2, most, LANES, dtype=rank)
+    return LaneSpace(own, np.empty(most, np.uint32), ranks, taken, totals)
 
 
 @kernel()
@@ -102,13 +104,13 @@ def fill_lanes(
 
 @part(forceinline=True)
 def _count_at_least(ranks: Ints, n: int, bound: Any) -> Any:
-    a = b = c = d = like(bound, 0)
+    a = b = c = d = like(bound, 0)  # they count those below, which takes one instruction less
     for at in range(0, n * LANES, _UNROLLED * LANES):
-        a = where(load(ranks, at, LANES) >= bound, a + 1, a)
-        b = where(load(ranks, at + LANES, LANES) >= bound, b + 1, b)
-        c = where(load(ranks, at + 2 * LANES, LANES) >= bound, c + 1, c)
-        d = where(load(ranks, at + 3 * LANES, LANES) >= bound, d + 1, d)
-    return (a + b) + (c + d)
+        a = where(bound > load(ranks, at, LANES), a + 1, a)
+        b = where(bound > load(ranks, at + LANES, LANES), b + 1, b)
+        c = where(bound > load(ranks, at + 2 * LANES, LANES), c + 1, c)
+        d = where(bound > load(ranks, at + 3 * LANES, LANES), d + 1, d)
+    return like(bound, -(-n // _UNROLLED) * _UNROLLED) - ((a + b) + (c + d))
 
 
 @part(forceinline=True)
@@ -132,23 +134,32 @@ def _sum_nearest(
 
     Fills `space.totals`. Returns each lane's number of neighbours, and their summed similarity.
     """
+    found = ties_seen = none = like(last, 0)
+    for at in range(0, n * LANES, LANES):
+        rank = load(space.ranks, at, LANES)
+        taken = where((rank > last) | ((rank == last) & (n_ties > ties_seen)), like(last, -1), none)
+        ties_seen, found = where(rank == last, ties_seen + 1, ties_seen), found - taken
+        store(space.taken, at, taken)
     centred, final = raters.centred, raters.centred.shape[1] - 1
     of_a, of_b, of_c = np.uint64(first), np.uint64(min(first + 1, final)), np.uint64(min(first + 2, final))
-    found = ties_seen = like(last, 0)
-    weight = a = b = c = nothing = zero_vector(LANES)
-    for at in range(np.uint64(n)):
-        entry, rank = space.entries[at], load(space.ranks, np.int64(at) * LANES, LANES)
-        take = (rank > last) | ((rank == last) & (n_ties > ties_seen))
-        ties_seen, found = where(rank == last, ties_seen + 1, ties_seen), where(take, found + 1, found)
-        taken = where(take, load(lanes.weights, raters.others[entry] * LANES, LANES), nothing)
-        weight = weight + taken
-        a = multiply_add(taken, like(a, centred[entry, of_a]), a)
-        b = multiply_add(taken, like(b, centred[entry, of_b]), b)
-        c = multiply_add(taken, like(c, centred[entry, of_c]), c)
-    store(space.totals, first * LANES, a)
-    store(space.totals, (first + 1) * LANES, b)
-    store(space.totals, (first + 2) * LANES, c)
-    return found, weight
+    for lane in range(0, LANES, FEW_LANES):
+        weight = a = b = c = nothing = zero_vector(FEW_LANES)
+        for at in range(np.uint64(n)):
+            entry, taken_here = space.entries[at], load(space.taken, np.int64(at) * LANES + lane, FEW_LANES)
+            own = where(
+                like(taken_here, 0) > taken_here,
+                load(lanes.weights, raters.others[entry] * LANES + lane, FEW_LANES),
+                nothing,
+            )
+            weight = weight + own
+            a = multiply_add(own, like(a, centred[entry, of_a]), a)
+            b = multiply_add(own, like(b, centred[entry, of_b]), b)
+            c = multiply_add(own, like(c, centred[entry, of_c]), c)
+        store(space.totals, first * LANES + lane, a)
+        store(space.totals, (first + 1) * LANES + lane, b)
+        store(space.totals, (first + 2) * LANES + lane, c)
+        store(space.totals, (first + 3) * LANES + lane, weight)
+    return found, load(space.totals, (first + 3) * LANES, LANES)
 
 
 @part(forceinline=True)

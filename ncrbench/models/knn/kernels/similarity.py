@@ -16,13 +16,17 @@ import numpy as np
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
 from ncrbench.native.simd import (
+    FEW_LANES,
+    HAS_AVX512,
     LANES,
+    WIDTH,
     aligned_empty,
     aligned_zeros,
     as_floats,
-    flags,
+    larger,
     like,
     load,
+    prefetch,
     store,
     where,
     zero_vector,
@@ -33,6 +37,9 @@ MSD, COSINE, PEARSON, PEARSON_BASELINE = range(4)
 COUNT, AB, AA, BB, A, B = range(6)  # the rows of `sums`; msd keeps its squared differences in AB
 ZERO_VARIANCE = 1e-12  # relative; anything smaller is rounding noise
 BATCH = 8  # rows finished together, so that each lane is written a cache line at a time
+_DIFFERENCES_AT_ONCE = LANES if HAS_AVX512 else 2 * WIDTH
+_AHEAD = np.uint64(12)
+_MOST_IN_A_BYTE = np.uint64(255)
 
 
 class Similarity(NamedTuple):
@@ -54,7 +61,7 @@ class LaneSpace(NamedTuple):
     sums: Floats  # (6, BATCH * LANES)
     finished: Floats  # that batch's similarities
     ratings: Floats  # (n_y, LANES) each lane's rating of y, or NaN,
-    rated: Ints  # (n_y,) and a bit for each lane that has one
+    rated: Ints  # and 1 where there is one
 
 
 class SparseSpace(NamedTuple):
@@ -69,7 +76,7 @@ def new_found(n_x: int) -> Found:
 def new_lane_space(n_y: int) -> LaneSpace:
     batch, ratings = BATCH * LANES, aligned_empty(n_y, LANES)
     ratings[:] = np.nan
-    return LaneSpace(aligned_zeros(6, batch), aligned_zeros(batch), ratings, np.zeros(n_y + LANES, np.uint32))
+    return LaneSpace(aligned_zeros(6, batch), aligned_zeros(batch), ratings, aligned_zeros(n_y, LANES, dtype=np.uint8))
 
 
 def new_sparse_space(n_x: int) -> SparseSpace:
@@ -103,36 +110,52 @@ def _accumulate(kind: int, similarity: Similarity, x: int, sums: Floats) -> None
 def enter_lanes(rows: Rows, xs: Ints, space: LaneSpace) -> None:
     for lane, x in enumerate(xs):
         for at in range(rows.starts[x], rows.starts[x + 1]):
-            space.ratings[rows.others[at], lane] = rows.values[at]
-            space.rated[rows.others[at]] |= 1 << lane
+            space.ratings[rows.others[at], lane], space.rated[rows.others[at], lane] = rows.values[at], 1
 
 
 @part(forceinline=True)
 def leave_lanes(rows: Rows, xs: Ints, space: LaneSpace) -> None:
     for lane, x in enumerate(xs):
         for y in rows.others[rows.starts[x] : rows.starts[x + 1]]:
-            space.ratings[y, lane], space.rated[y] = np.nan, 0
+            space.ratings[y, lane], space.rated[y, lane] = np.nan, 0
+
+
+@part(forceinline=True)
+def _sum_differences(rows: Rows, other: int, space: LaneSpace, to: int) -> None:
+    stop, last = np.uint64(rows.starts[other + 1]), np.uint64(len(rows.others) - 1)
+    for lane in range(0, LANES, _DIFFERENCES_AT_ONCE):
+        counts = squares = zeros = zero_vector(_DIFFERENCES_AT_ONCE)
+        for first in range(np.uint64(rows.starts[other]), stop, _MOST_IN_A_BYTE):
+            n = like(load(space.rated, 0, _DIFFERENCES_AT_ONCE), 0)
+            for at in range(first, min(first + _MOST_IN_A_BYTE, stop)):
+                place, later = rows.others[at] * LANES + lane, rows.others[min(at + _AHEAD, last)] * LANES + lane
+                for line in range(0, _DIFFERENCES_AT_ONCE, WIDTH):
+                    prefetch(space.ratings, later + line)
+                square = _product(MSD, load(space.ratings, place, _DIFFERENCES_AT_ONCE), like(zeros, rows.values[at]))
+                n, squares = n + load(space.rated, place, _DIFFERENCES_AT_ONCE), squares + larger(square, zeros)
+            counts = counts + as_floats(n)
+        store(space.sums, COUNT * BATCH * LANES + to + lane, counts)
+        store(space.sums, AB * BATCH * LANES + to + lane, squares)
 
 
 @part(forceinline=True)
 def accumulate_lanes(kind: int, rows: Rows, other: int, space: LaneSpace, to: int) -> None:
-    """Store every lane's sums with one other row in `space.sums`, from column `to`."""
-    ab = aa = bb = sum_a = sum_b = zero_vector(LANES)
-    n = like(load(space.rated, 0, LANES), 0)
-    for at in range(np.uint64(rows.starts[other]), np.uint64(rows.starts[other + 1])):
-        y = rows.others[at]
-        shared, a = flags(space.rated[y]), load(space.ratings, y * LANES, LANES)
-        b = like(a, rows.values[at])
-        n, product = where(shared, n + 1, n), _product(kind, a, b)
-        if kind == MSD:  # the larger of NaN and 0 is 0, which is quicker than a mask
-            ab = ab + where(product > 0.0, product, zero_vector(LANES))
-        else:
-            ab, aa, bb = where(shared, ab + product, ab), where(shared, aa + a * a, aa), where(shared, bb + b * b, bb)
-        if kind == PEARSON:
-            sum_a, sum_b = where(shared, sum_a + a, sum_a), where(shared, sum_b + b, sum_b)
-    for row, sums in enumerate((as_floats(n), ab, aa, bb, sum_a, sum_b)):
-        if row < _n_sums(kind):
-            store(space.sums, row * BATCH * LANES + to, sums)
+    """Store every lane's sums with one other row in `space.sums`, from column `to`. Adding a 0 changes no bit."""
+    if kind == MSD:
+        _sum_differences(rows, other, space, to)
+        return
+    for lane in range(0, LANES, FEW_LANES):
+        n = ab = aa = bb = sum_a = sum_b = zeros = zero_vector(FEW_LANES)
+        for at in range(np.uint64(rows.starts[other]), np.uint64(rows.starts[other + 1])):
+            a = load(space.ratings, rows.others[at] * LANES + lane, FEW_LANES)
+            is_shared = a == a  # a missing rating is NaN
+            a, b = where(is_shared, a, zeros), where(is_shared, like(a, rows.values[at]), zeros)
+            n, ab, aa, bb = n + where(is_shared, like(a, 1), zeros), ab + a * b, aa + a * a, bb + b * b
+            if kind == PEARSON:
+                sum_a, sum_b = sum_a + a, sum_b + b
+        for row, sums in enumerate((n, ab, aa, bb, sum_a, sum_b)):
+            if row < _n_sums(kind):
+                store(space.sums, row * BATCH * LANES + to + lane, sums)
 
 
 @part(forceinline=True)
