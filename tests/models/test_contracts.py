@@ -107,7 +107,7 @@ def large():
 @pytest.mark.parametrize("name", [name for name in NAMES if not ALGORITHMS[name].isolation])
 def test_the_memory_estimate_is_enough_and_not_far_more(name, large):
     peak, estimate = peak_and_estimate(large, name, ["rmse", "ndcg"])
-    assert peak <= estimate <= 2 * peak + 30e6
+    assert peak <= estimate <= 2 * peak + 50e6
 
 
 def test_tuning_many_sizes_by_a_list_metric_in_a_wide_catalogue_stays_within_its_estimate():

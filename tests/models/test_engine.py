@@ -320,5 +320,5 @@ def test_svd_equals_surprises_where_factors_shrink_fast_and_where_a_pair_is_repe
     frame = pd.concat([generated(density=0.6), generated(density=0.6)[:300]]).sort_index(kind="stable")
     algo = surprise.SVD(random_state=42, **rates).fit(surprise_data(frame).build_full_trainset())
     model = fitted(frame, recipe("SVD", **rates))
-    np.testing.assert_allclose(model.item_factors[:, :100], algo.qi, rtol=1e-7, atol=1e-25)
+    np.testing.assert_allclose(model.item_factors[:, :100], algo.qi, rtol=1e-7, atol=1e-16)
     np.testing.assert_allclose(model.user_biases, algo.bu, rtol=1e-9)

@@ -23,21 +23,17 @@ class UserKNN(ItemKNN):
     pass
 
 
-def _memory_of_links(n_rows: int, k: int, shape: Shape) -> Need:
+def _memory_of_links(n_rows: int, k: int, shape: Shape, of_link: int = 24) -> Need:
     n_links = n_rows * min(k, n_rows)
     shared = (BYTES_A_POSITIVE + 16) * shape.ratings + 100 * (shape.users + shape.items)
-    return Need(shared, "a smaller `k`", own=24 * n_links + 100 * n_rows)
-
-
-def _memory(params: RP3beta | ItemKNN, shape: Shape) -> Need:
-    return _memory_of_links(shape.items, params.k, shape)
+    return Need(shared, "a smaller `k`", own=of_link * n_links + 100 * n_rows)
 
 
 ALGORITHMS = {
     "RP3beta": ranker(
         RP3beta,
         Lazy(__package__, "fit_rp3beta"),
-        _memory,
+        lambda params, shape: _memory_of_links(shape.items, params.k, shape, of_link=37),
         search=SearchSpace({"k": {"log": [5, 1000]}, "alpha": {"range": [0, 2]}, "beta": {"range": [0, 1]}}, 30),
         citation="B. Paudel, F. Christoffel, C. Newell and A. Bernstein, Updatable, Accurate, Diverse, and Scalable "
         "Recommendations for Interactive Applications, ACM Transactions on Interactive Intelligent Systems "
@@ -47,7 +43,7 @@ ALGORITHMS = {
     "ItemKNN": ranker(
         ItemKNN,
         Lazy(__package__, "fit_item_knn"),
-        _memory,
+        lambda params, shape: _memory_of_links(shape.items, params.k, shape),
         search=SearchSpace({"k": {"log": [5, 1000]}, "shrink": {"range": [0, 1000]}}),
         citation="M. Deshpande and G. Karypis, Item-Based Top-N Recommendation Algorithms, ACM Transactions on "
         "Information Systems 22(1), 2004, doi:10.1145/963770.963776",
