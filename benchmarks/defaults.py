@@ -19,7 +19,9 @@ def main() -> None:
     columns, seconds = [], dict.fromkeys(_RANKERS, 0.0)
     for name, split in _SPLITS.items():
         dataset = {"name": "log", "path": inputs.real(name), "rating": "ignore"}
-        run = ncrbench.run({"datasets": [dataset]}, split=split, algorithms=_RANKERS, tune=8, seeds=1, metrics=["ndcg"])
+        run = ncrbench.run(
+            {"datasets": [dataset]}, split=split, algorithms=_RANKERS, tune=8, seeds=1, metrics=["ndcg"], name=name
+        )
         columns.append(run.results.set_index("algorithm").value)
         for trial in json.loads((run.folder / "run.json").read_text())["trials"]:
             if trial["algorithm"] in seconds:

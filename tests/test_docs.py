@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from ncrbench.api.sources import resolve_study
-from tests.helpers import ROOT, generated
+from tests.helpers import ROOT, generated, needs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -25,9 +25,8 @@ def blocks(page):
     ]
 
 
-@pytest.mark.parametrize(("page", "n_commands"), [("tutorial.md", 8), ("plug-ins.md", 1), ("other-tools.md", 3)])
-def test_the_commands_work(page, n_commands, command):
-    generated(users=200).assign(user=lambda frame: frame.user.str[1:]).to_csv("ratings.csv", index=False)
+def followed(page, command):
+    """Save the page's files, run its commands and compile its LaTeX. Returns how each ncrbench command ended."""
     done = []
     for language, code, name in blocks(page):
         if name:
@@ -43,7 +42,26 @@ def test_the_commands_work(page, n_commands, command):
             subprocess.run(
                 ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"], check=True, capture_output=True
             )
+    return done
 
+
+def test_a_log_and_a_plug_in_go_through_the_referees_questions_to_a_compiled_paper(command):
+    needs("pdflatex")
+    generated(users=600, items=80, density=0.1).drop(columns="rating").to_csv("orders.csv", index=False)
+
+    done = followed("referee.md", command)
+
+    assert [one.status for one in done] == [0, 0], [one.err for one in done]
+    assert all(part in done[0].out for part in ("into 5 windows", "over 8 settings", "ItemKNN ranges from"))
+    for name in re.findall(r"`((?:tables/|figures/)\S+|\w+s\.csv)`", (ROOT / "docs/referee.md").read_text("utf-8"))[1:]:
+        assert list(Path("results/referee").glob(name)), name
+    assert "Overfull" not in Path("paper.log").read_text("latin-1")
+
+
+@pytest.mark.parametrize(("page", "n_commands"), [("tutorial.md", 8), ("plug-ins.md", 1), ("other-tools.md", 3)])
+def test_the_commands_work(page, n_commands, command):
+    generated(users=200).assign(user=lambda frame: frame.user.str[1:]).to_csv("ratings.csv", index=False)
+    done = followed(page, command)
     assert [one.status for one in done] == [0] * n_commands, [one.err for one in done]
     assert any("significantly beat" in one.out for one in done)
 

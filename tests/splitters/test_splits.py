@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ncrbench
+from ncrbench.api.studies import plan
 from ncrbench.common.surprise_import import surprise
+from ncrbench.splitters.folds import model_seed
 from tests.helpers import generated, rows_of, small_frames, surprise_data, write_config
 
 
@@ -261,3 +263,20 @@ def test_a_given_validation_file_is_only_history_without_refit():
 
     assert [len(part) for part in (kept_out.train, refitted.train, refitted.history)] == [800, 900, 0]
     assert len(kept_out.history) == frame[800:900].user.isin(frame[:800].user).sum()
+
+
+def test_a_user_with_no_more_ratings_than_per_user_only_trains():
+    frame = pd.DataFrame({"user": list("aabbb"), "item": list("xyxyz"), "rating": 1})
+    assert frame.user[rows_of(frame, kind="holdout", per_user=2)[1]].tolist() == ["b", "b"]
+
+
+def test_each_fold_and_each_repeat_has_a_model_seed_of_its_own():
+    assert len({model_seed(seed, fold, repeat) for seed in (1, 2) for fold in range(3) for repeat in range(3)}) == 18
+
+
+def test_training_data_at_the_very_time_of_a_test_item_is_not_its_future():
+    frame = pd.DataFrame(
+        {"user": list("aaabbb"), "item": list("xyzxyz"), "timestamp": np.add(10**9, [1, 2, 3, 3, 4, 5])}
+    )
+    folds = plan(frame, split="leave-last-out", algorithms=["ItemKNN"]).prepared.folds["data"]
+    assert "On average 0% of the training data is later" in folds.split.remarks(folds.dataset, 42)[1]

@@ -101,3 +101,8 @@ def test_two_labels_for_one_model_each_get_its_values():
     run = ncrbench.run(FRAME, **STUDY | {"algorithms": ["SVD", {"name": "SVD", "label": "Twin"}]})
     values = run.results.groupby("algorithm").value.agg(list)
     assert (len(values["SVD"]), values["SVD"]) == (3, values["Twin"])
+
+
+def test_the_number_of_seeds_changes_the_key_of_a_seeded_model():
+    study = {"ratings": ["original"], "algorithms": ["SVD"], "split": "holdout"}
+    assert plan(generated(), seeds=2, **study).trials[0].key != plan(generated(), seeds=3, **study).trials[0].key

@@ -99,5 +99,6 @@ def sweep_curves(evidence: Evidence, metric: str) -> Iterator[Drawn]:
         panels[-1].set_xlabel(printable(key))
         if len(handles) > 1:
             add_legend(figure, handles)
-        caption = f"{title} of {label} on the test data at each value of {key}, with 95% intervals."
+        caption = f"{title} of {label} on the test data at each value of {key}, with 95% intervals. "
+        caption += "All values share their test data, so their differences are known more closely than these suggest."
         yield Drawn(f"sweep-{slug(label)}-{slug(metric)}", caption, figure)
