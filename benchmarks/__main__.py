@@ -10,6 +10,7 @@ PARTS = (
     "grid",
     "peers",
     "rankers",
+    "gowalla",
     "published",
     "next_item",
     "defaults",

@@ -1,5 +1,6 @@
 """Real ratings from NCRBENCH_TEST_DATA, and generated ones."""
 
+import gzip
 import os
 from pathlib import Path
 
@@ -32,6 +33,14 @@ def table(name: str, **options: object) -> pd.DataFrame:
     """Data whose ids are numbers."""
     frame = ncrbench.fit_rating(real(name), "raw", dataset=options).apply()
     return frame.astype({"user": int, "item": int})
+
+
+def lists(path: Path) -> pd.DataFrame:
+    """From a line for each user, with the user and then their items."""
+    lines = (line.split() for line in gzip.decompress(path.read_bytes()).decode().splitlines())
+    return pd.DataFrame(
+        [(user, item, 1.0) for user, *items in lines for item in items], columns=["user", "item", "rating"]
+    )
 
 
 def folds(frame: pd.DataFrame, n: int = 10) -> list[tuple[pd.DataFrame, pd.DataFrame]]:

@@ -157,6 +157,10 @@ _RACES = {
 }
 
 
+_ON_GOWALLA = ("UserKNN", "PureSVD", "SLIM", "BPR")
+_SLOW_PEERS = ("EASE", "UserKNN", "SLIM")  # all but the first take minutes, so they run on one small dataset only
+
+
 def _ndcg(lists, liked):
     discounts = 1 / np.log2(np.arange(_TOP) + 2)
     gains = (
@@ -167,6 +171,8 @@ def _ndcg(lists, liked):
 
 
 def _split(name):
+    if name == "Gowalla":
+        return (inputs.lists(inputs.real(name) / f"{part}.txt.gz") for part in ("train", "test"))
     if name != "anelli-ml1m":
         return inputs.first_fold(inputs.table(name, log=True))
     files = (inputs.real(name) / f"0/{part}.tsv.gz" for part in ("train", "test"))
@@ -180,8 +186,7 @@ def _race(name, models):
     liked = test[test.user >= 0].groupby("user")["item"].agg(list).to_dict()
     for model in models:
         ours(ratings, model)()  # loads the kernels
-        # On wide data the other two would take minutes to invert the items × items matrix.
-        entrants = _RACES[model][:1] if model == "EASE" and ratings.n_items > 10_000 else _RACES[model]
+        entrants = _RACES[model][:1] if model in _SLOW_PEERS and name != "100K" else _RACES[model]
         found = []
         for entrant in [partial(ours, name=model), *entrants]:
             with redirect_stdout(StringIO()), warnings.catch_warnings(action="ignore"):  # the peers' own remarks
@@ -193,8 +198,8 @@ def _race(name, models):
         measuring.row(name, model, text, theirs, min(others)[0] / seconds)
 
 
-def main(datasets=("anelli-ml1m", "Last.fm", "latest-small"), models=tuple(_RACES)):
+def main(datasets=("100K", "anelli-ml1m", "Last.fm", "Gowalla"), models=tuple(_RACES)):
     logging.disable(logging.WARNING)
     measuring.heading("Data", "Model", "ncrbench, s (nDCG@10)", "Peers, s (nDCG@10)", "Times the fastest peer")
     for name in datasets:
-        _race(name, models)
+        _race(name, [one for one in models if one in _ON_GOWALLA or name != "Gowalla"])

@@ -1,4 +1,4 @@
-"""Whole processes on two cores, against release 0.1.0 given the same work."""
+"""Whole processes on two cores, against release 0.2.0 given the same work."""
 
 import subprocess
 import sys
@@ -12,22 +12,26 @@ import yaml
 
 from benchmarks import inputs, measuring
 
-_RELEASE = "93472a7"
+_RELEASE = "6acaae7"
+_ITS_OWN = ["beautifulsoup4", "soupsieve"]
 _PS_CF = {"ratings": ["original"], "algorithms": ["PersonalizedKNN"]}
-_ONE_FOLD = _PS_CF | {"split": {"kind": "holdout", "share": 0.1}}
+_ONE_FOLD = _PS_CF | {"seeds": 1, "split": {"kind": "holdout", "share": 0.1}}
 
 
 def install():
-    """Returns the environment in which it is imported. It has the dependencies that we have."""
+    """Returns the environment in which it is imported. It needs one library that we do not."""
     if not Path("release").exists():
         source = f"git+{Path(__file__).parent.parent.as_uri()}@{_RELEASE}"
         subprocess.run(
-            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "release", source], check=True
+            [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "release", source, *_ITS_OWN],
+            check=True,
         )
     return {"PYTHONPATH": str(Path("release").resolve())}
 
 
 def _run(config, environment, *options):
+    if "PYTHONPATH" in environment:
+        config = {key: value for key, value in config.items() if key != "seeds"}  # it always had one
     Path("study.yaml").write_text(yaml.safe_dump(config))
     out = "results/release" if "PYTHONPATH" in environment else "results/now"
     return measuring.command("run", "study.yaml", "--out", out, *options, **environment).seconds
@@ -56,8 +60,16 @@ def _rerun(environment):
         "split": {"kind": "holdout", "per_user": 1},
         "algorithms": ["BaselineOnly", "SVD"],
         "metrics": ["rmse", "mae"],
+        "seeds": 1,
     }
     return _run(config, environment)
+
+
+def _paper():
+    """Its study, on the first of its ten folds."""
+    config = yaml.safe_load((Path(__file__).parent.parent / "configs/ncr-paper.yaml").read_text("utf-8"))
+    config["datasets"][1] = {"name": "ml-1m", "path": str(inputs.real("1M"))}
+    return config | {"split": {"kind": "holdout", "share": 0.1}, "claims": [], "seeds": 1}
 
 
 def cases():
@@ -75,10 +87,22 @@ def cases():
     }
 
 
+def long_cases():
+    return {
+        "`ncr-paper`, one fold": partial(_fresh, _paper()),
+        "The default study on the Beauty log: untuned then, tuned now": partial(
+            _fresh, {"datasets": [str(inputs.real("Beauty log"))]}
+        ),
+    }
+
+
 def main():
     release = install()
     measuring.command("data", "fetch", "jester")
-    measuring.heading("Work", "0.1.0, s", "Now, s", "Times faster")
-    for title, time in cases().items():
-        before, now = measuring.in_turns(partial(time, release), partial(time, {}))
-        measuring.row(title, before, now, before / now)
+    for name, part in (("ml-100k", "100K"), ("lastfm-2k", "Last.fm")):
+        measuring.command("data", "add", name, inputs.real(part).parent)
+    measuring.heading("Work", "0.2.0, s", "Now, s", "Times faster")
+    for some, rounds in ((cases(), 3), (long_cases(), 1)):
+        for title, time in some.items():
+            before, now = measuring.in_turns(partial(time, release), partial(time, {}), rounds=rounds)
+            measuring.row(title, before, now, before / now)

@@ -15,7 +15,7 @@ import ncrbench
 from ncrbench.common import portable
 from ncrbench.config.tuning import Span
 from ncrbench.rating_methods.ncr import NCR_METHODS
-from tests.helpers import ROOT, all_scores, as_ratings, fitted, recipe
+from tests.helpers import ROOT, all_scores, as_ratings, fitted, lists_of, recipe
 
 # Libraries ignore the names that they, or this processor, do not have.
 OLDER_PROCESSOR = {
@@ -33,6 +33,8 @@ EXACT_MODELS = {
     "CoClustering": {},
     "RP3beta": {"k": 9, "alpha": 0.7, "beta": 0.3},
     "ItemKNN": {"k": 9},
+    "UserKNN": {"k": 9},
+    "Transitions": {},
 }
 DIGESTS = {
     "functions": "2986080f4dff",
@@ -46,6 +48,8 @@ DIGESTS = {
     "CoClustering": "4aeac1ada498",
     "RP3beta": "21081674ab61",
     "ItemKNN": "0490b2bc7777",
+    "UserKNN": "cb7cbff4bfe3",
+    "Transitions": "1106680fcde6",
 }
 # These start from normal draws, which use the C library's logarithm, or go through LAPACK.
 SUMS_OF_SQUARES = {
@@ -54,6 +58,7 @@ SUMS_OF_SQUARES = {
     "EASE": 166.30053743243187,
     "iALS": 646.1777359331892,
 }
+SAME_LISTS = {name: {"n_factors": 5} for name in ("PureSVD", "GF-CF", "BSPM", "BPR")} | {"SLIM": {}}
 
 
 def ratings():
@@ -89,7 +94,9 @@ def computed():
     }
     values |= {name: all_scores(fitted(on_ncr, recipe(name, **params)), frame) for name, params in EXACT_MODELS.items()}
     sums = {name: np.square(all_scores(fitted(on_ncr, recipe(name)), frame)).sum() for name in SUMS_OF_SQUARES}
-    return {"digests": {name: digest(one) for name, one in values.items()}, "sums": sums, "study": study(frame)}
+    lists = [lists_of(fitted(on_ncr, recipe(name, **params)), frame, 10) for name, params in SAME_LISTS.items()]
+    digests = {name: digest(one) for name, one in values.items()}
+    return {"digests": digests, "sums": sums, "study": [study(frame), digest(lists)]}
 
 
 def study(frame):

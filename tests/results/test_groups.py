@@ -172,3 +172,9 @@ def test_the_findings_name_a_model_that_is_better_in_one_group_and_worse_in_anot
     assert re.search(
         r"niche was better than RP3beta in tail \(\+[\d.]+ pts\) and worse in head", " ".join(run.findings)
     )
+
+
+def test_a_group_of_everyone_has_the_whole_studys_test_with_the_noise_of_its_seeds():
+    study = {"split": "holdout", "algorithms": ["EASE", "BPR"], "metrics": ["ndcg"], "groups": {"users": [1]}}
+    tests = ncrbench.run(FRAME, **study).stats.query("test == 't-over-users'").set_index("factor")
+    assert tests.ci_low["users"] == pytest.approx(tests.ci_low["algorithm"], rel=1e-9)

@@ -88,3 +88,13 @@ def test_a_model_that_cannot_serve_the_split_is_refused_before_anything_runs(spl
     with pytest.raises(ncrbench.InputError, match=cause):
         ncrbench.run(LOG, split=split, algorithms=[name])
     assert not Path("results").exists()
+
+
+def test_the_corrected_test_counts_all_that_a_fold_keeps_from_training():
+    split = {"kind": "new-users", "share": 0.2, "repeats": 3}
+    run = ncrbench.run(LOG, split=split, algorithms=["EASE", "ItemKNN"], metrics=["ndcg"])
+    n_trained = sum(len(fold.train) for fold in ncrbench.splits(LOG, split=split))
+    values = run.results.pivot(index="fold", columns="algorithm", values="value")
+    gaps = values.ItemKNN - values.EASE
+    over_folds = abs(gaps.mean()) / (gaps.std() * np.sqrt(1 / 3 + (3 * len(LOG) - n_trained) / n_trained))
+    assert abs(run.stats.statistic[0]) == pytest.approx(over_folds)
