@@ -13,17 +13,18 @@ if TYPE_CHECKING:
     from ncrbench.api.ratings import transform as transform
     from ncrbench.api.recommending import recommend as recommend
     from ncrbench.api.reports import Run as Run
-    from ncrbench.api.reports import check as check
     from ncrbench.api.reports import write_report as write_report
     from ncrbench.api.studies import run as run
     from ncrbench.as_surprise.stock import *  # noqa: F403
     from ncrbench.common.errors import InputError as InputError
     from ncrbench.metrics.user_metric import UserMetric as UserMetric
     from ncrbench.rating_methods.method import RatingMethod as RatingMethod
+    from ncrbench.results.checking import check as check
 
 _HOMES = {
     "api.studies": ["run"],
-    "api.reports": ["Run", "check", "write_report"],
+    "api.reports": ["Run", "write_report"],
+    "results.checking": ["check"],
     "api.ratings": ["FittedRating", "describe", "fit_rating", "transform"],
     "api.recommending": ["recommend"],
     "api.exporting": ["FoldFrames", "splits"],

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from ncrbench.api.sources import Data, resolve_study
 from ncrbench.common.arrow import as_arrow, taken
@@ -59,8 +60,6 @@ class FoldFrames:
         return parts | {"tuning-train": inner.train, "tuning-history": inner.history, "validation": inner.test}
 
     def _frame(self, part: str) -> "DataFrame":
-        import pyarrow as pa
-
         return pa.table(_columns(self._folds.dataset, self._parts()[part])).to_pandas()
 
     @property

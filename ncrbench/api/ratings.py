@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from ncrbench.api.objects import with_entries
 from ncrbench.api.sources import Data, dataset_entry
@@ -76,8 +77,6 @@ class FittedRating:
 
     def apply(self, frame: "DataFrame | None" = None) -> "DataFrame":
         """Replace each rating by the method's value. By default, those that it was fitted on."""
-        import pyarrow as pa
-
         if frame is None:
             return pa.table(self._columns()).to_pandas()
         dataset = self._dataset

@@ -1,4 +1,4 @@
-"""A finished run: look at it, report on it, and check it."""
+"""A finished run: look at it, and report on it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,18 +10,32 @@ from ncrbench.common.progress import Progress, notice, silent, stage
 from ncrbench.common.wording import file_name
 from ncrbench.config.loading import Origin
 from ncrbench.config.schema import Misfit
+from ncrbench.report.content.assembling import first_screen
+from ncrbench.report.content.evidence import Evidence
+from ncrbench.report.content.findings import findings
+from ncrbench.report.content.study_tables import failure_lines
+from ncrbench.report.content.tuning_tables import candidate_rows
+from ncrbench.report.document import Section
+from ncrbench.report.formats.spreadsheets import (
+    PER_USER_COLUMNS,
+    SETTINGS_COLUMNS,
+    STATS_COLUMNS,
+    STATS_FIGURES,
+    per_user_rows,
+    settings_rows,
+    stats_rows,
+)
+from ncrbench.report.writing import write_files
+from ncrbench.results.joining import join
+from ncrbench.results.opening import UserIds, open_folder
+from ncrbench.results.results import Results
+from ncrbench.results.tables import GROUP_COLUMNS, RESULT_COLUMNS, SEED_COLUMNS, read_table, with_design_of, with_split
 from ncrbench.splitters.catalogue import split_from
+from ncrbench.stats.comparisons import compare
+from ncrbench.store.folder import RESULTS, RunFolder
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from ncrbench.report.content.evidence import Evidence
-    from ncrbench.report.document import Section
-    from ncrbench.results.checking import Check
-    from ncrbench.results.results import Results
-
-RESULTS = Path("results")
-UserIds = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -29,52 +43,38 @@ class Run:
     """A finished study. Each table is a fresh DataFrame, with the columns of the file of that name."""
 
     folder: Path
-    sections: "list[Section]" = field(repr=False)
-    _evidence: "Evidence" = field(repr=False)
+    sections: list[Section] = field(repr=False)
+    _evidence: Evidence = field(repr=False)
     _user_ids: UserIds = field(repr=False)
     _errors_in_full: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def results(self) -> "DataFrame":
-        from ncrbench.results.tables import RESULT_COLUMNS
-
         return _frame(RESULT_COLUMNS, self._evidence.results.rows()).astype({"value": float})
 
     @property
     def groups(self) -> "DataFrame":
-        from ncrbench.results.tables import GROUP_COLUMNS
-
         return _frame(GROUP_COLUMNS, self._evidence.results.group_rows())
 
     @property
     def seeds(self) -> "DataFrame":
-        from ncrbench.results.tables import SEED_COLUMNS
-
         return _frame(SEED_COLUMNS, self._evidence.results.seed_rows()).astype({"value": float})
 
     @property
     def stats(self) -> "DataFrame":
-        from ncrbench.report.formats.spreadsheets import STATS_COLUMNS, STATS_FIGURES, stats_rows
-
         figures = dict.fromkeys((*STATS_FIGURES, "equal_within"), float)
         return _frame(STATS_COLUMNS, stats_rows(self._evidence)).astype(figures)
 
     @property
     def per_user(self) -> "DataFrame":
-        from ncrbench.report.formats.spreadsheets import PER_USER_COLUMNS, per_user_rows
-
         return _frame(PER_USER_COLUMNS, per_user_rows(self._evidence.results, self._user_ids))
 
     @property
     def settings(self) -> "DataFrame":
-        from ncrbench.report.formats.spreadsheets import SETTINGS_COLUMNS, settings_rows
-
         return _frame(SETTINGS_COLUMNS, settings_rows(self._evidence.results, self._user_ids))
 
     @property
     def tuning(self) -> "DataFrame":
-        from ncrbench.report.content.tuning_tables import candidate_rows
-
         return _frame(*candidate_rows(self._evidence.results))
 
     @property
@@ -87,19 +87,13 @@ class Run:
 
     @property
     def findings(self) -> list[str]:
-        from ncrbench.report.content.findings import findings
-
         return findings(self._evidence, self._errors_in_full)
 
     @property
     def failures(self) -> list[str]:
-        from ncrbench.report.content.study_tables import failure_lines
-
         return failure_lines(self._evidence.results, self._errors_in_full)
 
-    def summary(self) -> "Section":
-        from ncrbench.report.content.assembling import first_screen
-
+    def summary(self) -> Section:
         return first_screen(self._evidence, self._errors_in_full) if self._errors_in_full else self.sections[0]
 
 
@@ -118,19 +112,8 @@ def _latest_run() -> Path:
     return records[-1].parent
 
 
-def _open_folder(path: Path) -> "tuple[Results, UserIds]":
-    from ncrbench.results.opening import open_run, user_ids
-    from ncrbench.store.folder import RunFolder
-
-    folder = RunFolder(path)
-    record = folder.read_record()
-    return open_run(folder, record), user_ids(folder, record)
-
-
-def _open_table(path: Path, split: Any) -> "Results":
+def _open_table(path: Path, split: Any) -> Results:
     """No fold is tested on a design that is only assumed."""
-    from ncrbench.results.tables import read_table, with_design_of, with_split
-
     table = read_table(path)
     if split is not None:
         try:
@@ -138,7 +121,7 @@ def _open_table(path: Path, split: Any) -> "Results":
         except ValueError as error:
             raise Origin("--split").error(error if isinstance(error, Misfit) else Misfit(str(error))) from None
     if path.with_name("run.json").is_file():
-        run, _ = _open_folder(path.parent)
+        run, _ = open_folder(path.parent)
         if list(table.rows()) == list(run.rows()):
             return run
         table = with_design_of(table, run)
@@ -155,11 +138,8 @@ def _open_table(path: Path, split: Any) -> "Results":
     return table
 
 
-def _evidence_of(results: "Results", has_users: bool) -> "Evidence":
+def _evidence_of(results: Results, has_users: bool) -> Evidence:
     """A folder that was shared without its private files has the tests that were made with them."""
-    from ncrbench.report.content.evidence import Evidence
-    from ncrbench.stats.comparisons import compare
-
     is_one_run = len(results.records) == 1 and results.name == results.records[0].config.name
     stored = results.records[0].comparisons if is_one_run and not has_users else None
     return Evidence(results, compare(results) if stored is None else stored)
@@ -176,17 +156,12 @@ def write_report(
 
     `split` says how a lone table's folds were made, as under `split` in a config.
     """
-    from ncrbench.report.writing import write_files
-    from ncrbench.results.joining import join
-    from ncrbench.results.tables import read_table
-    from ncrbench.store.folder import RunFolder
-
     paths = [Path(source) for source in sources] or [_latest_run()]
     if absent := next((path for path in paths if not path.exists()), None):
         raise InputError(
             f"{absent}: there is no run here. Give a folder that `ncrbench run` wrote, or a table of results."
         )
-    runs, tables = [_open_folder(path) for path in paths if path.is_dir()], [path for path in paths if path.is_file()]
+    runs, tables = [open_folder(path) for path in paths if path.is_dir()], [path for path in paths if path.is_file()]
     user_ids = {name: ids for _, of_run in runs for name, ids in of_run.items()}
     if runs and split is not None:
         raise InputError("--split is for a table by itself: a run knows how its folds were made. Remove it.")
@@ -210,12 +185,3 @@ def write_report(
     with folder.locked(), stage(progress, "Drawing figures and tables"):
         sections = write_files(folder.path, evidence, user_ids, for_paper=True, per_user=per_user)
     return Run(folder.path, sections, evidence, user_ids)
-
-
-def check(
-    folder: str | Path, against: str | Path, *, rtol: float = 1e-6, atol: float = 1e-9, update: bool = False
-) -> "Check":
-    """Compare a run with a stored table of results or, with `update`, store it there."""
-    from ncrbench.results.checking import check_run
-
-    return check_run(_open_folder(Path(folder))[0], Path(against), rtol, atol, update)

@@ -7,17 +7,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
-from ncrbench.api.reports import RESULTS, Run
 from ncrbench.api.sources import Data, resolve_study
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, silent, stage
 from ncrbench.common.wording import unknown
 from ncrbench.config.loading import Request, shipped_configs
 from ncrbench.config.study import Engine
+from ncrbench.store.ledger import State
 
 if TYPE_CHECKING:
+    from ncrbench.api.reports import Run
     from ncrbench.store.folder import RunFolder
     from ncrbench.study.running import Machine, Plan
 
@@ -46,7 +47,7 @@ def _source(request: Request, folder: Path) -> str:
 
 
 def _folder_of(request: Request, out: str | Path | None) -> "RunFolder":
-    from ncrbench.store.folder import RunFolder
+    from ncrbench.store.folder import RESULTS, RunFolder
 
     folder = RunFolder(Path(out) if out else RESULTS / request.study.name)
     folder.refuse_if_foreign()
@@ -58,23 +59,6 @@ def _folder_of(request: Request, out: str | Path | None) -> "RunFolder":
             f"or, to replace that run, `--out {folder.path}`."
         )
     return folder
-
-
-def _plan(
-    request: Request,
-    folder: "RunFolder",
-    machine: "Machine",
-    engine: Engine,
-    save_predictions: bool,
-    fresh: bool,
-    progress: Progress,
-) -> "Plan":
-    from ncrbench.study.preparing import prepare
-    from ncrbench.study.running import make_plan
-
-    if engine not in get_args(Engine):
-        raise InputError(unknown("engine", engine, get_args(Engine)))
-    return make_plan(prepare(request, engine, progress), save_predictions, folder.trials, machine, fresh)
 
 
 def plan(
@@ -94,12 +78,12 @@ def plan(
     """What `run` would do with the same arguments. Nothing is trained, and the run's folder is not touched."""
     request = resolve_study(study, dataset or {}, settings)
 
-    from ncrbench.store.ledger import State
-    from ncrbench.study.running import Machine
+    from ncrbench.study.preparing import prepare
+    from ncrbench.study.running import Machine, make_plan
 
     folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
     fresh = fresh or folder.ledger.state is State.CLEARING
-    return _plan(request, folder, machine, engine, save_predictions, fresh, progress)
+    return make_plan(prepare(request, engine, progress), save_predictions, folder.trials, machine, fresh)
 
 
 def run(
@@ -115,7 +99,7 @@ def run(
     scheduler: str | None = None,
     progress: Progress = silent,
     **settings: Any,
-) -> Run:
+) -> "Run":
     """Run a study, computing only what its folder lacks.
 
     `study` is a YAML file, a shipped config's name or a mapping; or data, which gets the default study and
@@ -124,8 +108,8 @@ def run(
     """
     request = resolve_study(study, dataset or {}, settings)
 
-    from ncrbench.store.ledger import State
-    from ncrbench.study.running import Machine
+    from ncrbench.study.preparing import prepare
+    from ncrbench.study.running import Machine, make_plan
 
     folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
     with folder.locked():
@@ -134,7 +118,7 @@ def run(
         # From the first moment, an earlier run's results must not pass for this one's.
         folder.note(State.CLEARING if fresh else State.RUNNING)
         try:
-            planned = _plan(request, folder, machine, engine, save_predictions, fresh, progress)
+            planned = make_plan(prepare(request, engine, progress), save_predictions, folder.trials, machine, fresh)
         except InputError:
             folder.note(before)
             raise
@@ -146,7 +130,8 @@ def run(
         return done
 
 
-def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier: Any, progress: Progress) -> Run:
+def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier: Any, progress: Progress) -> "Run":
+    from ncrbench.api.reports import Run
     from ncrbench.report.content.evidence import Evidence
     from ncrbench.report.writing import write_files
     from ncrbench.study.predictions import show_predictions
@@ -162,7 +147,7 @@ def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier
         )
         show_predictions(folder, planned, failures, machine.cores)
         evidence = Evidence(results, record.comparisons or [])
-        user_ids = {name: list(one.ratings.user_ids) for name, one in planned.prepared.datasets.items()}
+        user_ids = {name: list(one.dataset.ratings.user_ids) for name, one in planned.prepared.folds.items()}
         sections = write_files(folder.path, evidence, user_ids, record.as_json())
     return Run(
         folder.path, sections, evidence, user_ids, {one.shareable: one.text for one in reversed(failures.values())}

@@ -97,8 +97,8 @@ def run(
     options |= {"save_predictions": save_predictions, "scheduler": scheduler}
     options["dataset"] = dataset_options(columns, scale, settings)
     with progress_shown() as progress:
-        done = (studies.plan if dry_run else studies.run)(study, progress=progress, **options)
-    if not isinstance(done, studies.Run):
+        done: Any = (studies.plan if dry_run else studies.run)(study, progress=progress, **options)
+    if dry_run:
         _show_plan(done)
         return
     show([replace(done.summary(), title=done.folder.name)])
@@ -144,9 +144,9 @@ def check(
     update: Annotated[bool, typer.Option("--update", help="Overwrite FILE with this run's results.")] = False,
 ) -> None:
     """Compare a run with stored results. Exits 1 if they differ or a trial failed."""
-    from ncrbench.api import reports
+    from ncrbench.results import checking
 
-    found = reports.check(folder, against, rtol=rtol, atol=atol, update=update)
+    found = checking.check(folder, against, rtol=rtol, atol=atol, update=update)
     for title, lines in (
         ("differing value", found.differing),
         ("missing value", found.missing),

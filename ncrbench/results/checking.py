@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ncrbench.common.atomic import write_text
 from ncrbench.common.errors import InputError
-from ncrbench.results.results import Results
+from ncrbench.results.opening import open_folder
 from ncrbench.results.tables import Key, read_own_form, read_values, results_csv
 from ncrbench.trials import Cell
 
@@ -45,7 +45,11 @@ def _refuse_to_replace(path: Path) -> None:
         raise InputError(f"{path}: `--update` writes CSV. Give a name that ends in .csv.")
 
 
-def check_run(results: Results, against: Path, rtol: float, atol: float, update: bool) -> Check:
+def check(
+    folder: str | Path, against: str | Path, *, rtol: float = 1e-6, atol: float = 1e-9, update: bool = False
+) -> Check:
+    """Compare a run with a stored table of results or, with `update`, store it there."""
+    results, against = open_folder(Path(folder))[0], Path(against)
     found = {(Cell(*row[:4]), row[4], row[5]): row[6] for row in results.rows()}
     failed = [
         f"{', '.join(cell)}, fold {fold}: {error}"

@@ -1,6 +1,7 @@
 """Open a run's record as results."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from ncrbench.splitters.catalogue import split_from
 from ncrbench.store.folder import Damaged, RunFolder
 from ncrbench.store.record import Record, TrialFacts
 from ncrbench.trials import Cell
+
+UserIds = dict[str, list[str]]  # by dataset
 
 
 def _pooled(scorer: Scorer, trials: list[TrialFacts], metrics: dict[str, Metric]) -> Tallies:
@@ -81,11 +84,12 @@ def open_run(folder: RunFolder, record: Record, pooled: dict[Cell, Tallies] | No
     )
 
 
-def user_ids(folder: RunFolder, record: Record) -> dict[str, list[str]]:
-    """Empty if the folder was shared without its private files."""
-    found = {}
+def open_folder(path: Path) -> tuple[Results, UserIds]:
+    """A finished run, with its users' ids. There are none if the folder was shared without its private files."""
+    folder, user_ids = RunFolder(path), UserIds()
+    record = folder.read_record()
     for name, facts in record.datasets.items() if folder.trials.path.is_dir() else ():
         if (ids := folder.trials.load_user_ids(facts.digest)) is None:
-            raise Damaged(folder.path, "a list of users")
-        found[name] = ids
-    return found
+            raise Damaged(path, "a list of users")
+        user_ids[name] = ids
+    return open_run(folder, record), user_ids

@@ -15,6 +15,7 @@ from ncrbench.store.migrations import MIGRATIONS
 from ncrbench.store.record import Record
 from ncrbench.store.trials import TrialStore
 
+RESULTS = Path("results")  # where runs go by default
 _LITTER = (*TRANSIENT, ".DS_Store", "Thumbs.db", ".gitkeep")
 
 

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Container
 
 import numpy as np
+import pyarrow as pa
 
 from ncrbench.common.arrow import taken
 from ncrbench.common.atomic import replacing
@@ -19,7 +20,6 @@ _COLUMNS = {"truth": "float64", "score": "float64", "estimate": "float64", "fall
 
 
 def _parquet(trial: Trial, stored: Tallies, folds: Folds, kinds: dict[str, str]) -> bytes:
-    import pyarrow as pa
     import pyarrow.parquet
 
     ratings, n, file = folds.dataset.ratings, len(stored["user"]), pa.BufferOutputStream()

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
+from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice
-from ncrbench.common.wording import listed
+from ncrbench.common.wording import listed, unknown
 from ncrbench.config.loading import Origin, Request
 from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
 from ncrbench.config.schema import Misfit
@@ -48,14 +49,6 @@ class Prepared:
     engine: Engine
     has_default_rankers: bool
     remarks: list[str]  # for the findings
-
-    @property
-    def datasets(self) -> dict[str, Dataset]:
-        return {name: folds.dataset for name, folds in self.folds.items()}
-
-
-def _contenders(rows: list[ResolvedAlgorithm]) -> list[ResolvedAlgorithm]:
-    return [row for row in rows if row.declared.role is Role.CONTENDER]
 
 
 def _with_defaults(study: Study, defaults: dict[str, Any]) -> Study:
@@ -145,6 +138,8 @@ def _on_one_seed(study: Study, folds: dict[str, Folds], models: list[ResolvedAlg
 
 
 def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
+    if engine not in get_args(Engine):
+        raise InputError(unknown("engine", engine, get_args(Engine)))
     study, origin = request.study, request.origin
     resolver = Resolver(origin, request.objects, study.seed)
     resolver.ratings(study), resolver.metrics(study)  # a slip in a plug-in should not wait for a download
@@ -158,7 +153,7 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
     if logs:
         study = study.model_copy(update={"rescale": False})
     rows = resolver.algorithms(study, engine, folds)
-    models = _contenders(rows)
+    models = [row for row in rows if row.declared.role is Role.CONTENDER]
     study = _with_defaults(study, _defaults_for(models, bool(logs)))
     ratings, metrics = resolver.ratings(study), resolver.metrics(study)
 
