@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ncrbench.as_surprise.names import built_in_name
 from ncrbench.common.errors import InputError
 from ncrbench.config.loading import in_plain_types
-from ncrbench.models.catalogue import ALGORITHMS
+from ncrbench.models.catalogue import ALGORITHMS, built_in_name
 
 
 def _unusual(params: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

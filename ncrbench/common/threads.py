@@ -1,11 +1,11 @@
 """Spread work over threads, with results that do not depend on their number."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -43,3 +43,25 @@ def per_thread(make: Callable[[], T]) -> Callable[[], T]:
         return own.space
 
     return space
+
+
+class Memo:
+    """Values computed once. A thread that wants one being computed waits for it. With `keep`, the oldest go."""
+
+    def __init__(self, keep: int | None = None) -> None:
+        self._keep = keep
+        self._slots: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._lock:
+            lock, held = self._slots.setdefault(key, (threading.Lock(), []))
+            if self._keep and len(self._slots) > self._keep:
+                del self._slots[next(iter(self._slots))]
+        with lock:
+            if not held:
+                held.append(compute())
+            return held[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, (self._keep,)

@@ -16,7 +16,7 @@ from ncrbench.models.algorithm import Algorithm, PluginParameters, WithoutRating
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.references.spec import REFERENCES
 from ncrbench.rating_methods.catalogue import RATINGS
-from ncrbench.rating_methods.declaration import RatingDeclaration
+from ncrbench.rating_methods.method import RatingDeclaration
 
 _TUNING_OPTIONS = {"sample", "metric", "validation"}
 

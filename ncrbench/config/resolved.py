@@ -8,7 +8,7 @@ from ncrbench.config.tuning import Choice, Sweep, Tuning
 from ncrbench.metrics.metric import Metric
 from ncrbench.models.algorithm import Algorithm, Role
 from ncrbench.protocols import Protocol
-from ncrbench.rating_methods.declaration import RatingDeclaration
+from ncrbench.rating_methods.method import RatingDeclaration
 
 Candidates = list[tuple[Choice, Any]]
 """The points that tuning tries, each with all its parameters. Without tuning there is one."""

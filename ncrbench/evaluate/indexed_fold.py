@@ -6,8 +6,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Flags, Ints
 from ncrbench.common.errors import Undefined
-from ncrbench.common.memo import Memo
-from ncrbench.common.threads import Work
+from ncrbench.common.threads import Memo, Work
 from ncrbench.config.study import Rules
 from ncrbench.evaluate.jobs import n_kept_values
 from ncrbench.evaluate.recipes import Recipe

@@ -9,8 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ncrbench.common.errors import Failure
-from ncrbench.common.memo import Memo
-from ncrbench.common.threads import Work
+from ncrbench.common.threads import Memo, Work
 from ncrbench.evaluate.answers import Answer, ask
 from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.jobs import Finished, Job, Setup

@@ -1,5 +1,7 @@
 """Every built-in algorithm, by the name that a config uses."""
 
+import re
+
 from ncrbench.common.lazy import collected
 from ncrbench.models.algorithm import Algorithm
 
@@ -23,3 +25,12 @@ _FOLDERS = [
 
 ALGORITHMS: dict[str, Algorithm] = collected("ALGORITHMS", *(f"models.{folder}.spec" for folder in _FOLDERS))
 DEFAULT_RANKERS = ["EASE", "RP3beta", "ItemKNN", "iALS"]
+
+
+# From a class's name to the algorithm's name in a config, such as GFCF to GF-CF.
+ALGORITHM_OF_CLASS = {re.sub(r"\W", "", name): name for name in ALGORITHMS}
+
+
+def built_in_name(cls: type) -> str | None:
+    """Surprise's own classes, and ours, stand for the algorithm of their name. A subclass of one does not."""
+    return ALGORITHM_OF_CLASS.get(cls.__name__) if cls.__module__.startswith(("surprise.", "ncrbench.")) else None

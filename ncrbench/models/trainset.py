@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.common.memo import Memo
+from ncrbench.common.threads import Memo
 from ncrbench.data.ratings import Ratings, Scale
 from ncrbench.native.sparse import Rows, group_rows
 from ncrbench.rating_methods.target import Target

@@ -23,7 +23,7 @@ from ncrbench.models.surprise_classes.spec import (
 )
 from ncrbench.plugins.loading import Plugin
 from ncrbench.plugins.signatures import defaults_of, only_ranks
-from ncrbench.rating_methods.declaration import RatingDeclaration
+from ncrbench.rating_methods.method import RatingDeclaration
 
 
 def _class_of(given: Any) -> type:

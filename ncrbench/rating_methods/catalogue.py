@@ -1,7 +1,7 @@
 """Every built-in rating method, by the name that a config uses."""
 
 from ncrbench.config.parameters import Parameters
-from ncrbench.rating_methods.declaration import RatingDeclaration
+from ncrbench.rating_methods.method import RatingDeclaration
 from ncrbench.rating_methods.ncr import NCR_METHODS
 
 PLAIN_RATING, UNSCALED_RATING = "original", "raw"

@@ -1,10 +1,16 @@
-"""The base of every rating method, and the 1–5 scale that they work on."""
+"""The base of every rating method, how one is declared, and the 1–5 scale that they work on."""
 
-from typing import Self
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.isolation import Isolation
+from ncrbench.config.parameters import Parameters
+from ncrbench.config.tuning import SearchSpace
 from ncrbench.data.ratings import Ratings, Scale
 
 UNIT_SCALE: Scale = (1.0, 5.0)
@@ -39,3 +45,17 @@ class RatingMethod:
     def inverse(self, users: Ints, items: Ints, values: Floats) -> Floats:
         """From the model's scores, clipped to 1–5, back to ratings."""
         return values
+
+
+@dataclass(frozen=True)
+class RatingDeclaration:
+    params: type[Parameters]
+    make: Callable[[Any], Any] | None  # from the parameters to a `RatingMethod`; None if it changes nothing
+    keeps_scale: bool = False  # the dataset's own, whatever `rescale` says
+    family: str = ""  # with their default parameters, a family's methods share a verdict
+    citation: str = ""
+    search: SearchSpace = field(default_factory=SearchSpace)
+    isolation: Isolation | None = None
+
+    def surroundings(self) -> AbstractContextManager[Any]:
+        return self.isolation.surroundings() if self.isolation else nullcontext()

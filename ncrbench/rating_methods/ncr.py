@@ -13,8 +13,7 @@ from ncrbench.config.parameters import Parameters
 from ncrbench.config.schema import NonNegative, Number, Schema
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.data.ratings import Ratings
-from ncrbench.rating_methods.declaration import RatingDeclaration
-from ncrbench.rating_methods.method import UNIT_SCALE, RatingMethod, stretch
+from ncrbench.rating_methods.method import UNIT_SCALE, RatingDeclaration, RatingMethod, stretch
 
 _PAPER = (
     "T. Fahrudin and D. R. Wijaya, New custom rating for improving recommendation system performance, "

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ncrbench.common.arrays import Flags, Floats, Ints
-from ncrbench.common.memo import Memo
+from ncrbench.common.threads import Memo
 from ncrbench.metrics.groups import Grouping
 from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.scoring import follow_from_lists, lists_of, tally

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from ncrbench.common.errors import Undefined
-from ncrbench.common.memo import Memo
+from ncrbench.common.threads import Memo
 from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.scoring import tallies_of, value_of
 from ncrbench.metrics.tallies import Tallies, pool

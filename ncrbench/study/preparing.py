@@ -25,8 +25,8 @@ from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitters.folds import Folds
 from ncrbench.splitters.split import Split
 from ncrbench.study.datasets import load_folds
-from ncrbench.study.grouping import grouping_of
-from ncrbench.study.resolving import Resolver, placed
+from ncrbench.study.grouping import groupings
+from ncrbench.study.resolving import Resolver
 
 _IF_RATED = (
     "If the file has ratings, name their column with `columns: {rating: NAME}`; to count rows, set `rating: count`."
@@ -121,15 +121,6 @@ def _check_metrics(
             _refuse(origin, message, "algorithms", model.position)
 
 
-def _groupings(request: Request, by: str, datasets: dict[str, Dataset]) -> dict[str, Grouping]:
-    if (entry := getattr(request.study.groups, by)) is None:
-        return {}
-    with placed(request.origin, "groups", by):
-        return {
-            name: grouping_of(entry, by.removesuffix("s"), request.origin.folder, one) for name, one in datasets.items()
-        }
-
-
 def _on_one_seed(study: Study, folds: dict[str, Folds], models: list[ResolvedAlgorithm]) -> list[str]:
     labels = [model.label for model in models if model.is_seeded]
     if study.seeds == 1 and labels and any(len(one) == 1 for one in folds.values()):
@@ -171,8 +162,8 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
         [row for row in rows if any(row.metrics(list(metrics), PROTOCOLS[name]) for name in study.protocols)],
         list(metrics),
         {metric: plugin for metric, plugin in metrics.items() if plugin},
-        _groupings(request, "users", datasets),
-        _groupings(request, "items", datasets) or dict.fromkeys(datasets, HeadAndTail()),
+        groupings(request, "users", datasets),
+        groupings(request, "items", datasets) or dict.fromkeys(datasets, HeadAndTail()),
         engine if any(model.on_surprise for model in models) else "fast",
         has_default_rankers,
         _on_one_seed(study, folds, models),
