@@ -15,10 +15,3 @@ class Lazy:
 
     def __call__(self, *arguments: Any) -> Any:
         return getattr(import_module(f"{self.package}.{self.module}"), self.function)(*arguments)
-
-
-def collected(table: str, *modules: str) -> dict[str, Any]:
-    """Join the dicts that some of our modules each have under the name `table`."""
-    return {
-        name: one for module in modules for name, one in getattr(import_module(f"ncrbench.{module}"), table).items()
-    }

@@ -24,19 +24,7 @@ _NEEDS = {
 
 class Claim(Schema):
     text: str
-    kind: Literal[
-        "change",
-        "value",
-        "setting",
-        "friedman",
-        "times-best",
-        "best",
-        "always-better",
-        "significant",
-        "lower",
-        "nearly-equal",
-        "between",
-    ]
+    kind: Literal[tuple(_NEEDS)]  # type: ignore[valid-type]
     of: Several[str] = []
     against: Several[str] = []
     paper: Number | None = None

@@ -81,7 +81,7 @@ class Dataset:
 
     def merged(self, events: Ratings) -> Ratings:
         """Some of `events` as one row a pair, merged as the whole was. Users and items keep their numbers."""
-        if not self.repeats:
+        if not self.repeats or not len(events):
             return events
         ratings, _ = merge(events, self.repeats.rule)
         if self.are_interactions:

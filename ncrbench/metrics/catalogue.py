@@ -2,15 +2,11 @@
 
 from functools import cache
 
-from ncrbench.common.lazy import collected
 from ncrbench.common.wording import unknown
+from ncrbench.metrics import estimates, lists
 from ncrbench.metrics.metric import Metric
 
-METRICS: dict[str, Metric] = collected(
-    "METRICS",
-    "metrics.estimates",
-    "metrics.lists",
-)
+METRICS: dict[str, Metric] = estimates.METRICS | lists.METRICS
 DEFAULT_LIST_METRICS = ["ndcg", "recall", "hit_rate"]
 
 

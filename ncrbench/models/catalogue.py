@@ -1,8 +1,8 @@
 """Every built-in algorithm, by the name that a config uses."""
 
 import re
+from importlib import import_module
 
-from ncrbench.common.lazy import collected
 from ncrbench.models.algorithm import Algorithm
 
 _FOLDERS = [
@@ -23,7 +23,9 @@ _FOLDERS = [
     "bpr",
 ]
 
-ALGORITHMS: dict[str, Algorithm] = collected("ALGORITHMS", *(f"models.{folder}.spec" for folder in _FOLDERS))
+ALGORITHMS: dict[str, Algorithm] = {
+    name: one for folder in _FOLDERS for name, one in import_module(f"ncrbench.models.{folder}.spec").ALGORITHMS.items()
+}
 DEFAULT_RANKERS = ["EASE", "RP3beta", "ItemKNN", "iALS"]
 
 

@@ -39,6 +39,3 @@ class AllButOne(Split):
         rows = shuffled(len(source), seed, number)
         tested = first_of_each_user(source.users[rows], self.per_user or len(source))
         return np.arange(len(source)), np.sort(rows[tested])
-
-
-SPLITS = {"all-but-one": AllButOne}

@@ -2,19 +2,23 @@
 
 from typing import Any
 
-from ncrbench.common.lazy import collected
 from ncrbench.common.wording import unknown
 from ncrbench.config.schema import Misfit
+from ncrbench.splitters.all_but_one import AllButOne
+from ncrbench.splitters.leave_last_out import LeaveLastOut
+from ncrbench.splitters.new_users import NewUsers
+from ncrbench.splitters.shuffled import Holdout, KFold
 from ncrbench.splitters.split import Split
+from ncrbench.splitters.temporal import Temporal
 
-SPLITS: dict[str, type[Split]] = collected(
-    "SPLITS",
-    "splitters.shuffled",
-    "splitters.temporal",
-    "splitters.leave_last_out",
-    "splitters.new_users",
-    "splitters.all_but_one",
-)
+SPLITS: dict[str, type[Split]] = {
+    "kfold": KFold,
+    "holdout": Holdout,
+    "temporal": Temporal,
+    "leave-last-out": LeaveLastOut,
+    "new-users": NewUsers,
+    "all-but-one": AllButOne,
+}
 
 
 def split_from(given: Any) -> Split:

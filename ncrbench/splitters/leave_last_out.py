@@ -8,7 +8,7 @@ from ncrbench.common.arrays import Flags, Ints, place_in_group
 from ncrbench.common.errors import InputError
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
-from ncrbench.splitters.order import first_rows, in_order, later_training, merged
+from ncrbench.splitters.order import first_rows, in_order, later_training
 from ncrbench.splitters.split import Fold, Split
 from ncrbench.splitters.temporal import InTime
 
@@ -47,7 +47,7 @@ class LeaveLastOut(InTime):
         validated, tested = (rows[source.users] for rows in _last_two(source, np.sort(firsts)))
 
         def part(is_in_it: Flags) -> Ratings:
-            return merged(dataset, source.take(is_in_it))
+            return dataset.merged(source.take(is_in_it))
 
         def inner(share: float) -> Fold:
             return self.checked_fold(early, validation, with_validation, inner)
@@ -85,6 +85,3 @@ def _last_two(source: Ratings, firsts: Ints) -> Ints:
     rows, is_held = np.full((2, source.n_users), len(source)), has_enough & (from_end < 2)
     rows[1 - from_end[is_held], users[is_held]] = backwards[is_held]
     return rows
-
-
-SPLITS = {"leave-last-out": LeaveLastOut}

@@ -19,10 +19,6 @@ class NewUsers(Repeated):
     history: Share = 0.8
 
     @property
-    def n_folds(self) -> int:
-        return self.repeats or 1
-
-    @property
     def test_to_train(self) -> float:
         return self.share / (1 - self.share)
 
@@ -61,6 +57,3 @@ class NewUsers(Repeated):
             in_order(source.take(part), seed) for part in (~is_held, is_held & ~is_tested, is_tested)
         )
         return self.checked_fold(train, test, source, self.inner(dataset, train, seed), history)
-
-
-SPLITS = {"new-users": NewUsers}

@@ -28,10 +28,6 @@ def first_rows(dataset: Dataset, events: Ratings, times: Floats) -> tuple[Ints, 
     return firsts, firsts[pairs.of_row]
 
 
-def merged(dataset: Dataset, events: Ratings) -> Ratings:
-    return dataset.merged(events) if len(events) else events
-
-
 def _ranks(ids: Texts) -> Ints:
     """Of ids that are numbers, the shorter is the smaller."""
     return np.argsort(sorted(range(len(ids)), key=lambda at: (len(ids[at]), ids[at])))

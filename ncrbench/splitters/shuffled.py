@@ -38,10 +38,6 @@ class KFold(Repeated):
 
 class Holdout(Sized, Repeated):
     @property
-    def n_folds(self) -> int:
-        return self.repeats or 1
-
-    @property
     def in_words(self) -> str:
         size = f"{counted(self.per_user, 'rating')} a user" if self.per_user else f"{100 * (self.share or 0):g}%"
         return self.with_repeats(f"a random holdout of {size}")
@@ -54,6 +50,3 @@ class Holdout(Sized, Repeated):
         else:
             tested = np.arange(len(source)) < share_of(len(source), self.share)
         return rows[~tested], rows[tested]
-
-
-SPLITS = {"kfold": KFold, "holdout": Holdout}

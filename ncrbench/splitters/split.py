@@ -134,6 +134,10 @@ class Split(Schema):
 class Repeated(Split):
     repeats: Count | None = None
 
+    @property
+    def n_folds(self) -> int:
+        return self.repeats or 1
+
     def with_repeats(self, text: str) -> str:
         return f"{text}, {self.repeats} times" if self.repeats and self.repeats > 1 else text
 

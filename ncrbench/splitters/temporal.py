@@ -15,7 +15,7 @@ from ncrbench.config.schema import Count, Misfit, Some
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
 from ncrbench.protocols import Protocol
-from ncrbench.splitters.order import first_rows, later_training, merged
+from ncrbench.splitters.order import first_rows, later_training
 from ncrbench.splitters.split import Fold, Sized, Split, share_of
 
 
@@ -140,7 +140,7 @@ class Temporal(Sized, InTime):
             start, stop = [*self._window_starts(times[firsts]), np.inf][number : number + 2]
         past, new = source.take(times < start), source.take((times[first_of_row] >= start) & (times < stop))
         return self.checked_fold(
-            merged(dataset, past), merged(dataset, new), dataset.whole, self.inner(dataset, past, seed)
+            dataset.merged(past), dataset.merged(new), dataset.whole, self.inner(dataset, past, seed)
         )
 
 
@@ -157,6 +157,3 @@ def _start_of_last(users: Ints, times: Floats, n_users: int, count: int, tests_t
     cuts = np.full(n_users, np.inf)
     np.minimum.at(cuts, users[tested], times[tested])
     return cuts
-
-
-SPLITS = {"temporal": Temporal}
