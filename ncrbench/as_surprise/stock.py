@@ -4,6 +4,7 @@ Wherever ours could differ, as after a script has changed an attribute, Surprise
 """
 
 import zlib
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -53,6 +54,7 @@ class _Stock(FastAlgorithm):
     _needs_item_order = False
     _estimate_reads: tuple[str, ...] = ()  # the attributes that Surprise's `estimate` reads
     _matrices: tuple[str, ...] = ()  # those of them that `test` does without, and that are made when first read
+    _estimate_reads_ur = False  # the trainset's ratings by user
     _fitted_state: dict[str, Any]
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
@@ -117,7 +119,8 @@ class _Stock(FastAlgorithm):
     def _state(self) -> dict[str, Any]:
         names = [*self._estimate_reads, *(name for name in self._matrices if name in vars(self))]
         trainset = self.trainset
-        known = trainset, trainset.global_mean, list(trainset.ur), list(trainset.ir)
+        ratings = _state_of(trainset.ur) if self._estimate_reads_ur else None
+        known = trainset, trainset.global_mean, list(trainset.ur), list(trainset.ir), ratings
         return {name: _state_of(getattr(self, name, None)) for name in names} | {"trainset": known}
 
     def _sizes(self) -> tuple[int, int]:
@@ -180,9 +183,7 @@ class SVDpp(_AlwaysAnswers, surprise.SVDpp):
     """Surprise's SVD++, on the fast engine."""
 
     _estimate_reads = ("bu", "bi", "pu", "qi", "yj")
-
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"ur": _state_of(self.trainset.ur)}
+    _estimate_reads_ur = True
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
         self.bu, self.bi = model.user_biases.copy(), model.item_biases.copy()
@@ -229,12 +230,10 @@ class SlopeOne(_Stock, surprise.SlopeOne):
     """Surprise's SlopeOne, on the fast engine. It keeps the fractions of ratings."""
 
     _estimate_reads, _matrices = ("user_mean",), ("freq", "dev")
+    _estimate_reads_ur = True
 
     def _keep(self, model: Any, fitting: Fitting) -> None:
         self.user_mean, self._train = list(fitting.train.means("user")), fitting.train
-
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"ur": _state_of(self.trainset.ur)}
 
     def _make_matrices(self) -> tuple[Any, ...]:
         import scipy.sparse
@@ -249,6 +248,8 @@ class SlopeOne(_Stock, surprise.SlopeOne):
 
 class _KNN(_Stock):
     _needs_item_order = True
+    _needs_neighbours = False  # it has no mean to fall back on
+    _of_unknown: Mapping[str, Any] = {"was_impossible": True, "reason": FastAlgorithm._impossible}
     _matrices = ("sim",)
     _estimate_reads = ("k", "min_k", "sim_options", "yr", "means", "sigmas", "bu", "bi", "bx", "by")
 
@@ -279,21 +280,16 @@ class _KNN(_Stock):
         assert found.n_neighbours is not None
         details: list[dict[str, Any]] = [{"actual_k": n, "was_impossible": False} for n in found.n_neighbours.tolist()]
         for at in np.flatnonzero(~pairs.known).tolist():
-            details[at] = self._of_unknown()
+            details[at] = dict(self._of_unknown)
+        for at in np.flatnonzero(found.fallback & pairs.known).tolist() if self._needs_neighbours else ():
+            details[at] = {"was_impossible": True, "reason": "Not enough neighbors."}
         return details
-
-    def _of_unknown(self) -> dict[str, Any]:
-        return {"was_impossible": True, "reason": self._impossible}
 
 
 class KNNBasic(_KNN, surprise.KNNBasic):
     """Surprise's KNNBasic, on the fast engine."""
 
-    def _details(self, pairs: Pairs, found: Prediction) -> list[dict[str, Any]]:
-        details = super()._details(pairs, found)
-        for at in np.flatnonzero(found.fallback & pairs.known).tolist():
-            details[at] = {"was_impossible": True, "reason": "Not enough neighbors."}
-        return details
+    _needs_neighbours = True
 
 
 class KNNWithMeans(_KNN, surprise.KNNWithMeans):
@@ -316,9 +312,8 @@ class KNNWithZScore(_KNN, surprise.KNNWithZScore):
 class KNNBaseline(_KNN, surprise.KNNBaseline):
     """Surprise's KNNBaseline, on the fast engine."""
 
+    _of_unknown: Mapping[str, Any] = {"was_impossible": False}
+
     def _keep(self, model: Any, fitting: Fitting) -> None:
         super()._keep(model, fitting)
         self.bx, self.by = self.switch(self.bu, self.bi)
-
-    def _of_unknown(self) -> dict[str, Any]:
-        return {"was_impossible": False}

@@ -65,12 +65,16 @@ def _global_random_state() -> bytes:
     return pickle.dumps((np.random.get_state(), random.getstate()))
 
 
-class _Fitted:
+class _Fitted(RowModel):
     """An `AlgoBase`, fitted on a trainset with the ids as the user has them."""
+
+    unit = 1  # what its estimates are to be divided by
+    only_by_rows = False  # even a pair's score is read from its user's row
 
     def __init__(self, make: Callable[[], Any], fitting: Fitting, train: Trainset, takes_seed: bool = True) -> None:
         self.raw_ids = fitting.dataset.raw_ids if fitting.dataset else None
         self.user_ids, self.item_ids = self.as_given(train.index.ratings.user_ids, train.index.ratings.item_ids)
+        self.n_items = len(self.item_ids)
         np.random.seed(fitting.seed)
         random.seed(fitting.seed)
         self._seeded_state = _global_random_state()
@@ -98,34 +102,29 @@ class _Fitted:
             return self.algo.score_items(user)
         starts, items, _ = self.known.sequences()
         history = items[starts[user] : starts[user + 1]].astype(np.int64)
-        return self.algo.score_history(history[history < len(self.item_ids)])
+        return self.algo.score_history(history[history < self.n_items])
 
-    def rows(self, users: Ints) -> Floats:
-        """The plug-in's scores for each user: (users, training items)."""
+    def score_users(self, users: Ints) -> list[Floats]:
+        if not self.scores_rows:
+            return Model.score_users(self, users)  # pair by pair
         method = "score_history()" if self.by_history else "score_items()"
         rows = [np.asarray(self._row(user), dtype=np.float64).ravel() for user in users.tolist()]
-        if any(row.shape != (len(self.item_ids),) for row in rows):
-            raise TrialError(f"{method} must give one score for each of the {len(self.item_ids):,} training items")
+        if any(row.shape != (self.n_items,) for row in rows):
+            raise TrialError(f"{method} must give one score for each of the {self.n_items:,} training items")
         if not all((row < np.inf).all() for row in rows):
             raise TrialError(f"{method} gave NaN or +inf. Give each item a number, or -inf to rule it out")
         # Lists take only finite scores, so an item that is ruled out gets the lowest of all.
-        return np.maximum(rows, -1e100)
-
-
-class _ByPairs(Model):
-    def __init__(self, fitted: _Fitted, unit: int = 1) -> None:
-        self.fitted, self.unit, self.n_items = fitted, unit, len(fitted.item_ids)
-
-    def used_its_seed(self) -> bool:
-        return self.fitted.used_its_seed()
+        return [np.maximum(rows, -1e100)]
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
-        fitted, rows, algo = self.fitted, pairs.rows, self.fitted.algo
+        if self.only_by_rows:
+            return super().predict(pairs)
+        rows, algo = pairs.rows, self.algo
         if rows is None:
-            users = np.where(pairs.users < 0, None, fitted.user_ids[pairs.users])  # type: ignore[call-overload]
-            items = np.where(pairs.items < 0, None, fitted.item_ids[pairs.items])  # type: ignore[call-overload]
+            users = np.where(pairs.users < 0, None, self.user_ids[pairs.users])  # type: ignore[call-overload]
+            items = np.where(pairs.items < 0, None, self.item_ids[pairs.items])  # type: ignore[call-overload]
         else:  # a plug-in may know an item that the training data lacks
-            users, items = fitted.as_given(rows.user_ids[rows.users], rows.item_ids[rows.items])
+            users, items = self.as_given(rows.user_ids[rows.users], rows.item_ids[rows.items])
         scores, fallback = np.empty(len(users)), ~pairs.known
         least = max(algo.min_k, 1) if isinstance(getattr(algo, "min_k", None), int) else 1
         for at, (user, item) in enumerate(zip(users, items, strict=True)):
@@ -135,27 +134,14 @@ class _ByPairs(Model):
                 fallback[at] = True
         return [Prediction(scores / self.unit, fallback)]
 
-    def score_users(self, users: Ints) -> list[Floats]:
-        return [self.fitted.rows(users)] if self.fitted.scores_rows else super().score_users(users)
-
-
-class _ByRows(RowModel):
-    def __init__(self, fitted: _Fitted, unknown: float) -> None:
-        self.fitted, self.unknown, self.n_items = fitted, unknown, len(fitted.item_ids)
-
-    def used_its_seed(self) -> bool:
-        return self.fitted.used_its_seed()
-
-    def score_users(self, users: Ints) -> list[Floats]:
-        return [self.fitted.rows(users)]
-
 
 def fit_stock(stock: Stock, fitting: Fitting) -> Model:
     """Fit one of Surprise's own classes."""
     keywords = fitting.params.keywords()
     train = fitting.train.in_whole_numbers() if stock.truncates else fitting.train
     fitted = _Fitted(lambda: construct(getattr(surprise, stock.name), keywords, fitting.seed), fitting, train)
-    return _ByPairs(fitted, fitting.train.parts_of_one if stock.truncates else 1)
+    fitted.unit = fitting.train.parts_of_one if stock.truncates else 1
+    return fitted
 
 
 def fit_plugin(load: Callable[[], Any], fitting: Fitting) -> Model:
@@ -176,5 +162,5 @@ def fit_plugin(load: Callable[[], Any], fitting: Fitting) -> Model:
 
     fitted = _Fitted(make, fitting, fitting.train, takes_seed)
     if fitted.scores_rows and (only_ranks(fitted.algo) or not hasattr(fitted.algo, "estimate")):
-        return _ByRows(fitted, 0.0 if only_ranks(fitted.algo) else fitting.train.mean)
-    return _ByPairs(fitted)
+        fitted.only_by_rows, fitted.unknown = True, 0.0 if only_ranks(fitted.algo) else fitting.train.mean
+    return fitted

@@ -6,17 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ncrbench.common.isolation import Isolation
 from ncrbench.common.lazy import Lazy
 from ncrbench.config.parameters import Parameters
 from ncrbench.config.schema import CountOrZero, Misfit, NonNegative, Seed
-from ncrbench.models.algorithm import (
-    Algorithm,
-    AlgorithmParameters,
-    Isolation,
-    Need,
-    Shape,
-    Stock,
-)
+from ncrbench.models.algorithm import Algorithm, AlgorithmParameters, Need, Shape, Stock
 
 Factors = Annotated[CountOrZero, Field(le=10_000)]
 
