@@ -35,13 +35,8 @@ def _configs(results: Results) -> list[Block]:
 def first_screen(evidence: Evidence, in_full: dict[str, str] | None = None) -> Section:
     """What the terminal shows after a run. `in_full` is as for `findings`."""
     sentences = findings(evidence, in_full) + claims_count(claims_table(evidence.results))
-    blocks = [
-        *design_line(evidence.results),
-        *best_table(evidence),
-        *([sentences] if sentences else []),
-        *changes_table(evidence),
-    ]
-    return Section("Findings", blocks)
+    blocks = design_line(evidence.results) + best_table(evidence) + [sentences] + changes_table(evidence)
+    return Section("Findings", list(filter(None, blocks)))
 
 
 def full_report(evidence: Evidence, pictures: list[Picture]) -> list[Section]:

@@ -1,6 +1,7 @@
 """Results with their tests, and the one rule by which several verdicts are summed up."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
@@ -17,10 +18,22 @@ MIXED = "mixed"
 MARKS = {Verdict.BETTER: "*", Verdict.WORSE: "†"}
 
 
+def mark_of(test: Comparison | None) -> str:
+    return MARKS.get(test.verdict, "") if test and test.verdict else ""
+
+
 def entries(results: Results, key: str) -> dict[str, dict[str, Any]]:
     """The config's `datasets`, `ratings` or `algorithms`, by label; none for results from a table."""
     listing = (entry for record in results.records for entry in getattr(record.config, key, []))
     return {entry.get("label") or entry["name"]: entry for entry in listing}
+
+
+def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """The names that share each text, from pairs of text and name."""
+    groups: dict[str, dict[str, None]] = defaultdict(dict)
+    for text, name in pairs:
+        groups[text][name] = None
+    return {text: list(names) for text, names in groups.items()}
 
 
 class Standing(NamedTuple):

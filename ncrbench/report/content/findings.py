@@ -7,7 +7,7 @@ from statistics import median
 from ncrbench.common.wording import counted, listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.report.content.evidence import MIXED, Evidence
+from ncrbench.report.content.evidence import MIXED, Evidence, grouped
 from ncrbench.report.content.group_tables import group_findings
 from ncrbench.report.content.setup import positives
 from ncrbench.report.content.study_tables import failure_lines, model_counts
@@ -18,7 +18,6 @@ from ncrbench.report.numbers import change, change_text, equality_text
 from ncrbench.results.results import Factor
 from ncrbench.stats.verdicts import UNEVEN_TUNING
 from ncrbench.store.comparisons import Comparison, Verdict
-from ncrbench.trials import Cell
 
 _PREDICATES = {  # what was found, and the word that leads to the baseline
     Verdict.BETTER: ("better", "than"),
@@ -59,16 +58,12 @@ def _details(evidence: Evidence, rows: list[Comparison], word: str) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _is_sweep(evidence: Evidence, cell: Cell, factor: Factor) -> bool:
-    results = evidence.results
-    return bool(results.ratings[cell.rating].sweep if factor == "rating" else results.algorithms[cell.algorithm].sweep)
-
-
 def _against_baseline(evidence: Evidence, protocol: str, metric: str, factor: Factor) -> str:
     """Such as: A was better than B on RMSE (−2%); C (+1%) and D (+3%) were worse."""
     by_word: dict[str, dict[str, str]] = defaultdict(dict)
+    facts = evidence.results.ratings if factor == "rating" else evidence.results.algorithms
     for subject, rows in evidence.subjects(protocol, metric, factor).items():
-        if rows[0].cells and _is_sweep(evidence, rows[0].cells[0], factor):
+        if facts[rows[0].a].sweep:
             continue  # a sweep has a sentence of its own
         word = evidence.standing(rows).word
         details = _details(evidence, rows, word)
@@ -148,12 +143,10 @@ def _chance(evidence: Evidence) -> Iterator[str]:
     for metric in evidence.lead_metrics:
         rows = evidence.family(evidence.lead_protocol(metric), metric, Role.CHANCE)
         for verdict, words in ((Verdict.WORSE, "worse than"), (Verdict.INCONCLUSIVE, "not significantly better than")):
-            places = defaultdict[str, dict[str, None]](dict)
-            for row in rows:
-                if row.cells and row.verdict is verdict and row.cells[0].rating == results.baseline["rating"]:
-                    places[row.a][row.cells[0].dataset] = None
+            tests = ((row.a, row.cells[0]) for row in rows if row.cells and row.verdict is verdict)
+            places = grouped((a, cell.dataset) for a, cell in tests if cell.rating == results.baseline["rating"])
             names = [
-                label if list(datasets) == results.levels("dataset") else f"{label} (on {listed(datasets)})"
+                label if datasets == results.levels("dataset") else f"{label} (on {listed(datasets)})"
                 for label, datasets in places.items()
             ]
             if names:
@@ -182,23 +175,14 @@ def _reproduction(evidence: Evidence) -> Iterator[str]:
                 yield f"{text}. That shows no gain: each rating method is scored on its own values, not on the ratings."
 
 
-def _positives(evidence: Evidence) -> Iterator[str]:
-    return map(Prose, positives(evidence.results))
-
-
 def _remarks(evidence: Evidence) -> Iterator[str]:
     """On models that were left out, and on what a split lets models see of the future."""
-    results, places = evidence.results, defaultdict[str, dict[str, None]](dict)
+    results = evidence.results
     yield from (remark for record in results.records for remark in record.remarks)
-    for name, facts in results.datasets.items():
-        if facts.split_remarks:
-            places[" ".join(facts.split_remarks)][results.origin(name)] = None
-    for remark, origins in places.items():
-        yield (
-            remark
-            if len(origins) == len(set(map(results.origin, results.datasets)))
-            else f"{listed(origins)}: {remark}"
-        )
+    of_splits = [(" ".join(facts.split_remarks), results.origin(name)) for name, facts in results.datasets.items()]
+    for remark, origins in grouped(of_splits).items():
+        if remark:
+            yield remark if set(origins) == {origin for _, origin in of_splits} else f"{listed(origins)}: {remark}"
 
 
 def _undefined(evidence: Evidence) -> Iterator[str]:
@@ -213,17 +197,8 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
 
 def findings(evidence: Evidence, in_full: dict[str, str] | None = None) -> list[str]:
     """`in_full` maps a failure's shareable message to its whole one, which may name users."""
-    parts = (
-        _undefined,
-        _verdicts,
-        _references,
-        _chance,
-        _reproduction,
-        group_findings,
-        sweep_findings,
-        _tuning,
-        _remarks,
-        _positives,
-    )
-    results, found = evidence.results, [sentence for part in parts for sentence in part(evidence)]
-    return failure_lines(results, in_full) + found + model_counts(results) + edge_line(results)
+    results = evidence.results
+    parts = _undefined, _verdicts, _references, _chance, _reproduction, group_findings, sweep_findings, _tuning
+    found = [sentence for part in parts for sentence in part(evidence)]
+    remarks = [*_remarks(evidence), *map(Prose, positives(results)), *model_counts(results), *edge_line(results)]
+    return failure_lines(results, in_full) + found + remarks

@@ -8,7 +8,7 @@ from statistics import fmean
 from ncrbench.common.wording import counted, listed
 from ncrbench.metrics.metric import LIST
 from ncrbench.models.algorithm import Role
-from ncrbench.report.content.evidence import MARKS, MIXED, Evidence
+from ncrbench.report.content.evidence import MIXED, Evidence, mark_of
 from ncrbench.report.content.metric_tables import column_decimals
 from ncrbench.report.document import Block, Entry, Prose, Row, Table, named, slug
 from ncrbench.report.numbers import EMPTY, change_text, number_entry, number_text
@@ -35,11 +35,8 @@ def _notes(results: Results, metric: str, by: str, names: set[str]) -> list[str]
         notes.append(_HEAD)
     if by == "items" and results.metric(metric).kind == LIST:
         notes.append(_OF_LISTS)
-    return [
-        " ".join(
-            [*notes, f"{EMPTY}: the model has no value there. A group of under {FEWEST_USERS} users is not tested."]
-        )
-    ]
+    notes.append(f"{EMPTY}: the model has no value there. A group of under {FEWEST_USERS} users is not tested.")
+    return [" ".join(notes)]
 
 
 def _table(evidence: Evidence, metric: str, by: str) -> Iterator[Table]:
@@ -53,14 +50,9 @@ def _table(evidence: Evidence, metric: str, by: str) -> Iterator[Table]:
         decimals, sizes = column_decimals(results, dataset, protocol, metric), {}
         for group, cell in product(facts.groups.get(by, ()), filter(results.cells.__contains__, cells)):
             if (mean := results.group_mean(cell, metric, by, group)) is not None:
-                test, name = (
-                    tests.get((cell, group)),
-                    cell.algorithm if cell.algorithm in references else results.model_name(cell),
-                )
-                mark = MARKS.get(test.verdict, "") if test and test.verdict else ""
-                columns.setdefault((dataset, group), {})[name] = Entry(
-                    number_text(mean, decimals=decimals), mean, mark=mark
-                )
+                name = cell.algorithm if cell.algorithm in references else results.model_name(cell)
+                entry = Entry(number_text(mean, decimals=decimals), mean, mark=mark_of(tests.get((cell, group))))
+                columns.setdefault((dataset, group), {})[name] = entry
                 sizes[group] = _n_users(results, cell, metric, by, group)
         for group, size in sizes.items():
             columns[dataset, group][""] = size

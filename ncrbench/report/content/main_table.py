@@ -10,7 +10,7 @@ from ncrbench.common.wording import listed
 from ncrbench.metrics.metric import LIST
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.report.content.evidence import MARKS, Evidence
+from ncrbench.report.content.evidence import Evidence, mark_of
 from ncrbench.report.content.metric_tables import CALIBRATED, FAILED, OWN_TARGETS, column_decimals, places, value_entry
 from ncrbench.report.content.sentences import TEST_NAMES
 from ncrbench.report.content.setup import ranked_limit
@@ -48,8 +48,7 @@ def _entry(evidence: Evidence, column: _Column, rating: str, algorithm: str, wit
     entry = value_entry(results, cell, metric, with_spread, column.decimals)
     test = evidence.test_of(metric, cell, results.baseline_of(cell, metric))
     is_second = entry.number is not None and entry.number == places(results, cell, metric)[1]
-    mark = MARKS.get(test.verdict, "") if test and test.verdict else ""
-    return replace(entry, mark=mark, underlined=is_second and results.role(algorithm) is Role.CONTENDER)
+    return replace(entry, mark=mark_of(test), underlined=is_second and results.role(algorithm) is Role.CONTENDER)
 
 
 def _limits(results: Results, metrics: list[str]) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """One table for each metric and protocol, with spreads and changes."""
 
-from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 from statistics import fmean, stdev
@@ -8,6 +7,7 @@ from statistics import fmean, stdev
 from ncrbench.common.wording import listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
+from ncrbench.report.content.evidence import grouped
 from ncrbench.report.document import Entry, Prose, Row, Table, named, slug
 from ncrbench.report.numbers import EMPTY, change, change_entry, change_text, decimals_for, number_text
 from ncrbench.results.results import Results
@@ -28,11 +28,8 @@ def row_label(results: Results, algorithm: str) -> str:
 
 def algorithms_with(results: Results, metric: str) -> list[str]:
     """The algorithms that give a metric, with the ranked ones first."""
-    return [
-        label
-        for role in (Role.CONTENDER, Role.DIAGNOSTIC, Role.REFERENCE, Role.CHANCE)
-        for label in results.with_role(role, metric)
-    ]
+    roles = Role.CONTENDER, Role.DIAGNOSTIC, Role.REFERENCE, Role.CHANCE
+    return [label for role in roles for label in results.with_role(role, metric)]
 
 
 def places(results: Results, cell: Cell, metric: str) -> tuple[float | None, float | None]:
@@ -95,11 +92,11 @@ def bold_note(rows: list[Row]) -> list[str]:
 
 
 def relevance(results: Results) -> list[str]:
-    by_rule = defaultdict[str, dict[str, None]](dict)
-    for dataset, facts in results.datasets.items():
-        rule = "every test item" if facts.relevant == "any" else f"a test item rated at least {facts.relevant:.4g}"
-        by_rule[rule][results.origin(dataset)] = None
-    return [f"In {listed(datasets)}, {rule} is relevant." for rule, datasets in by_rule.items()]
+    def rule(least: float | str) -> str:
+        return "every test item" if least == "any" else f"a test item rated at least {least:.4g}"
+
+    by_rule = grouped((rule(facts.relevant), results.origin(name)) for name, facts in results.datasets.items())
+    return [f"In {listed(datasets)}, {text} is relevant." for text, datasets in by_rule.items()]
 
 
 def _notes(results: Results, name: str, protocol: str) -> list[str]:

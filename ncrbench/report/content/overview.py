@@ -7,7 +7,7 @@ from statistics import fmean
 from ncrbench.common.wording import listed
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.report.content.evidence import MARKS, Evidence
+from ncrbench.report.content.evidence import Evidence, grouped, mark_of
 from ncrbench.report.content.metric_tables import CALIBRATED, value_entry
 from ncrbench.report.document import Block, Entry, Row, Table
 from ncrbench.report.numbers import EMPTY, change_entry
@@ -18,10 +18,8 @@ from ncrbench.store.comparisons import Comparison
 
 def design_line(results: Results) -> list[Block]:
     """Each dataset's split and how many users it tests, and what the findings count."""
-    groups, by_split = defaultdict(list), defaultdict(list)
-    for name in results.datasets:
-        groups[results.origin(name)].append(name)
-    for origin, names in groups.items():
+    by_split = defaultdict(list)
+    for origin, names in grouped((results.origin(name), name) for name in results.datasets).items():
         folds = [details for name in names for details in results.fold_details(name)]
         facts, text = results.datasets[names[0]], names[0] if len(names) == 1 else f"{len(names)} samples of {origin}"
         if tested := [one.sizes.test_users for one in folds if one.sizes.test_users]:
@@ -39,7 +37,7 @@ def design_line(results: Results) -> list[Block]:
 def _difference(evidence: Evidence, test: Comparison | None) -> Entry:
     if test is None or (amount := evidence.change_of(test)) is None:
         return Entry(EMPTY)
-    return replace(change_entry(evidence.results.metric(test.metric), amount), mark=MARKS.get(test.verdict, ""))  # type: ignore[arg-type]
+    return replace(change_entry(evidence.results.metric(test.metric), amount), mark=mark_of(test))
 
 
 def _best_row(evidence: Evidence, dataset: str, metric: str) -> Row | None:

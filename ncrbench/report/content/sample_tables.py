@@ -74,18 +74,8 @@ def _samples_table(results: Results) -> list[Block]:
     rows: list[Row] = [
         [name, *(number_entry(getattr(one, key)) for key in _STATISTICS)] for name, one in profiles.items()
     ]
-    return (
-        [
-            Table(
-                "samples",
-                "The samples, beside the data that they were drawn from",
-                ["Data", *_STATISTICS.values()],
-                rows,
-            )
-        ]
-        if rows
-        else []
-    )
+    caption = "The samples, beside the data that they were drawn from"
+    return [Table("samples", caption, ["Data", *_STATISTICS.values()], rows)] if rows else []
 
 
 def _by_sample(evidence: Evidence, name: str) -> Table:
@@ -152,11 +142,7 @@ def _settings_by_sample(evidence: Evidence) -> list[Block]:
 
 def sample_tables(evidence: Evidence) -> list[Block]:
     results, settings = evidence.results, _settings_table(evidence)
-    compares_samples = len(results.levels("dataset")) > 1 and len(results.contenders("algorithm")) > 1
+    compares_samples = evidence.dataset_noun == "sample" and len(results.contenders("algorithm")) > 1
     names = [name for name in results.metrics if results.metric(name).kind in (ERROR, COVERAGE)]
-    by_sample: list[Block] = [
-        _by_sample(evidence, name)
-        for name in names
-        if settings or (compares_samples and evidence.dataset_noun == "sample")
-    ]
+    by_sample: list[Block] = [_by_sample(evidence, name) for name in names if settings or compares_samples]
     return _samples_table(results) + by_sample + settings + _settings_by_sample(evidence)

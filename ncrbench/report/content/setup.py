@@ -1,7 +1,6 @@
 """The paragraph on the experimental set-up that a paper needs. Each function in `_PARTS` yields its sentences."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
 
 from ncrbench.common.wording import counted, listed
@@ -9,7 +8,7 @@ from ncrbench.config.tuning import DEFAULT_VALIDATION
 from ncrbench.metrics.metric import ERROR, LIST, OWN_ITEMS
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.report.content.evidence import Evidence, entries
+from ncrbench.report.content.evidence import Evidence, entries, grouped
 from ncrbench.report.content.metric_tables import CALIBRATED, OWN_TARGETS, relevance
 from ncrbench.report.content.sentences import TEST_NAMES
 from ncrbench.report.content.tuning_tables import choices_of, searches
@@ -35,17 +34,9 @@ _RANK_TESTS = (
 _OF_TEST = {OVER_FOLDS: "C. Nadeau and Y. Bengio, Inference for the Generalization Error, Machine Learning 52(3), 2003"}
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """The names that share each text, from pairs of text and name."""
-    groups: dict[str, dict[str, None]] = defaultdict(dict)
-    for text, name in pairs:
-        groups[text][name] = None
-    return {text: list(names) for text, names in groups.items()}
-
-
 def _data(evidence: Evidence) -> Iterator[str]:
     results, texts = evidence.results, []
-    for origin, names in _grouped((results.origin(name), name) for name in results.datasets).items():
+    for origin, names in grouped((results.origin(name), name) for name in results.datasets).items():
         facts = results.datasets[names[0]]
         size = facts.sample_of.profile if facts.sample_of else facts.profile
         rows = "interactions" if facts.are_interactions else "ratings from {:.4g} to {:.4g}".format(*facts.scale)
@@ -66,13 +57,13 @@ def _filters(evidence: Evidence) -> Iterator[str]:
         yield f"In {listed(logs)}, each value is replaced by ln(1 + value)."
     cores = ((entry["k_core"], name) for name, entry in datasets.items() if entry.get("k_core"))
     sizes = "every user has at least {users} items and every item at least {items} users"
-    for text, names in _grouped((sizes.format(**core), name) for core, name in cores).items():
+    for text, names in grouped((sizes.format(**core), name) for core, name in cores).items():
         yield f"We filter {listed(names)} until {text} (k-core), on the whole dataset before it is split."
 
 
 def _split(evidence: Evidence) -> Iterator[str]:
     results = evidence.results
-    splits = _grouped((facts.split, results.origin(name)) for name, facts in results.datasets.items())
+    splits = grouped((facts.split, results.origin(name)) for name, facts in results.datasets.items())
     text = listed(f"{split} on {listed(names)}" if len(splits) > 1 else split for split, names in splits.items())
     has_folds = any(facts.folds > 1 for facts in results.datasets.values())
     yield f"We evaluate with {text}{', and report means over the folds' if has_folds else ''}."
@@ -108,7 +99,7 @@ def positives(results: Results) -> Iterator[str]:
     """What the rankers learn from, where the data has ratings."""
     if not all(facts.are_interactions for facts in results.datasets.values()):
         rankers = ((results.algorithms[label].positives, named(label)) for label in results.contenders("algorithm"))
-        for text, labels in _grouped(pair for pair in rankers if pair[0]).items():
+        for text, labels in grouped(pair for pair in rankers if pair[0]).items():
             yield f"{listed(labels)} {'take' if labels[1:] else 'takes'} {text} as a positive example."
 
 
@@ -138,7 +129,7 @@ def _tuning(evidence: Evidence) -> Iterator[str]:
         model += f" ({counted(len(choices), 'setting')} of {keys})" if any(choices) else f" ({keys})"
         found.append((f"by {results.metric(search.metric).title} on {_validation(results, cell)}", model))
         tuned.add(cell.algorithm)
-    for how, models in _grouped(found).items():
+    for how, models in grouped(found).items():
         yield f"We tune {listed(models)} {how}."
     contenders = results.contenders("algorithm")
     if fixed := [named(one) for one in contenders if results.algorithms[one].is_tuned is False and one not in tuned]:
@@ -155,7 +146,7 @@ def _seeds(evidence: Evidence) -> Iterator[str]:
         for folds in series.by_seed.values()
         for values in folds.values()
     )
-    for count, labels in _grouped(counts).items():
+    for count, labels in grouped(counts).items():
         yield f"Each result of {listed(labels)} is the mean over {count} fits with different seeds."
     yield f"All random choices derive from the seed {results.records[0].config.seed}."
 

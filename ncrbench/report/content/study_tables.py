@@ -16,25 +16,27 @@ def _percent(share: float) -> Entry:
 
 
 def datasets_table(results: Results) -> list[Block]:
-    rows, remarks = list[Row](), []
+    rows, remarks = list[dict[str, Entry | str]](), []
     for name, facts in results.datasets.items():
         profile, sizes = facts.profile, [details.sizes for details in results.fold_details(name)]
         cold = _percent(sum(one.cold for one in sizes) / sum(one.test for one in sizes)) if sizes else Entry(EMPTY)
         of_cold_users = [one.of_cold_users for one in sizes if one.of_cold_users is not None]
         unlisted = _percent(sum(of_cold_users) / sum(one.test for one in sizes)) if of_cold_users else Entry(EMPTY)
         tested = [one.test_users for one in sizes if one.test_users]
-        ratings = [Entry("{:.6g} to {:.6g}".format(*facts.scale)), number_entry(profile.mean)]
         rows.append(
-            [
-                name,
-                *map(number_entry, (profile.users, profile.items, profile.ratings)),
-                _percent(profile.density),
-                *([Entry(EMPTY)] * 2 if facts.are_interactions else ratings),
-                number_entry(facts.folds),
-                number_entry(round(fmean(tested)) if tested else None),
-                cold,
-                unlisted,
-            ]
+            {
+                "Dataset": name,
+                "Users": number_entry(profile.users),
+                "Items": number_entry(profile.items),
+                "Ratings": number_entry(profile.ratings),
+                "Density": _percent(profile.density),
+                "Scale": Entry(EMPTY if facts.are_interactions else "{:.6g} to {:.6g}".format(*facts.scale)),
+                "Mean": number_entry(None if facts.are_interactions else profile.mean),
+                "Folds": number_entry(facts.folds),
+                "Tested": number_entry(round(fmean(tested)) if tested else None),
+                "Cold": cold,
+                "Cold user": unlisted,
+            }
         )
         notes = list(facts.notes)
         if facts.sample_of:
@@ -45,20 +47,8 @@ def datasets_table(results: Results) -> list[Block]:
         "training rating. Errors count them all. Cold user: the share whose user has none. Those users get no list, "
         "so list metrics leave their ratings out, while a relevant item that training lacks counts as missed."
     )
-    columns = [
-        "Dataset",
-        "Users",
-        "Items",
-        "Ratings",
-        "Density",
-        "Scale",
-        "Mean",
-        "Folds",
-        "Tested",
-        "Cold",
-        "Cold user",
-    ]
-    return [Table("datasets", "The data, and the folds made of it", columns, rows, [note], remarks)] if rows else []
+    caption, entries = "The data, and the folds made of it", [list(row.values()) for row in rows]
+    return [Table("datasets", caption, list(rows[0]), entries, [note], remarks)] if rows else []
 
 
 def failure_lines(results: Results, in_full: dict[str, str] | None = None) -> list[str]:
@@ -113,8 +103,5 @@ def times_table(results: Results) -> list[Block]:
         "The median over folds and rating methods, without compiling. The fit includes estimating the test ratings. "
         "Models that share a fit share its time equally."
     )
-    return (
-        [Table("times", "Seconds for one fold", ["Dataset", "Algorithm", "Fit", "Tuning", "Ranking"], rows, [note])]
-        if rows
-        else []
-    )
+    columns = ["Dataset", "Algorithm", "Fit", "Tuning", "Ranking"]
+    return [Table("times", "Seconds for one fold", columns, rows, [note])] if rows else []

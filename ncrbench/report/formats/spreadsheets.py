@@ -18,20 +18,8 @@ from ncrbench.results.results import Results
 from ncrbench.trials import Cell
 
 STATS_FIGURES = ("statistic", "estimate", "ci_low", "ci_high", "p", "p_holm")
-STATS_COLUMNS = (
-    "protocol",
-    "metric",
-    "factor",
-    "scope",
-    "test",
-    "a",
-    "b",
-    "n",
-    *STATS_FIGURES,
-    "note",
-    "verdict",
-    "equal_within",
-)
+_STATS_PLACE = ("protocol", "metric", "factor", "scope", "test", "a", "b")
+STATS_COLUMNS = (*_STATS_PLACE, "n", *STATS_FIGURES, "note", "verdict", "equal_within")
 PER_USER_COLUMNS = (*Cell._fields, "user", "metric", "value")
 SETTINGS_COLUMNS = (*Cell._fields, "user", "setting", "value")
 _FORMULA, _SIGNED_NUMBER = re.compile(r"\s*[=+\-@]|[\t\r]"), re.compile(r"[-+][\d.]+%?")
@@ -53,7 +41,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], for_spreadsheet
 
 def stats_rows(evidence: Evidence) -> Iterator[list[Any]]:
     for test in evidence.comparisons:
-        found, place = test.result, [test.protocol, test.metric, test.factor, test.scope, test.test, test.a, test.b]
+        found, place = test.result, [getattr(test, name) for name in _STATS_PLACE]
         figures = [found.n, found.statistic, found.estimate, found.ci_low, found.ci_high, found.p, test.p_holm]
         yield [*place, *figures, sentence(evidence.results, test), str(test.verdict or ""), test.equal_within]
 
