@@ -104,10 +104,8 @@ def recommend(
             data, dataset or {}, {"algorithms": [algorithm or "SVD"], "ratings": [rating or PLAIN_RATING], **settings}
         )
     folds, recipe = _prepare(request, name, algorithm is None and name is None, fold, progress)
-    found, setup = (
-        folds.dataset,
-        Setup(request.study.rules, [metric_named(name) for name in request.study.metrics if ":" not in name]),
-    )
+    found = folds.dataset
+    setup = Setup(request.study.rules, [metric_named(name) for name in request.study.metrics if ":" not in name])
     if fold is not None and (folds.split.leaves_out or not 0 <= fold < len(folds)):
         raise InputError(f"--fold: there is no training data for fold {fold}. Folds count from 0.")
 

@@ -25,10 +25,10 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
-    """Write it whole or not at all, with the same line ends on every system."""
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Text is written as UTF-8, with the same line ends on every system."""
     with replacing(path) as partial:
-        partial.write_text(text, encoding=encoding, newline="")
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def write_checked(path: Path, *parts: Any) -> None:

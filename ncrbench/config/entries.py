@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Container, Mapping
-from functools import reduce
+from operator import attrgetter
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
@@ -45,10 +45,6 @@ def _asks_for_own_space(tune: Any) -> bool:
 def _is_given(params: Any, key: str) -> bool:
     outer, _, inner = key.partition(".")
     return isinstance(params, dict) and outer in params and (not inner or _is_given(params[outer], inner))
-
-
-def _value_at(params: Any, key: str) -> Any:
-    return reduce(getattr, key.split("."), params)
 
 
 def _own_space(
@@ -133,7 +129,7 @@ class Entry(Schema):
         kind = type(self.params)
         tune, choices = self.tune, []
         if tune.is_own_space and tune.size == math.inf and tune.n_tried > 1:  # tuning should not miss the defaults
-            choices = [{key: value for key in tune.grid if (value := _value_at(self.params, key)) is not None}]
+            choices = [{key: value for key in tune.grid if (value := attrgetter(key)(self.params)) is not None}]
             tune = tune.model_copy(update={"sample": tune.n_tried - 1})
         choices += [choice for choice in tune.choices(seed, is_whole or kind.is_whole) if choice not in choices]
         return [(choice, kind.checked(overridden(self.params.keywords(), choice), "tune")) for choice in choices]

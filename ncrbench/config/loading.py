@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import ValidationError
 
 from ncrbench.common.decoding import as_text
 from ncrbench.common.errors import InputError
 from ncrbench.common.installation import shipped
 from ncrbench.config.datasets import Frames
-from ncrbench.config.schema import Misfit, Place, Schema, first_fault
+from ncrbench.config.schema import Misfit, Place, Schema
 from ncrbench.config.study import Study
 
 LARGEST_FILE = 256 * 1024
@@ -54,9 +53,9 @@ class Origin:
 
     def validate(self, schema: type[S], given: Any) -> S:
         try:
-            return schema.model_validate(in_plain_types(given))
-        except ValidationError as error:
-            raise self.error(first_fault(error)) from None
+            return schema.checked(in_plain_types(given))
+        except Misfit as fault:
+            raise self.error(fault) from None
 
 
 @dataclass(frozen=True)

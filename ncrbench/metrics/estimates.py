@@ -65,12 +65,8 @@ class Estimates:
         return replace(self, test=test, tie_ranks=lambda: self.tie_ranks()[rows], **parts)
 
     @cached_property
-    def squared(self) -> Floats:
-        return np.square(self.estimates - self.truth)
-
-    @cached_property
     def squared_by_user(self) -> Floats:
-        return self.test.total(self.squared)
+        return self.test.total(np.square(self.estimates - self.truth))
 
 
 def squared_errors(found: Estimates, length: int) -> tuple[Floats, Ints]:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from ncrbench.common.atomic import write_text
+from ncrbench.common.atomic import write_whole
 from ncrbench.common.errors import InputError
 from ncrbench.results.opening import open_folder
 from ncrbench.results.tables import Key, read_own_form, read_values, results_csv
@@ -60,7 +60,7 @@ def check(
         _refuse_to_replace(against)
         if not failed:
             against.parent.mkdir(parents=True, exist_ok=True)
-            write_text(against, results_csv(results))
+            write_whole(against, results_csv(results))
         return Check(len(found), [], [], [], failed)
     if not against.exists():
         raise InputError(f"{against}: there is no such file. Add `--update` to create it from this run.")

@@ -82,10 +82,8 @@ class GroupScorer:
         self, trial: TrialFacts, truth: Truth, seeds: list[tuple[Outcome, Tallies]], metrics: list[Metric], to: Tallies
     ) -> None:
         """Fill in the trial's `groups`, and add what the tests need `to` its cell's pooled tallies."""
-        n_users, tested = (
-            len(truth.activity),
-            tested_in_groups(metrics) if PROTOCOLS[trial.protocol].gives_verdicts else [],
-        )
+        n_users = len(truth.activity)
+        tested = tested_in_groups(metrics) if PROTOCOLS[trial.protocol].gives_verdicts else []
         metrics = [metric for metric in metrics if metric.parts and trial.values[metric.name] is not None]
         found: dict[tuple[str, str], list[tuple[Floats, Ints]]] = {}
         for outcome, tallies in seeds:

@@ -38,11 +38,8 @@ class Scorer:
         """A trial's value is the mean over its seeds. Its users' tallies are added to its cell's `pooled` ones."""
         if not (outcomes := self.folder.trials.load(place.key)):
             raise damaged_trial(self.folder, place)
-        key, fold = (
-            self.datasets[place.dataset].fold_keys[place.fold],
-            f"the stored fold {place.fold} of {place.dataset}",
-        )
-        truth = self._stored(key, self.folder.trials.load_truth, fold)
+        key = self.datasets[place.dataset].fold_keys[place.fold]
+        truth = self._stored(key, self.folder.trials.load_truth, f"the stored fold {place.fold} of {place.dataset}")
         seeds = [(outcome, tallies_of(outcome, metrics, truth)) for outcome in outcomes]
         facts = TrialFacts(*place.cell, place.fold, place.key, details=outcomes[0].details)
         for metric in metrics:

@@ -60,11 +60,8 @@ def read_own_form(path: Path) -> Values | None:
     except (ValueError, IndexError, TypeError, csv.Error):
         return None
     is_ours = all(len(row) == 7 and row[1] in PROTOCOLS and _our_name(row[5]) in (row[5], None) for row in rows)
-    return (
-        found
-        if is_ours and len(found) == len(rows) and np.isfinite([one or 0 for one in found.values()]).all()
-        else None
-    )
+    are_finite = np.isfinite([one or 0 for one in found.values()]).all()
+    return found if is_ours and are_finite and len(found) == len(rows) else None
 
 
 def _our_name(metric: str) -> str | None:
@@ -141,10 +138,6 @@ def _same_metrics(names: set[str], known: list[str]) -> dict[str, str]:
     return {name: by_title.get(metric_named(name).title, name) if _our_name(name) else name for name in names}
 
 
-def _has_samples(path: Path) -> bool:
-    return "sample" in map(plain, open_sheet(path, DatasetSpec(name="results")).header or [])
-
-
 def read_table(path: Path, beside: Results | None = None) -> Results:
     """A column that it lacks takes its value from the run that it is to stand `beside`."""
     defaults = {}
@@ -163,13 +156,10 @@ def read_table(path: Path, beside: Results | None = None) -> Results:
     algorithms = {}
     for label in dict.fromkeys(cell.algorithm for cell in cells):
         own = {name for cell, series in cells.items() if cell.algorithm == label for name in series.values}
-        algorithms[label] = AlgorithmFacts(
-            gives=sorted({(foreign.get(one) or metric_named(one)).kind.needs for one in own})
-        )
+        facts = AlgorithmFacts(gives=sorted({(foreign.get(one) or metric_named(one)).kind.needs for one in own}))
         if declared := REFERENCES.get(label):
-            algorithms[label] = replace(
-                algorithms[label], role=declared.role, uses_ratings=declared.params().uses_ratings
-            )
+            facts = replace(facts, role=declared.role, uses_ratings=declared.params().uses_ratings)
+        algorithms[label] = facts
     ratings = {cell.rating: RatingFacts() for cell in cells}
     if not (models := [label for label in algorithms if label not in REFERENCES]):
         raise InputError(f"{path}: it has no results but reference rows. Add an algorithm's.")
@@ -182,7 +172,7 @@ def read_table(path: Path, beside: Results | None = None) -> Results:
         ratings,
         algorithms,
         foreign_metrics=foreign,
-        are_samples=_has_samples(path),
+        are_samples="sample" in map(plain, open_sheet(path, DatasetSpec(name="results")).header or []),
     )
 
 

@@ -21,9 +21,8 @@ def _of_metric(results: Results, protocol: str, metric: str) -> Iterator[Compari
     verdicts, gives_verdicts = Verdicts(results, protocol, metric), PROTOCOLS[protocol].gives_verdicts
     for factor in FACTORS:
         for row in [*verdicts.against_baseline(factor), *RankTests(results, protocol, metric, factor).all()]:
-            yield (
-                row if gives_verdicts or factor == "algorithm" else replace(row, result=noted(row.result, _OWN_TARGETS))
-            )
+            is_fair = gives_verdicts or factor == "algorithm"
+            yield row if is_fair else replace(row, result=noted(row.result, _OWN_TARGETS))
     if gives_verdicts:
         yield from verdicts.against_role(Role.REFERENCE)
         yield from verdicts.against_role(Role.CHANCE)

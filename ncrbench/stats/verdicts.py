@@ -1,9 +1,11 @@
 """Test differences between models, family by family, and give each its one word."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations, product
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
@@ -23,42 +25,37 @@ LARGEST_RATIO = 1e4  # beyond it the baseline is as good as 0, and a percentage 
 UNEVEN_TUNING = "only one of the two was tuned"
 
 
+def _estimate(results: Results, metric: str, in_groups: bool, cell: Cell) -> Estimate:
+    if (values := results.folds(cell, metric)) is None:
+        raise Undefined("one of the two lacks folds, because trials failed or the metric is undefined")
+    series, mean = results.cells[cell], float(values.mean())
+    summed = terms(results.metric(metric), series.pooled, results.average)
+    users = significance.over_users(summed) if summed and summed.denominators.any() else None
+    if users and users.n < FEWEST_USERS and in_groups:
+        raise Undefined(f"the group has under {FEWEST_USERS} users")
+    if len(values) > 1:
+        if cell.dataset not in results.test_to_train:
+            raise Undefined("it is not known how the folds were made")
+        folds = significance.over_folds(values, results.test_to_train[cell.dataset])
+        return Estimate(mean, folds, users if users and users.n >= FEWEST_USERS else None)
+    if not users:
+        raise Undefined("there is one fold, and there are no values for each user")
+    if users.n < FEWEST_USERS:
+        raise Undefined(f"a test on one fold needs {FEWEST_USERS} users")
+    of_seeds = next(iter(series.by_seed.get(metric, {}).values()), None)
+    return Estimate(mean, users=users, seeds=significance.over_seeds(np.array(of_seeds)) if of_seeds else None)
+
+
 class Verdicts:
     """Those of one protocol and metric. Each method gives one family, over all datasets."""
 
     def __init__(self, results: Results, protocol: str, metric: str, in_groups: bool = False) -> None:
-        self.results, self.protocol, self.metric, self.in_groups = results, protocol, metric, in_groups
-        self._estimates: dict[Cell, Estimate] = {}
+        self.results, self.protocol, self.metric = results, protocol, metric
+        self._estimate = cache(partial(_estimate, results, metric, in_groups))
 
     def _models(self) -> list[Cell]:
         datasets = self.results.levels("dataset")
         return [cell for dataset in datasets for cell in self.results.models(dataset, self.protocol, self.metric)]
-
-    def _estimate(self, cell: Cell) -> Estimate:
-        if cell not in self._estimates:
-            self._estimates[cell] = self._new_estimate(cell)
-        return self._estimates[cell]
-
-    def _new_estimate(self, cell: Cell) -> Estimate:
-        results = self.results
-        if (values := results.folds(cell, self.metric)) is None:
-            raise Undefined("one of the two lacks folds, because trials failed or the metric is undefined")
-        series, mean = results.cells[cell], float(values.mean())
-        summed = terms(results.metric(self.metric), series.pooled, results.average)
-        users = significance.over_users(summed) if summed and summed.denominators.any() else None
-        if users and users.n < FEWEST_USERS and self.in_groups:
-            raise Undefined(f"the group has under {FEWEST_USERS} users")
-        if len(values) > 1:
-            if cell.dataset not in results.test_to_train:
-                raise Undefined("it is not known how the folds were made")
-            folds = significance.over_folds(values, results.test_to_train[cell.dataset])
-            return Estimate(mean, folds, users if users and users.n >= FEWEST_USERS else None)
-        if not users:
-            raise Undefined("there is one fold, and there are no values for each user")
-        if users.n < FEWEST_USERS:
-            raise Undefined(f"a test on one fold needs {FEWEST_USERS} users")
-        of_seeds = next(iter(series.by_seed.get(self.metric, {}).values()), None)
-        return Estimate(mean, users=users, seeds=significance.over_seeds(np.array(of_seeds)) if of_seeds else None)
 
     def _test(self, factor: str, scope: str, names: tuple[str, str], a: Cell, b: Cell) -> Comparison:
         results = self.results
@@ -147,11 +144,9 @@ class Verdicts:
         """That of the first two comes first. A pair that cannot be tested still counts."""
         testable = {}
         for cell in ranking:
-            try:
+            with suppress(Undefined):
                 testable[cell] = self._estimate(cell)
-            except Undefined:
-                continue
         if not (ranking[0] in testable and ranking[1] in testable):
             return np.full(1, np.nan)
         ps = significance.p_of_all_pairs(list(testable.values()))
-        return np.append(ps, np.ones(sum(1 for _ in combinations(ranking, 2)) - len(ps)))
+        return np.append(ps, np.ones(math.comb(len(ranking), 2) - len(ps)))

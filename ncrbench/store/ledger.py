@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from ncrbench.common.atomic import write_text
+from ncrbench.common.atomic import write_whole
 
 NAME = ".ncrbench"
 
@@ -33,4 +33,4 @@ class Ledger:
             return cls(lists_all_files=not (folder / NAME).exists() and not (folder / "run.json").exists())
 
     def save(self, folder: Path) -> None:
-        write_text(folder / NAME, json.dumps(asdict(self), indent=1) + "\n")
+        write_whole(folder / NAME, json.dumps(asdict(self), indent=1) + "\n")

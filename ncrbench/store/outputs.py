@@ -6,7 +6,7 @@ import shutil
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from ncrbench.common.atomic import replacing
+from ncrbench.common.atomic import write_whole
 from ncrbench.common.progress import notice
 from ncrbench.common.wording import counted
 from ncrbench.store.ledger import Ledger
@@ -85,7 +85,6 @@ class Outputs:
         ledger.save(self.folder)
         for name, content in self.contents.items():
             (self.folder / name).parent.mkdir(exist_ok=True)
-            with replacing(self.folder / name) as partial:
-                partial.write_bytes(content)
+            write_whole(self.folder / name, content)
         ledger.files |= {name: [checksum] for name, checksum in new.items()}
         ledger.save(self.folder)

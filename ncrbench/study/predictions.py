@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ncrbench.common.arrow import taken
-from ncrbench.common.atomic import replacing
+from ncrbench.common.atomic import write_whole
 from ncrbench.common.threads import in_threads
 from ncrbench.evaluate.jobs import Trial
 from ncrbench.metrics.tallies import Tallies
@@ -64,7 +64,6 @@ def show_predictions(run: RunFolder, plan: Plan, failed: Container[str], threads
         assert outcomes is not None
         content = _parquet(trial, outcomes[0].predictions, folds[trial.cell.dataset], kinds)
         folder.mkdir(exist_ok=True)
-        with replacing(folder / f"{name}-{_checksum(content)}.parquet") as partial:
-            partial.write_bytes(content)
+        write_whole(folder / f"{name}-{_checksum(content)}.parquet", content)
 
     list(in_threads(write, wanted, threads))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import Failure
-from ncrbench.config.resolved import Resolved, ResolvedAlgorithm, ResolvedRating
+from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
 from ncrbench.metrics.user_metric import UserMetricFacts
 from ncrbench.rating_methods.target import Target
 from ncrbench.splitters.folds import Folds
@@ -80,23 +80,21 @@ def _dataset_facts(prepared: Prepared, folds: Folds) -> DatasetFacts:
     )
 
 
-def _choices(row: Resolved) -> Any:
-    return _as_json([choice for choice, _ in row.candidates]) if row.tuning else []
+def _shared_facts(row: ResolvedRating | ResolvedAlgorithm) -> dict[str, Any]:
+    choices = [choice for choice, _ in row.candidates] if row.tuning else []
+    facts = {"name": row.name, "params": row.params.keywords(), "choices": choices, "latex": row.latex}
+    sweep = row.sweep and replace(row.sweep, value=_as_json(row.sweep.value))
+    return _as_json(facts) | {"sweep": sweep, "citation": row.declared.citation}
 
 
 def _rating_facts(row: ResolvedRating) -> RatingFacts:
     rating, params = row.declared, row.params
     is_published = bool(rating.family) and not (row.tuning or row.only_similarities) and params == rating.params()
     return RatingFacts(
-        name=row.name,
-        params=_as_json(params.keywords()),
+        **_shared_facts(row),
         changes_ratings=rating.make is not None,
         only_similarities=row.only_similarities,
         family=rating.family if is_published else "",
-        choices=_choices(row),
-        sweep=row.sweep and replace(row.sweep, value=_as_json(row.sweep.value)),
-        latex=row.latex,
-        citation=rating.citation,
     )
 
 
@@ -104,19 +102,14 @@ def _algorithm_facts(row: ResolvedAlgorithm) -> AlgorithmFacts:
     algorithm = row.declared
     positives = dict.fromkeys(params.positives for _, params in row.candidates)
     return AlgorithmFacts(
-        name=row.name,
-        params=_as_json(row.params.keywords()),
+        **_shared_facts(row),
         role=algorithm.role,
         gives=sorted(algorithm.gives),
         uses_ratings=row.uses_ratings,
         is_tuned=bool(row.tuning) if algorithm.is_trained_here else None,
-        choices=_choices(row),
         positives=" or ".join(positives),
         has_settings=algorithm.traits.has_settings,
         on_surprise=row.on_surprise,
-        sweep=row.sweep and replace(row.sweep, value=_as_json(row.sweep.value)),
-        latex=row.latex,
-        citation=algorithm.citation,
     )
 
 

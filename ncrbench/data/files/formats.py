@@ -41,7 +41,10 @@ def open_sheet(path: Path, spec: DatasetSpec) -> Sheet:
             return _from_arrow(str(path), "Parquet", pyarrow.parquet.read_table(path))
         if suffix in _WORKBOOKS:
             return read_workbook(path, spec)
-        return _from_bytes(str(path), _unpacked(path), spec)
+        raw = _unpacked(path)
+        if spec.layout == "lists":
+            return read_lists(str(path), raw)
+        return read_json(str(path), raw, spec) if holds_json(raw) else read_text(str(path), raw, spec)
     except MemoryError:  # Arrow's is an ArrowException too
         raise
     except PermissionError as error:
@@ -50,12 +53,6 @@ def open_sheet(path: Path, spec: DatasetSpec) -> Sheet:
         ) from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise InputError(f"{path}: it cannot be read as a {suffix} file ({error}). Save or copy it again.") from None
-
-
-def _from_bytes(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
-    if spec.layout == "lists":
-        return read_lists(name, raw)
-    return read_json(name, raw, spec) if holds_json(raw) else read_text(name, raw, spec)
 
 
 def _unpacked(path: Path) -> bytes:
