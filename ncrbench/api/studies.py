@@ -135,16 +135,13 @@ def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier
     from ncrbench.report.content.evidence import Evidence
     from ncrbench.report.writing import write_files
     from ncrbench.study.predictions import show_predictions
-    from ncrbench.study.recording import build_record
+    from ncrbench.study.recording import record_run
     from ncrbench.study.running import fit_missing
-    from ncrbench.study.scoring import score
 
     started = time.perf_counter()
     failures = fit_missing(planned, folder.trials, machine, progress)
     with stage(progress, "Testing the differences"):
-        record, results = score(
-            planned, folder, build_record(planned, failures, time.perf_counter() - started), earlier
-        )
+        record, results = record_run(planned, folder, failures, time.perf_counter() - started, earlier)
         show_predictions(folder, planned, failures, machine.cores)
         evidence = Evidence(results, record.comparisons or [])
         user_ids = {name: list(one.dataset.ratings.user_ids) for name, one in planned.prepared.folds.items()}

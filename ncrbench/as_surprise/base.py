@@ -10,7 +10,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.surprise_import import surprise
-from ncrbench.config.parameters import Parameters
+from ncrbench.config.schema import Parameters
 from ncrbench.models.catalogue import built_in_name
 from ncrbench.models.model import Model, Pairs, Prediction
 

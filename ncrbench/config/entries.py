@@ -9,8 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from ncrbench.common.wording import unknown
-from ncrbench.config.parameters import Keywords, Parameters
-from ncrbench.config.schema import Label, Misfit, Schema, Several
+from ncrbench.config.schema import Keywords, Label, Misfit, Parameters, Schema, Several
 from ncrbench.config.tuning import Budget, Choice, Sweep, Tuning, axes_of, overridden
 from ncrbench.models.algorithm import Algorithm, PluginParameters, WithoutRatings
 from ncrbench.models.catalogue import ALGORITHMS

@@ -5,8 +5,8 @@ from itertools import product
 from typing import NamedTuple
 
 from ncrbench.common.isolation import Isolation
-from ncrbench.config.parameters import Parameters
 from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
+from ncrbench.config.schema import Parameters
 from ncrbench.config.tuning import DEFAULT_VALIDATION, Choice, Tuning, joint_choice
 from ncrbench.metrics.catalogue import metric_named
 from ncrbench.metrics.metric import ERROR, Metric

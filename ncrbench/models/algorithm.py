@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from ncrbench.common.isolation import Isolation
-from ncrbench.config.parameters import Keywords, Parameters
+from ncrbench.config.schema import Keywords, Parameters
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.metrics.metric import Output
 

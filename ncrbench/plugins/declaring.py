@@ -8,8 +8,8 @@ from typing import Any
 from ncrbench.common.errors import InputError
 from ncrbench.common.lazy import Lazy
 from ncrbench.common.wording import unknown
-from ncrbench.config import parameters
 from ncrbench.config.loading import Origin
+from ncrbench.config.schema import Keywords, Parameters
 from ncrbench.metrics.catalogue import METRICS
 from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.user_metric import UserMetricFacts
@@ -30,14 +30,14 @@ def _class_of(given: Any) -> type:
     return given if isinstance(given, type) else type(given)
 
 
-def _new_method(load: Callable[[], Any], params: parameters.Parameters) -> Any:
+def _new_method(load: Callable[[], Any], params: Parameters) -> Any:
     given = load()
     return given(**params.keywords()) if isinstance(given, type) else copy.deepcopy(given)
 
 
 def declare_rating(plugin: Plugin) -> RatingDeclaration:
     make = partial(_new_method, plugin.load)
-    return RatingDeclaration(parameters.Keywords, make, isolation=plugin.isolation)
+    return RatingDeclaration(Keywords, make, isolation=plugin.isolation)
 
 
 def declare_metric(entry: str, given: Any) -> Metric:
@@ -55,7 +55,7 @@ def declare_metric(entry: str, given: Any) -> Metric:
 
 
 def _memory_with(need: Memory, known: dict[str, Any], params: Any, shape: Shape) -> Need:
-    return need(parameters.Keywords(**known | params.keywords()), shape)
+    return need(Keywords(**known | params.keywords()), shape)
 
 
 def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
@@ -94,7 +94,7 @@ def takes_whole_numbers(given: Any, key: str) -> bool:
     return type(defaults_of(_class_of(given)).get(key)) is int
 
 
-def check_keywords(given: Any, candidates: list[parameters.Parameters]) -> None:
+def check_keywords(given: Any, candidates: list[Parameters]) -> None:
     """Refuse a parameter or an option that the class does not take. Surprise would ignore it silently."""
     if not isinstance(given, type):
         if candidates[0].keywords():

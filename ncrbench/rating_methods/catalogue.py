@@ -1,6 +1,6 @@
 """Every built-in rating method, by the name that a config uses."""
 
-from ncrbench.config.parameters import Parameters
+from ncrbench.config.schema import Parameters
 from ncrbench.rating_methods.method import RatingDeclaration
 from ncrbench.rating_methods.ncr import NCR_METHODS
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.isolation import Isolation
-from ncrbench.config.parameters import Parameters
+from ncrbench.config.schema import Parameters
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.data.ratings import Ratings, Scale
 

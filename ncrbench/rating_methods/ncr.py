@@ -9,8 +9,7 @@ from pydantic import Field
 
 from ncrbench.common import portable
 from ncrbench.common.arrays import Floats, Ints, group_starts
-from ncrbench.config.parameters import Parameters
-from ncrbench.config.schema import NonNegative, Number, Schema
+from ncrbench.config.schema import NonNegative, Number, Parameters, Schema
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.data.ratings import Ratings
 from ncrbench.rating_methods.method import UNIT_SCALE, RatingDeclaration, RatingMethod, stretch

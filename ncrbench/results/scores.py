@@ -1,20 +1,109 @@
-"""Score the stored trials of a cell. Each metric is a function of what they, and their folds, stored."""
+"""Score a stored trial, as a whole and within each group of users and of items, from what it and its fold stored.
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+A user within a group is a *member*, numbered group × n_users + user. Tallies then have an entry for each member.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+import numpy as np
+
+from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.common.errors import Undefined
 from ncrbench.common.threads import Memo
+from ncrbench.metrics.groups import Grouping
 from ncrbench.metrics.metric import Metric
-from ncrbench.metrics.scoring import tallies_of, value_of
-from ncrbench.metrics.tallies import Tallies, pool
-from ncrbench.results.group_scores import GroupScorer
+from ncrbench.metrics.scoring import follow_from_lists, lists_of, tallies_of, tally, value_of
+from ncrbench.metrics.tallies import Tallies, pool, terms
+from ncrbench.protocols import PROTOCOLS
 from ncrbench.store.folder import Damaged, RunFolder
-from ncrbench.store.record import DatasetFacts, Place, TrialFacts
+from ncrbench.store.record import DatasetFacts, GroupValues, Place, TrialFacts
+from ncrbench.trials import Outcome, Truth
 
 T = TypeVar("T")
+
+
+class _Part(NamedTuple):
+    """Some metrics' tallies for one seed."""
+
+    by: str
+    members: Ints
+    tallies: Tallies
+    metrics: list[Metric]
+
+
+def tested_in_groups(metrics: list[Metric]) -> list[Metric]:
+    """The first of each kind that has a direction, and a value for each user."""
+    first = {metric.kind: metric for metric in reversed(metrics) if metric.direction and metric.parts}
+    return [metric for metric in metrics if metric in first.values()]
+
+
+@dataclass(frozen=True)
+class _GroupScorer:
+    """For one dataset."""
+
+    users: Grouping
+    items: Grouping
+    average: str
+    _memo: Memo = field(default_factory=Memo)
+
+    def _user_members(self, truth: Truth) -> tuple[Ints, Ints]:
+        """The members, and their positions among the test users."""
+        groups, positions = np.nonzero(self.users.members(truth.activity)[:, truth.users])
+        return groups * len(truth.activity) + truth.users[positions], positions
+
+    def _list_members(self, truth: Truth) -> tuple[Flags, Ints, Ints, Ints]:
+        """Each group's items; and for each member with relevant items in the group: the group, the list, how many."""
+        in_group = np.pad(self.items.members(truth.popularity[1:]), ((0, 0), (1, 0)))
+        counts = np.add.reduceat(
+            in_group[:, truth.relevant_items], truth.relevant_starts[:-1].astype(np.intp), 1, np.int64
+        )
+        groups, lists = np.nonzero(counts)
+        return in_group, groups, lists, counts[groups, lists]
+
+    def _parts(
+        self, fold: int, truth: Truth, outcome: Outcome, tallies: Tallies, metrics: list[Metric]
+    ) -> Iterator[_Part]:
+        members, positions = self._memo.get(("users", fold), lambda: self._user_members(truth))
+        yield _Part("users", members, {name: one[positions] for name, one in tallies.items() if one.ndim}, metrics)
+
+        if of_errors := dict(outcome.by_item_group):
+            yield _Part("items", of_errors.pop("user"), of_errors, metrics)
+
+        if of_lists := follow_from_lists(outcome, metrics):
+            in_group, groups, rows, n_relevant = self._memo.get(("items", fold), lambda: self._list_members(truth))
+            lists = lists_of(outcome, truth)
+            items, hits = lists.items[rows], lists.hits[rows]
+            at = np.nonzero(hits)
+            hits[at] = in_group[groups[at[0]], items[at]]
+            lists = replace(lists, items=items, hits=hits, n_relevant=n_relevant)
+            found = {name: one for metric in of_lists for name, one in tally(metric, lists).items()}
+            yield _Part("items", groups * len(truth.activity) + truth.users[truth.ranked[rows]], found, of_lists)
+
+    def score(
+        self, trial: TrialFacts, truth: Truth, seeds: list[tuple[Outcome, Tallies]], metrics: list[Metric], to: Tallies
+    ) -> None:
+        """Fill in the trial's `groups`, and add what the tests need `to` its cell's pooled tallies."""
+        n_users = len(truth.activity)
+        tested = tested_in_groups(metrics) if PROTOCOLS[trial.protocol].gives_verdicts else []
+        metrics = [metric for metric in metrics if metric.parts and trial.values[metric.name] is not None]
+        found: dict[tuple[str, str], list[tuple[Floats, Ints]]] = {}
+        for outcome, tallies in seeds:
+            for part in self._parts(trial.fold, truth, outcome, tallies, metrics):
+                n_groups, groups, own = len(getattr(self, part.by).names), part.members // n_users, Tallies()
+                for metric in part.metrics:
+                    if summed := terms(metric, part.tallies, self.average):
+                        found.setdefault((part.by, metric.name), []).append(summed.by_group(groups, n_groups))
+                        if metric in tested:
+                            own |= {f"{part.by}/{name}": part.tallies[name] for name in metric.parts or ()}
+                pool(to, own, part.members, n_groups * n_users, len(seeds))
+        for (by, name), of_seeds in found.items():
+            values = to[f"{by}/{name}/by seed"] = np.array([values for values, _ in of_seeds])
+            means = [None if math.isnan(mean) else mean for mean in (values.sum(axis=0) / len(seeds)).tolist()]
+            trial.groups.setdefault(by, {})[name] = GroupValues(means, of_seeds[0][1].tolist())
 
 
 @dataclass(frozen=True)
@@ -29,10 +118,10 @@ class Scorer:
             raise Damaged(self.folder.path, what)
         return found
 
-    def _group_scorer(self, dataset: str) -> GroupScorer:
+    def _group_scorer(self, dataset: str) -> _GroupScorer:
         load, keys = self.folder.trials.load_grouping, self.datasets[dataset].group_keys
         users, items = (self._stored(keys[by], load, f"the groups of {dataset}") for by in ("users", "items"))
-        return self._memo.get(("groups", dataset), lambda: GroupScorer(users, items, self.average))
+        return self._memo.get(("groups", dataset), lambda: _GroupScorer(users, items, self.average))
 
     def score(self, place: Place, metrics: list[Metric], pooled: Tallies) -> TrialFacts:
         """A trial's value is the mean over its seeds. Its users' tallies are added to its cell's `pooled` ones."""

@@ -6,8 +6,8 @@ from itertools import product
 
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
-from ncrbench.results.group_scores import tested_in_groups
 from ncrbench.results.results import FACTORS, Results
+from ncrbench.results.scores import tested_in_groups
 from ncrbench.stats.groups import GROUPED, compare_in_groups
 from ncrbench.stats.rank_tests import RankTests
 from ncrbench.stats.significance import noted

@@ -1,7 +1,8 @@
-"""Make a run's record."""
+"""Make a run's record: describe the study, score its stored trials, and test their differences."""
 
 import json
 import platform
+from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -12,10 +13,18 @@ import numpy as np
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import Failure
 from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
+from ncrbench.evaluate.truth import truth_of
+from ncrbench.metrics.groups import ByCount
+from ncrbench.metrics.tallies import Tallies
 from ncrbench.metrics.user_metric import UserMetricFacts
 from ncrbench.rating_methods.target import Target
+from ncrbench.results.opening import open_run
+from ncrbench.results.results import Results
+from ncrbench.results.scores import Scorer
 from ncrbench.splitters.folds import Folds
+from ncrbench.stats.comparisons import compare
 from ncrbench.store import FORMAT
+from ncrbench.store.folder import RunFolder
 from ncrbench.store.record import (
     AlgorithmFacts,
     Box,
@@ -27,9 +36,12 @@ from ncrbench.store.record import (
     Timings,
     TrialFacts,
 )
+from ncrbench.store.trials import TrialStore
 from ncrbench.study.planning import digest, fold_key
 from ncrbench.study.preparing import Prepared
 from ncrbench.study.running import Plan
+from ncrbench.study.user_metrics import add_user_metrics
+from ncrbench.trials import Cell
 
 _PACKAGES = ("ncrbench", "scikit-surprise", "numpy", "numba", "scipy")
 
@@ -113,8 +125,7 @@ def _algorithm_facts(row: ResolvedAlgorithm) -> AlgorithmFacts:
     )
 
 
-def build_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Record:
-    """Its trials have no values yet."""
+def _unscored_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Record:
     prepared, study = plan.prepared, plan.prepared.study
     packages = [*_PACKAGES, *(row.declared.package for row in prepared.algorithms if row.declared.package)]
     finished = datetime.now(UTC).isoformat(timespec="seconds")
@@ -147,3 +158,40 @@ def build_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Re
         ],
         trials=[TrialFacts(*trial.cell, trial.fold, trial.key) for trial in plan.trials],
     )
+
+
+def _store_folds(plan: Plan, store: TrialStore, name: str, facts: DatasetFacts) -> DatasetFacts:
+    """Store what a dataset's trials are scored against. By default the users' groups are the quarters of all folds."""
+    folds, activities = plan.prepared.folds[name], []
+    store.save_user_ids(folds.dataset.digest, folds.dataset.ratings.user_ids)
+    for number, key in enumerate(facts.fold_keys):
+        if (truth := store.load_truth(key)) is None:
+            store.save_truth(key, truth := truth_of(folds[number], folds.dataset, plan.setup.rules))
+        activities.append(truth.activity[truth.users])
+    users = plan.prepared.user_groups.get(name) or ByCount.quarters(np.concatenate(activities))
+    groupings = {"users": users, "items": plan.prepared.item_groups[name]}
+    for grouping in groupings.values():
+        store.save_grouping(grouping)
+    names, keys = ({by: getattr(one, part) for by, one in groupings.items()} for part in ("names", "digest"))
+    return replace(facts, groups=names, group_keys=keys)
+
+
+def record_run(
+    plan: Plan, folder: RunFolder, failures: dict[str, Failure], seconds: float, earlier: Record | None
+) -> tuple[Record, Results]:
+    """The values and the comparisons are the `earlier` record's, if nothing has changed since."""
+    record = _unscored_record(plan, failures, seconds)
+    datasets = {name: _store_folds(plan, folder.trials, name, facts) for name, facts in record.datasets.items()}
+    record = record.model_copy(update={"datasets": datasets})
+    add_user_metrics(plan, folder.trials)
+    if earlier and earlier.scored == record.scored and not (plan.jobs or record.user_metrics or earlier.failures):
+        record = record.model_copy(update={"trials": earlier.trials, "comparisons": earlier.comparisons})
+        return record, open_run(folder, record)
+    scorer, pooled = Scorer(folder, datasets, record.config.average), defaultdict[Cell, Tallies](dict)
+    trials = [
+        facts if trial.key in failures else scorer.score(facts, plan.setup.metrics_of(trial), pooled[trial.cell])
+        for trial, facts in zip(plan.trials, record.trials, strict=True)
+    ]
+    record = record.model_copy(update={"trials": trials})
+    results = open_run(folder, record, pooled)
+    return record.model_copy(update={"comparisons": compare(results)}), results

@@ -8,8 +8,7 @@ from pydantic import Field, model_validator
 
 from ncrbench.common.isolation import Isolation
 from ncrbench.common.lazy import Lazy
-from ncrbench.config.parameters import Parameters
-from ncrbench.config.schema import CountOrZero, Misfit, NonNegative, Seed
+from ncrbench.config.schema import CountOrZero, Misfit, NonNegative, Parameters, Seed
 from ncrbench.models.algorithm import Algorithm, AlgorithmParameters, Need, Shape, Stock
 
 Factors = Annotated[CountOrZero, Field(le=10_000)]
