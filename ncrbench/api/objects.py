@@ -7,6 +7,7 @@ from typing import Any
 from ncrbench.common.errors import InputError
 from ncrbench.config.loading import in_plain_types
 from ncrbench.models.catalogue import ALGORITHMS, built_in_name
+from ncrbench.plugins.signatures import class_of
 
 
 def _unusual(params: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
@@ -29,19 +30,13 @@ def _parameters_of(name: str, instance: Any) -> dict[str, Any]:
 
 def plugin_name(given: Any, base: str, objects: dict[str, Any]) -> str:
     """A name for a class or an instance, under which it is put in `objects`."""
-    cls = given if isinstance(given, type) else type(given)
+    cls = class_of(given)
     if base not in (parent.__name__ for parent in cls.__mro__):
         raise InputError(f"{given!r:.80} is neither a name nor {base}'s subclass or instance.")
     name = f"{cls.__module__}:{cls.__name__}"
     while objects.setdefault(name, given) is not given:
         name = f"_{name}"
     return name
-
-
-def _as_entry(given: Any, base: str, objects: dict[str, Any]) -> dict[str, Any]:
-    if base == "AlgoBase" and (name := built_in_name(given if isinstance(given, type) else type(given))):
-        return {"name": name, "params": {} if isinstance(given, type) else _parameters_of(name, given)}
-    return {"name": plugin_name(given, base, objects)}
 
 
 def _in_words(params: Mapping[str, Any]) -> str:
@@ -56,8 +51,12 @@ def with_entries(given: Any, base: str, objects: dict[str, Any]) -> list[Any]:
         if entry.get("name") is None or isinstance(entry["name"], str | int | float):
             entries.append(one)
             continue
-        found = _as_entry(entry["name"], base, objects)
-        entries.append(entry := entry | found | {"params": found.get("params", {}) | dict(entry.get("params") or {})})
+        thing, params = entry["name"], {}
+        if base == "AlgoBase" and (name := built_in_name(class_of(thing))):
+            params = {} if isinstance(thing, type) else _parameters_of(name, thing)
+        else:
+            name = plugin_name(thing, base, objects)
+        entries.append(entry := entry | {"name": name, "params": params | dict(entry.get("params") or {})})
         if "label" not in entry:
             unlabelled.append(entry)
     # Two instances of one class are told apart by their parameters, or else by number.

@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from ncrbench.cli.streams import prepare_streams
 from ncrbench.common.errors import InputError, TrialError
 from ncrbench.common.wording import printable
 
@@ -47,8 +48,6 @@ def _run_command() -> int:
 
 
 def main() -> None:
-    from ncrbench.cli.streams import prepare_streams
-
     # We spread the work over the cores ourselves. BLAS's own threads would only compete.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")

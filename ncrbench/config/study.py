@@ -118,10 +118,8 @@ class Study(Rules):
 
     @property
     def baseline_algorithm(self) -> str:
-        return (
-            self.baseline.algorithm
-            or _labels([entry for entry in self.algorithms if not entry.vary] or self.algorithms)[0]
-        )
+        fixed = [entry for entry in self.algorithms if not entry.vary]
+        return self.baseline.algorithm or _labels(fixed or self.algorithms)[0]
 
     def diagnostic_label(self, algorithm: AlgorithmEntry, diagnostic: str) -> str:
         shared = sum(diagnostic in other.diagnostics for other in self.algorithms) > 1

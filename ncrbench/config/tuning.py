@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ncrbench.common import portable
@@ -148,15 +149,10 @@ class Tuning(Schema):
 
     def _from_grid(self, seed: int) -> list[Choice]:
         """In the grid's order."""
-        points = []
-        for number in sorted(random.Random(seed).sample(range(int(self.size)), self.n_tried)):
-            point = {}
-            for key, values in reversed(self.grid.items()):
-                assert isinstance(values, list)
-                number, position = divmod(number, len(values))
-                point[key] = values[position]
-            points.append(dict(reversed(point.items())))
-        return points
+        axes = {key: values for key, values in self.grid.items() if isinstance(values, list)}
+        numbers = sorted(random.Random(seed).sample(range(int(self.size)), self.n_tried))
+        points = np.transpose(np.unravel_index(numbers, [len(values) for values in axes.values()]))
+        return [{key: axes[key][at] for key, at in zip(axes, point, strict=True)} for point in points]
 
     def _spread(self, seed: int, is_whole: Callable[[str], bool]) -> list[Choice]:
         """A Latin hypercube: each axis is cut into as many equal parts as there are points, and each part has one."""

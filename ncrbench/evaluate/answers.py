@@ -10,7 +10,7 @@ from ncrbench.common.errors import TrialError, Undefined
 from ncrbench.common.threads import Work
 from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.evaluate.timing import Stopwatch
+from ncrbench.evaluate.timing import clock
 from ncrbench.metrics.metric import Metric, list_length, need_pairs
 from ncrbench.models.model import Prediction
 from ncrbench.models.top_lists import TopLists
@@ -55,17 +55,17 @@ def ask(
     is_screening: bool = False,
 ) -> list[Answer]:
     """One fit, and an answer for each recipe. `with_pairs` scores the test pairs even if no metric needs that."""
-    watch, n = Stopwatch(), len(recipes)
+    started, n = clock(), len(recipes)
     model, target = fold.fit(recipes, work, repeat, is_screening)
     predictions: list[Prediction | None] = [None] * n
     if with_pairs or need_pairs(metrics):
         predictions = list(model.predict(fold.pairs))
-    fit_seconds, lists, diverged = watch.lap(), list[TopLists | None]([None] * n), [False] * n
+    fitted, lists, diverged = clock(), list[TopLists | None]([None] * n), [False] * n
     if length := list_length(metrics):
         with suppress(Undefined):  # each list metric then gives the reason
             lists = model.top_lists(fold.list_request(fold.ranked_users(), length, recipes[0]))
             diverged = [one is None for one in lists]
-    times = Seconds(fit_seconds / n, ranking=watch.lap() / n)
+    times = Seconds((fitted - started) / n, ranking=(clock() - fitted) / n)
     return [
         Answer(
             fold, recipe, target, predictions[at], lists[at], diverged[at], times, model.counts(), model.used_its_seed()

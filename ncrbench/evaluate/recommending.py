@@ -72,13 +72,8 @@ class Recommender:
                 if found is None:
                     raise TrialError(DIVERGED)
                 at_user, rank = np.nonzero(found.items >= 0)
-                rows = Ratings(
-                    some[at_user],
-                    own_items[found.items[at_user, rank]],
-                    found.scores[at_user, rank],
-                    ratings.user_ids,
-                    ratings.item_ids,
-                )
+                items, scores = own_items[found.items[at_user, rank]], found.scores[at_user, rank]
+                rows = Ratings(some[at_user], items, scores, ratings.user_ids, ratings.item_ids)
                 columns = {
                     "user": taken(user_ids, rows.users),
                     "item": taken(item_ids, rows.items),

@@ -26,19 +26,11 @@ class _Compiling(event.Listener):
                 self.total += time.perf_counter() - self.since
 
     def clock(self) -> float:
+        """Seconds, as `time.perf_counter` gives them, except that they stand still during compiling."""
         with self.lock:
             return (self.since if self.depth else time.perf_counter()) - self.total
 
 
 _compiling = _Compiling()
 event.register("numba:compiler_lock", _compiling)
-
-
-class Stopwatch:
-    def __init__(self) -> None:
-        self._last = _compiling.clock()
-
-    def lap(self) -> float:
-        """Seconds since it was made, or last asked."""
-        last, self._last = self._last, _compiling.clock()
-        return self._last - last
+clock = _compiling.clock

@@ -15,7 +15,7 @@ from ncrbench.evaluate.indexed_fold import IndexedFold
 from ncrbench.evaluate.jobs import Finished, Job, Setup
 from ncrbench.evaluate.outcomes import trial_outcome
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.evaluate.timing import Stopwatch
+from ncrbench.evaluate.timing import clock
 from ncrbench.evaluate.tuning import tune
 from ncrbench.splitters.folds import Folds
 from ncrbench.trials import Outcome, Search
@@ -64,8 +64,8 @@ class Worker:
         number = fold.folds.split.tuned_on(job.fold)
 
         def search() -> tuple[int, Search, float]:
-            watch = Stopwatch()
-            return *tune(self.setup, fold, recipe, work), watch.lap()
+            started = clock()
+            return *tune(self.setup, fold, recipe, work), clock() - started
 
         best, found, seconds = self._searches.get((job.dataset, number, recipe.labels), search)
         return recipe.candidates()[best], found, seconds

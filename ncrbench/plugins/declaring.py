@@ -22,12 +22,8 @@ from ncrbench.models.surprise_classes.spec import (
     stock_slope_one_memory,
 )
 from ncrbench.plugins.loading import Plugin
-from ncrbench.plugins.signatures import defaults_of, only_ranks
+from ncrbench.plugins.signatures import class_of, defaults_of, only_ranks
 from ncrbench.rating_methods.method import RatingDeclaration
-
-
-def _class_of(given: Any) -> type:
-    return given if isinstance(given, type) else type(given)
 
 
 def _new_method(load: Callable[[], Any], params: Parameters) -> Any:
@@ -62,7 +58,7 @@ def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
     """`given` is the class, or an instance of it."""
     from ncrbench.common.surprise_import import surprise
 
-    cls = _class_of(given)
+    cls = class_of(given)
     has_neighbours = issubclass(cls, surprise.prediction_algorithms.knns.SymmetricAlgo)
     need = stock_memory
     if has_neighbours:
@@ -91,7 +87,7 @@ def declare_algorithm(plugin: Plugin, given: Any) -> Algorithm:
 
 def takes_whole_numbers(given: Any, key: str) -> bool:
     """Whether the constructor's default for `key` is an integer, so that tuning should draw integers."""
-    return type(defaults_of(_class_of(given)).get(key)) is int
+    return type(defaults_of(class_of(given)).get(key)) is int
 
 
 def check_keywords(given: Any, candidates: list[Parameters]) -> None:

@@ -5,6 +5,10 @@ import inspect
 from typing import Any
 
 
+def class_of(given: Any) -> type:
+    return given if isinstance(given, type) else type(given)
+
+
 def defaults_of(cls: type) -> dict[str, Any]:
     """Its keywords with their defaults, following `**kwargs` up to its parents."""
     found: dict[str, Any] = {}

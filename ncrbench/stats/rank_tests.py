@@ -82,16 +82,14 @@ class RankTests:
     def _across(self) -> Iterator[Comparison]:
         levels = self.results.contenders(self.factor)
         present = np.isfinite(self._means(levels))
-        run = [level for at, level in enumerate(levels) if present[..., at].any()]
-        whole = [
-            level for at, level in enumerate(levels) if level in run and (present[..., at] == present.any(axis=2)).all()
-        ]
+        run = {level: present[..., at] for at, level in enumerate(levels) if present[..., at].any()}
+        whole = [level for level, cells in run.items() if (cells == present.any(axis=2)).all()]
         if len(run) < 2:
             return
         if len(self.results.levels("dataset")) == 1:
             yield self._row(ACROSS, FRIEDMAN, Result(1, note="a test across datasets needs at least two of them"))
         else:
-            result = self._friedman(_dataset_blocks(self._means(whole)), whole, run)
+            result = self._friedman(_dataset_blocks(self._means(whole)), whole, list(run))
             yield self._row(ACROSS, FRIEDMAN, result)
             for level, rank in result.mean_ranks.items() if len(whole) > 1 else ():
                 yield self._row(ACROSS, MEAN_RANK, Result(result.n, estimate=rank), level)
