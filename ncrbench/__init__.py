@@ -43,7 +43,8 @@ def __getattr__(name: str) -> Any:
             return getattr(import_module(f"ncrbench.{module}"), name)
     # `from ncrbench import cli` also asks here first, and must not load the catalogue.
     if name.isidentifier() and not name.startswith("_") and not find_spec(f"ncrbench.{name}"):
-        from ncrbench.models.catalogue import ALGORITHM_OF_CLASS, ALGORITHMS
+        from ncrbench.as_surprise.names import ALGORITHM_OF_CLASS
+        from ncrbench.models.catalogue import ALGORITHMS
 
         if name in ALGORITHM_OF_CLASS:
             module = "stock" if ALGORITHMS[ALGORITHM_OF_CLASS[name]].stock else "own"
@@ -52,6 +53,6 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    from ncrbench.models.catalogue import ALGORITHM_OF_CLASS
+    from ncrbench.as_surprise.names import ALGORITHM_OF_CLASS
 
     return sorted([*ALGORITHM_OF_CLASS, *(name for names in _HOMES.values() for name in names)])

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from ncrbench.as_surprise.names import built_in_name
 from ncrbench.common.errors import InputError
 from ncrbench.config.loading import in_plain_types
-from ncrbench.models.catalogue import ALGORITHMS, built_in_name
+from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.plugins.signatures import class_of
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ncrbench.as_surprise.names import built_in_name
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.surprise_import import surprise
 from ncrbench.config.schema import Parameters
-from ncrbench.models.catalogue import built_in_name
 from ncrbench.models.model import Model, Pairs, Prediction
 
 _ESTIMATING = ("estimate", "predict", "default_prediction", "switch")

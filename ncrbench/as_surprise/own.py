@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ncrbench.as_surprise.base import FastAlgorithm
+from ncrbench.as_surprise.names import ALGORITHM_OF_CLASS
 from ncrbench.as_surprise.trainsets import from_surprise
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import InputError
@@ -16,7 +17,7 @@ from ncrbench.common.surprise_import import surprise
 from ncrbench.config.loading import Origin
 from ncrbench.data.ratings import release_times
 from ncrbench.models.algorithm import Algorithm
-from ncrbench.models.catalogue import ALGORITHM_OF_CLASS, ALGORITHMS
+from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction
 from ncrbench.models.trainset import Trainset
 

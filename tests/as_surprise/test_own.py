@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import ncrbench
-from ncrbench.models.catalogue import ALGORITHM_OF_CLASS, ALGORITHMS
+from ncrbench.as_surprise.names import ALGORITHM_OF_CLASS
+from ncrbench.models.catalogue import ALGORITHMS
 from tests.helpers import generated, surprise_data
 
 FRAME = generated(users=30, items=20)
