@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
+from ncrbench.common.errors import InputError
 from ncrbench.common.progress import Progress, notice
-from ncrbench.common.wording import listed
+from ncrbench.common.wording import listed, unknown
 from ncrbench.config.loading import Origin, Request
 from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
 from ncrbench.config.schema import Misfit
@@ -24,8 +25,8 @@ from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitters.folds import Folds
 from ncrbench.splitters.split import Split
 from ncrbench.study.datasets import load_folds
-from ncrbench.study.grouping import grouping_of
-from ncrbench.study.resolving import Resolver, placed
+from ncrbench.study.grouping import groupings
+from ncrbench.study.resolving import Resolver
 
 _IF_RATED = (
     "If the file has ratings, name their column with `columns: {rating: NAME}`; to count rows, set `rating: count`."
@@ -48,14 +49,6 @@ class Prepared:
     engine: Engine
     has_default_rankers: bool
     remarks: list[str]  # for the findings
-
-    @property
-    def datasets(self) -> dict[str, Dataset]:
-        return {name: folds.dataset for name, folds in self.folds.items()}
-
-
-def _contenders(rows: list[ResolvedAlgorithm]) -> list[ResolvedAlgorithm]:
-    return [row for row in rows if row.declared.role is Role.CONTENDER]
 
 
 def _with_defaults(study: Study, defaults: dict[str, Any]) -> Study:
@@ -128,15 +121,6 @@ def _check_metrics(
             _refuse(origin, message, "algorithms", model.position)
 
 
-def _groupings(request: Request, by: str, datasets: dict[str, Dataset]) -> dict[str, Grouping]:
-    if (entry := getattr(request.study.groups, by)) is None:
-        return {}
-    with placed(request.origin, "groups", by):
-        return {
-            name: grouping_of(entry, by.removesuffix("s"), request.origin.folder, one) for name, one in datasets.items()
-        }
-
-
 def _on_one_seed(study: Study, folds: dict[str, Folds], models: list[ResolvedAlgorithm]) -> list[str]:
     labels = [model.label for model in models if model.is_seeded]
     if study.seeds == 1 and labels and any(len(one) == 1 for one in folds.values()):
@@ -145,6 +129,8 @@ def _on_one_seed(study: Study, folds: dict[str, Folds], models: list[ResolvedAlg
 
 
 def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
+    if engine not in get_args(Engine):
+        raise InputError(unknown("engine", engine, get_args(Engine)))
     study, origin = request.study, request.origin
     resolver = Resolver(origin, request.objects, study.seed)
     resolver.ratings(study), resolver.metrics(study)  # a slip in a plug-in should not wait for a download
@@ -158,7 +144,7 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
     if logs:
         study = study.model_copy(update={"rescale": False})
     rows = resolver.algorithms(study, engine, folds)
-    models = _contenders(rows)
+    models = [row for row in rows if row.declared.role is Role.CONTENDER]
     study = _with_defaults(study, _defaults_for(models, bool(logs)))
     ratings, metrics = resolver.ratings(study), resolver.metrics(study)
 
@@ -176,8 +162,8 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
         [row for row in rows if any(row.metrics(list(metrics), PROTOCOLS[name]) for name in study.protocols)],
         list(metrics),
         {metric: plugin for metric, plugin in metrics.items() if plugin},
-        _groupings(request, "users", datasets),
-        _groupings(request, "items", datasets) or dict.fromkeys(datasets, HeadAndTail()),
+        groupings(request, "users", datasets),
+        groupings(request, "items", datasets) or dict.fromkeys(datasets, HeadAndTail()),
         engine if any(model.on_surprise for model in models) else "fast",
         has_default_rankers,
         _on_one_seed(study, folds, models),

@@ -1,7 +1,8 @@
-"""Make a run's record."""
+"""Make a run's record: describe the study, score its stored trials, and test their differences."""
 
 import json
 import platform
+from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -11,11 +12,19 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.common.errors import Failure
-from ncrbench.config.resolved import Resolved, ResolvedAlgorithm, ResolvedRating
+from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
+from ncrbench.evaluate.truth import truth_of
+from ncrbench.metrics.groups import ByCount
+from ncrbench.metrics.tallies import Tallies
 from ncrbench.metrics.user_metric import UserMetricFacts
 from ncrbench.rating_methods.target import Target
+from ncrbench.results.opening import open_run
+from ncrbench.results.results import Results
+from ncrbench.results.scores import Scorer
 from ncrbench.splitters.folds import Folds
+from ncrbench.stats.comparisons import compare
 from ncrbench.store import FORMAT
+from ncrbench.store.folder import RunFolder
 from ncrbench.store.record import (
     AlgorithmFacts,
     Box,
@@ -27,9 +36,12 @@ from ncrbench.store.record import (
     Timings,
     TrialFacts,
 )
+from ncrbench.store.trials import TrialStore
 from ncrbench.study.planning import digest, fold_key
 from ncrbench.study.preparing import Prepared
 from ncrbench.study.running import Plan
+from ncrbench.study.user_metrics import add_user_metrics
+from ncrbench.trials import Cell
 
 _PACKAGES = ("ncrbench", "scikit-surprise", "numpy", "numba", "scipy")
 
@@ -80,23 +92,21 @@ def _dataset_facts(prepared: Prepared, folds: Folds) -> DatasetFacts:
     )
 
 
-def _choices(row: Resolved) -> Any:
-    return _as_json([choice for choice, _ in row.candidates]) if row.tuning else []
+def _shared_facts(row: ResolvedRating | ResolvedAlgorithm) -> dict[str, Any]:
+    choices = [choice for choice, _ in row.candidates] if row.tuning else []
+    facts = {"name": row.name, "params": row.params.keywords(), "choices": choices, "latex": row.latex}
+    sweep = row.sweep and replace(row.sweep, value=_as_json(row.sweep.value))
+    return _as_json(facts) | {"sweep": sweep, "citation": row.declared.citation}
 
 
 def _rating_facts(row: ResolvedRating) -> RatingFacts:
     rating, params = row.declared, row.params
     is_published = bool(rating.family) and not (row.tuning or row.only_similarities) and params == rating.params()
     return RatingFacts(
-        name=row.name,
-        params=_as_json(params.keywords()),
+        **_shared_facts(row),
         changes_ratings=rating.make is not None,
         only_similarities=row.only_similarities,
         family=rating.family if is_published else "",
-        choices=_choices(row),
-        sweep=row.sweep and replace(row.sweep, value=_as_json(row.sweep.value)),
-        latex=row.latex,
-        citation=rating.citation,
     )
 
 
@@ -104,24 +114,18 @@ def _algorithm_facts(row: ResolvedAlgorithm) -> AlgorithmFacts:
     algorithm = row.declared
     positives = dict.fromkeys(params.positives for _, params in row.candidates)
     return AlgorithmFacts(
-        name=row.name,
-        params=_as_json(row.params.keywords()),
+        **_shared_facts(row),
         role=algorithm.role,
         gives=sorted(algorithm.gives),
         uses_ratings=row.uses_ratings,
         is_tuned=bool(row.tuning) if algorithm.is_trained_here else None,
-        choices=_choices(row),
         positives=" or ".join(positives),
         has_settings=algorithm.traits.has_settings,
         on_surprise=row.on_surprise,
-        sweep=row.sweep and replace(row.sweep, value=_as_json(row.sweep.value)),
-        latex=row.latex,
-        citation=algorithm.citation,
     )
 
 
-def build_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Record:
-    """Its trials have no values yet."""
+def _unscored_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Record:
     prepared, study = plan.prepared, plan.prepared.study
     packages = [*_PACKAGES, *(row.declared.package for row in prepared.algorithms if row.declared.package)]
     finished = datetime.now(UTC).isoformat(timespec="seconds")
@@ -154,3 +158,40 @@ def build_record(plan: Plan, failures: dict[str, Failure], seconds: float) -> Re
         ],
         trials=[TrialFacts(*trial.cell, trial.fold, trial.key) for trial in plan.trials],
     )
+
+
+def _store_folds(plan: Plan, store: TrialStore, name: str, facts: DatasetFacts) -> DatasetFacts:
+    """Store what a dataset's trials are scored against. By default the users' groups are the quarters of all folds."""
+    folds, activities = plan.prepared.folds[name], []
+    store.save_user_ids(folds.dataset.digest, folds.dataset.ratings.user_ids)
+    for number, key in enumerate(facts.fold_keys):
+        if (truth := store.load_truth(key)) is None:
+            store.save_truth(key, truth := truth_of(folds[number], folds.dataset, plan.setup.rules))
+        activities.append(truth.activity[truth.users])
+    users = plan.prepared.user_groups.get(name) or ByCount.quarters(np.concatenate(activities))
+    groupings = {"users": users, "items": plan.prepared.item_groups[name]}
+    for grouping in groupings.values():
+        store.save_grouping(grouping)
+    names, keys = ({by: getattr(one, part) for by, one in groupings.items()} for part in ("names", "digest"))
+    return replace(facts, groups=names, group_keys=keys)
+
+
+def record_run(
+    plan: Plan, folder: RunFolder, failures: dict[str, Failure], seconds: float, earlier: Record | None
+) -> tuple[Record, Results]:
+    """The values and the comparisons are the `earlier` record's, if nothing has changed since."""
+    record = _unscored_record(plan, failures, seconds)
+    datasets = {name: _store_folds(plan, folder.trials, name, facts) for name, facts in record.datasets.items()}
+    record = record.model_copy(update={"datasets": datasets})
+    add_user_metrics(plan, folder.trials)
+    if earlier and earlier.scored == record.scored and not (plan.jobs or record.user_metrics or earlier.failures):
+        record = record.model_copy(update={"trials": earlier.trials, "comparisons": earlier.comparisons})
+        return record, open_run(folder, record)
+    scorer, pooled = Scorer(folder, datasets, record.config.average), defaultdict[Cell, Tallies](dict)
+    trials = [
+        facts if trial.key in failures else scorer.score(facts, plan.setup.metrics_of(trial), pooled[trial.cell])
+        for trial, facts in zip(plan.trials, record.trials, strict=True)
+    ]
+    record = record.model_copy(update={"trials": trials})
+    results = open_run(folder, record, pooled)
+    return record.model_copy(update={"comparisons": compare(results)}), results
