@@ -9,7 +9,7 @@ from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.groups import Grouping
-from ncrbench.metrics.metric import Metric, list_length
+from ncrbench.metrics.metric import Metric, list_length, need_pairs
 from ncrbench.models.algorithm import Shape
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.trials import Cell, Outcome
@@ -67,10 +67,11 @@ class Setup:
             return self.save_predictions or any(metric.plugin and not metric.needs_lists for metric in self.metrics)
         return self.save_predictions and list_length(self.metrics) > 0 and not declared.is_reference
 
-    def answer_bytes(self, dataset: Dataset, metrics: list[Metric], n_tested: int) -> float:
-        """What one variant's predictions and lists take, at most."""
+    def answer_bytes(self, dataset: Dataset, metrics: list[Metric], n_tested: int, with_pairs: bool = True) -> float:
+        """What one variant's predictions and lists take, at most. Without `with_pairs`, the metrics decide."""
         n_ranked = min(self.rules.top_n.limit or n_tested, n_tested, dataset.ratings.n_users)
-        return 24 * n_tested + n_ranked * (40 * list_length(metrics) + 300)
+        of_pairs = 24 * n_tested if with_pairs or need_pairs(metrics) else 0
+        return of_pairs + n_ranked * (40 * list_length(metrics) + 300)
 
 
 def shared_fits(recipes: list[Recipe], dataset: Dataset, answer_bytes: float) -> list[list[Recipe]]:

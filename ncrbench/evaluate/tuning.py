@@ -96,7 +96,9 @@ def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, work: Work) -> tuple[i
     """The winner's position among the candidates, and what the report says of the search. A tie goes to the earlier."""
     candidates, metric = recipe.candidates(), recipe.tuning_metric(setup.metrics)
     inner = fold.for_tuning(recipe.validation_share)
-    groups = shared_fits(candidates, fold.dataset, setup.answer_bytes(fold.dataset, [metric], len(inner.test)))
+    groups = shared_fits(
+        candidates, fold.dataset, setup.answer_bytes(fold.dataset, [metric], len(inner.test), with_pairs=False)
+    )
     screens = recipe.algorithm.declared.traits.screens and len(groups) >= _FEWEST_SCREENED and metric.kind == ERROR
     found = _try_all(inner, groups, metric, work, screens)
     if screens:

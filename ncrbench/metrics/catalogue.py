@@ -1,12 +1,15 @@
 """Every built-in metric, by the name that a config uses."""
 
 from functools import cache
+from importlib import import_module
 
 from ncrbench.common.wording import unknown
-from ncrbench.metrics import estimates, lists
 from ncrbench.metrics.metric import Metric
 
-METRICS: dict[str, Metric] = estimates.METRICS | lists.METRICS
+_FILES = ["estimates", "lists"]
+METRICS: dict[str, Metric] = {
+    name: one for file in _FILES for name, one in import_module(f"{__package__}.{file}").METRICS.items()
+}
 DEFAULT_LIST_METRICS = ["ndcg", "recall", "hit_rate"]
 
 

@@ -25,4 +25,4 @@ _FOLDERS = [
 ALGORITHMS: dict[str, Algorithm] = {
     name: one for folder in _FOLDERS for name, one in import_module(f"ncrbench.models.{folder}.spec").ALGORITHMS.items()
 }
-DEFAULT_RANKERS = ["EASE", "RP3beta", "ItemKNN", "iALS"]
+DEFAULT_RANKERS = ["EASE", "RP3beta", "GF-CF", "iALS"]

@@ -1,24 +1,21 @@
 """Every kind of split, by the name that a config uses."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from ncrbench.common.wording import unknown
 from ncrbench.config.schema import Misfit
-from ncrbench.splitters.all_but_one import AllButOne
-from ncrbench.splitters.leave_last_out import LeaveLastOut
-from ncrbench.splitters.new_users import NewUsers
-from ncrbench.splitters.shuffled import Holdout, KFold
 from ncrbench.splitters.split import Split
-from ncrbench.splitters.temporal import Temporal
 
-SPLITS: dict[str, type[Split]] = {
-    "kfold": KFold,
-    "holdout": Holdout,
-    "temporal": Temporal,
-    "leave-last-out": LeaveLastOut,
-    "new-users": NewUsers,
-    "all-but-one": AllButOne,
+_CLASSES = {
+    "kfold": "shuffled:KFold",
+    "holdout": "shuffled:Holdout",
+    "temporal": "temporal:Temporal",
+    "leave-last-out": "leave_last_out:LeaveLastOut",
+    "new-users": "new_users:NewUsers",
+    "all-but-one": "all_but_one:AllButOne",
 }
+SPLITS: dict[str, type[Split]] = {kind: resolve_name(f"{__package__}.{name}") for kind, name in _CLASSES.items()}
 
 
 def split_from(given: Any) -> Split:

@@ -34,7 +34,7 @@ def job_need(setup: Setup, job: Job, dataset: Dataset, n_tested: int) -> Need:
     fits = [(list(job.trials), setup.answer_bytes(dataset, setup.metrics, n_tested))]
     if lead.tunings:
         n_validated = max(n_tested, round(lead.validation_share * n))
-        of_answer = setup.answer_bytes(dataset, [lead.tuning_metric(setup.metrics)], n_validated)
+        of_answer = setup.answer_bytes(dataset, [lead.tuning_metric(setup.metrics)], n_validated, with_pairs=False)
         fits += [(group, of_answer) for group in shared_fits(lead.candidates(), dataset, of_answer)]
 
     def of_fit(recipes: list[Recipe], of_answer: float) -> Need:

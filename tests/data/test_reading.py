@@ -327,3 +327,8 @@ def test_a_dataframe_is_described_as_pandas_would():
         ]
     )
     assert ncrbench.fit_rating(frame).apply().user[0] == str(int(frame.user[0]))
+
+
+def test_netflixs_blocks_are_read_as_their_films_ratings():
+    Path("combined.txt").write_bytes(b"1:\r\n30,3,2005-09-06\r\n8,5,2005-05-13\r\n17:\r\n8,1,2004-01-02\r\n")
+    assert triples(load("combined.txt")) == [("30", "1", 3), ("8", "1", 5), ("8", "17", 1)]

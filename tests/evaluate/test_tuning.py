@@ -122,11 +122,11 @@ def test_a_rating_methods_parameters_are_tuned_with_the_algorithms():
 @pytest.mark.parametrize(("metric", "n_fits"), [("ndcg", 2), ("rmse", 6)])
 def test_candidates_are_split_only_for_the_answers_that_they_keep(metric, n_fits):
     """There is room for 20 candidates' lists, but for only four's predictions."""
-    frame = generated(users=300, items=200, density=0.9)
+    frame = generated(users=900, items=200, density=0.9)
     entry = {"name": "KNNBasic", "tune": {"grid": {"k": list(range(1, 21))}, "metric": metric}}
     study = {"ratings": ["original"], "algorithms": [entry], "split": "holdout", "top_n": {"users": 30}}
     with (
-        mock.patch("ncrbench.evaluate.jobs._FOR_ANSWERS", 4.5 * 12 * len(frame)),
+        mock.patch("ncrbench.evaluate.jobs._FOR_ANSWERS", 4.5 * (24 * 0.08 * len(frame) + 9000)),
         mock.patch.object(knn, "prepare_similarity", wraps=knn.prepare_similarity) as searches,
     ):
         assert not ncrbench.run(frame, metrics=[metric], **study).failures

@@ -270,7 +270,7 @@ def test_a_log_without_ratings_is_studied_with_rankers(command, orders):
 
     results = pd.read_csv("results/orders/results.csv")
     assert (done.status, "nDCG" in done.out, "RMSE" in done.out) == (0, True, False)
-    assert set(results.algorithm) == {"EASE", "RP3beta", "ItemKNN", "iALS", "most-popular", "random"}
+    assert set(results.algorithm) == {"EASE", "RP3beta", "GF-CF", "iALS", "most-popular", "random"}
     for name, frame, options in (
         ("ones", orders.assign(rating=1), {}),
         ("ignored", generated(users=150), {"rating": "ignore"}),

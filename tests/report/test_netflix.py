@@ -1,8 +1,5 @@
 """The PS-CF paper's ordinary CF on a small file of real Netflix ratings."""
 
-import gzip
-
-import pandas as pd
 import pytest
 import yaml
 
@@ -11,18 +8,14 @@ from tests.helpers import TESTS
 
 
 def test_ordinary_cf_on_real_netflix_ratings_has_its_known_error(real_data):
-    rows = []
-    for line in gzip.decompress((real_data / "netflix/combined_data_medium.txt.gz").read_bytes()).decode().split():
-        if line.endswith(":"):
-            film = line[:-1]
-        else:
-            rows.append((film, *line.split(",")))
-    pd.DataFrame(rows, columns=["item", "user", "rating", "time"]).to_csv("netflix.csv", index=False)
     study = yaml.safe_load((TESTS.parent / "configs/ps-cf-paper.yaml").read_text("utf-8"))
 
     ordinary = study["algorithms"][0] | {"diagnostics": []}  # the personal rules take far longer
 
-    run = ncrbench.run(study | {"datasets": ["netflix.csv"], "algorithms": [ordinary], "claims": []})
+    run = ncrbench.run(
+        study
+        | {"datasets": [real_data / "netflix/combined_data_medium.txt.gz"], "algorithms": [ordinary], "claims": []}
+    )
 
     ours = run.results.query("metric == 'rmse' and algorithm == 'ordinary'").value.item()
     assert ours == pytest.approx(0.976, abs=0.0005)

@@ -67,7 +67,7 @@ def test_the_set_up_says_what_the_config_did(run):
         r"ncr-wr~\cite{fahrudin2024new}",
         r"We tune \textsc{Ours} (3 settings of n\_\allowbreak{}factors) by RMSE on a random 10\% of the training data",
         "BaselineOnly and ItemKNN are not tuned",
-        "seed is 7",
+        "the seed 7",
         "top 5 items",
         "at most 50 of the users",
         r"t-test~\cite{nadeau2003inference}",

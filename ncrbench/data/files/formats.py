@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from contextlib import suppress
@@ -22,6 +23,7 @@ from ncrbench.data.files.workbooks import read_workbook
 
 LARGEST_FILE = 4 << 30
 _PIECE = 1 << 24
+_FILM = re.compile(rb"(?m)^(\d+):(?=\r?$)")
 TO_FIT_IN_MEMORY = "Reading takes up to six times the size of the text. Use more memory, or fewer rows or columns."
 _PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls")
 
@@ -44,6 +46,8 @@ def open_sheet(path: Path, spec: DatasetSpec) -> Sheet:
         raw = _unpacked(path)
         if spec.layout == "lists":
             return read_lists(str(path), raw)
+        if _FILM.match(raw):
+            raw = _from_film_blocks(raw)
         return read_json(str(path), raw, spec) if holds_json(raw) else read_text(str(path), raw, spec)
     except MemoryError:  # Arrow's is an ArrowException too
         raise
@@ -53,6 +57,13 @@ def open_sheet(path: Path, spec: DatasetSpec) -> Sheet:
         ) from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise InputError(f"{path}: it cannot be read as a {suffix} file ({error}). Save or copy it again.") from None
+
+
+def _from_film_blocks(raw: bytes) -> bytes:
+    """The Netflix Prize's files, where a line such as `17:` precedes a film's ratings, as CSV with the same lines."""
+    _, *parts = _FILM.split(raw)
+    blocks = (re.sub(rb"(?m)^(?=\d)", film + b",", rows) for film, rows in zip(parts[::2], parts[1::2], strict=True))
+    return b"item,user,rating,date" + b"".join(blocks)
 
 
 def _unpacked(path: Path) -> bytes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
-from ncrbench.models.co_clustering.kernels import Clusters, move_items, move_users, sum_co_clusters
+from ncrbench.models.co_clustering.kernels import Clusters, mover, sum_co_clusters
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction
 
 
@@ -54,7 +54,7 @@ def fit_co_clustering(fitting: Fitting) -> CoClustering:
 
     co_means = average()
     for _ in range(params.n_epochs):
-        n_moved = move_users(by_user, users, items, co_means) + move_items(by_item, users, items, co_means)
+        n_moved = mover(True)(by_user, users, items, co_means) + mover(False)(by_item, users, items, co_means)
         if not n_moved:
             break
         co_means = average()

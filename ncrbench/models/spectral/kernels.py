@@ -21,17 +21,6 @@ def multiply_profiles(by_item: Rows, profiles: Rows, users: Ints, to: Floats) ->
 
 
 @kernel()
-def sum_factors(profiles: Rows, users: Ints, degrees: Floats, of_items: Floats, to: Floats) -> None:
-    """Add to each user's row of `to` (LANES, n_factors) their items' factors, each over the item's degree."""
-    for lane, user in enumerate(users):
-        for entry in range(profiles.starts[user], profiles.starts[user + 1]):
-            item = profiles.others[entry]
-            share, factors, sums = profiles.values[entry] / degrees[item], of_items[item], to[lane]
-            for f in range(np.uint64(len(sums))):
-                sums[f] += share * factors[f]
-
-
-@kernel()
 def round_dots(dots: Floats, to: Floats) -> None:
     """A score that is 0 on paper comes out as 0, and not as the rounding errors of one BLAS or another."""
     for item in range(np.uint64(len(dots))):

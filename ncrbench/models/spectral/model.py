@@ -31,8 +31,8 @@ class Projection(LaneModel):
 
     def score_lanes(self, users: Ints) -> Iterator[Floats]:
         """A variant with more factors than the last goes on from the last's sums."""
-        factors = np.zeros((len(users), self.item_factors.shape[1]))
-        kernels.sum_factors(self.profiles, users, self.degrees, self.item_factors, factors)
+        own = self.profiles.take(users)
+        factors = own._replace(values=own.values / self.degrees[own.others]).as_scipy(self.n_items) @ self.item_factors
         lanes, dots, n_summed = dense.as_strips(factors.T), aligned_empty(self.n_items, LANES), 0
         for size in self.sizes:
             terms = range(n_summed if n_summed <= size else 0, size)

@@ -95,25 +95,26 @@ def _verdicts(evidence: Evidence) -> Iterator[str]:
 
 
 def _tuning(evidence: Evidence) -> Iterator[str]:
+    """A sweep shows one model's range, and so need not be tuned to be fair."""
     results = evidence.results
-    rows = [one for one in evidence.comparisons if one.metric in evidence.lead_metrics]
-    tuned = dict.fromkeys(
-        cell.algorithm if results.algorithms[cell.algorithm].is_tuned else cell.rating
-        for row in rows
-        for cell in row.cells or ()
-        if UNEVEN_TUNING in row.result.note and results.is_tuned(cell)
+    cells = [cell for cell, _ in searches(results)]
+    tuned = list(
+        dict.fromkeys(cell.algorithm if results.algorithms[cell.algorithm].is_tuned else cell.rating for cell in cells)
     )
-    if tuned:
-        yield f"Only {listed(tuned)} {'was' if len(tuned) == 1 else 'were'} tuned, which is unfair to the other models."
-    elif sizes := {len(choices_of(results, cell)) for cell, _ in searches(results)}:
-        labels = dict.fromkeys(cell.algorithm for cell, _ in searches(results))
-        models = (
-            "Every model was"
-            if list(labels) == results.contenders("algorithm")
-            else f"{listed(labels)} {'were' if len(labels) > 1 else 'was'}"
-        )
-        tried = " to ".join(dict.fromkeys(map(str, (min(sizes), max(sizes)))))
-        yield f"{models} tuned on validation data" + (f", over {tried} settings." if min(sizes) > 1 else ".")
+    if not tuned:
+        return
+    subject = f"{listed(tuned)} {'were' if tuned[1:] else 'was'}"
+    rows = (
+        row for row in evidence.comparisons if row.metric in evidence.lead_metrics and UNEVEN_TUNING in row.result.note
+    )
+    if any(not any(map(results.is_swept, row.cells or ())) for row in rows):
+        yield f"Only {subject} tuned, which is unfair to the other models."
+        return
+    if tuned[1:] and tuned == results.contenders("algorithm"):
+        subject = "Every model was"
+    sizes = [len(choices_of(results, cell)) for cell in cells]
+    tried = " to ".join(dict.fromkeys(map(str, (min(sizes), max(sizes)))))
+    yield f"{subject} tuned on validation data" + (f", over {tried} settings." if min(sizes) > 1 else ".")
 
 
 def _references(evidence: Evidence) -> Iterator[str]:

@@ -6,6 +6,7 @@ from itertools import product
 from statistics import fmean
 
 from ncrbench.common.wording import counted, listed
+from ncrbench.metrics.groups import COLD
 from ncrbench.metrics.metric import LIST
 from ncrbench.models.algorithm import Role
 from ncrbench.report.content.evidence import MIXED, Evidence, mark_of
@@ -18,7 +19,7 @@ from ncrbench.stats.significance import FEWEST_USERS
 from ncrbench.store.comparisons import Verdict
 from ncrbench.trials import Cell
 
-_COUNTS = "A group that is named by numbers holds the {by} with that many training ratings, and cold ones have none."
+_COUNTS = "A group that is named by numbers holds the {by} with that many training ratings."
 _HEAD = "The head is the fifth of the training items with the most ratings, and the tail is the rest."
 _OF_LISTS = "The lists stay as they are, and only the group's items count as relevant."
 
@@ -29,14 +30,17 @@ def _n_users(results: Results, cell: Cell, metric: str, by: str, group: str) -> 
     return number_entry(round(fmean(sizes)) if sizes else None)
 
 
-def _notes(results: Results, metric: str, by: str, names: set[str]) -> list[str]:
+def _notes(results: Results, metric: str, by: str, names: set[str], rows: list[Row]) -> list[str]:
     notes = [_COUNTS.format(by=by)] if any(name[:1].isdigit() and name.endswith("+") for name in names) else []
     if by == "items" and names <= {"head", "tail"}:
         notes.append(_HEAD)
     if by == "items" and results.metric(metric).kind == LIST:
         notes.append(_OF_LISTS)
-    notes.append(f"{EMPTY}: the model has no value there. A group of under {FEWEST_USERS} users is not tested.")
-    return [" ".join(notes)]
+    if COLD in names:
+        notes.append(f"Cold {by} have no training rating.")
+    if any(Entry(EMPTY) in row for row in rows):
+        notes.append(f"{EMPTY}: there is no value.")
+    return [" ".join([*notes, f"A group of under {FEWEST_USERS} users is not tested."])]
 
 
 def _table(evidence: Evidence, metric: str, by: str) -> Iterator[Table]:
@@ -73,7 +77,7 @@ def _table(evidence: Evidence, metric: str, by: str) -> Iterator[Table]:
         Prose(caption),
         ["Method", *(group for _, group in columns)],
         rows,
-        _notes(results, metric, by, {group for _, group in columns}),
+        _notes(results, metric, by, {group for _, group in columns}, rows),
         ["groups.csv has every metric in every fold."],
         groups=["", *(dataset for dataset, _ in columns)],
         rules_before=frozenset({1}),
