@@ -2,6 +2,7 @@
 datasets:
   - {name: netflix, sample: {users: 5000, count: 10}}
 split: {kind: all-but-one}
+seeds: 1  # each user has a draw of their own, so the test over users counts its noise
 ratings: [original]
 algorithms:  # the first, ordinary CF, is the baseline
   - {name: PersonalizedKNN, label: ordinary, params: {personalize: [size], choose: global},

@@ -80,8 +80,8 @@ class Split(Schema):
         if not dataset.is_dated or self.keeps_order:
             return []
         return [
-            "The data has dates, but the folds are random, so models train on the future of what they are tested on. "
-            "To test in time, set `split: {kind: temporal, folds: 5}`."
+            "The data has dates, but the folds are random, so models train on the future. "
+            "To test in time: `split: {kind: temporal, folds: 5}`."
         ]
 
     def tuned_on(self, number: int) -> int:
