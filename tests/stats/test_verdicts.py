@@ -179,3 +179,14 @@ def test_a_baseline_of_zero_gives_no_percentage_and_no_crash(tmp_path):
         pd.DataFrame(order, columns=["algorithm", "fold", "rmse"]).to_csv("table.csv", index=False)
         report = (ncrbench.write_report("table.csv", split={"folds": 3}).folder / "report.md").read_text("utf-8")
         assert not re.search(r"\b(nan|inf)\b|\d{12}", report)
+
+
+def test_a_long_list_of_methods_drops_its_figures_but_not_the_extent_of_its_verdict():
+    ratings = [
+        "original",
+        *({"name": "ncr-wr", "label": f"m{power}", "params": {"exponents": [power, 1, 1]}} for power in (3, 4, 5, 6)),
+    ]
+    run = ncrbench.run(
+        "demo", ratings=ratings, algorithms=["BaselineOnly", "SlopeOne"], metrics=["rmse"], split={"folds": 3}
+    )
+    assert "m3, m4, m5 and m6 were worse than original on RMSE, each in at least one comparison." in run.findings

@@ -26,6 +26,7 @@ _PREDICATES = {  # what was found, and the word that leads to the baseline
     Verdict.INCONCLUSIVE: ("not significantly different", "from"),
     Verdict.NOT_TESTED: ("not tested", "against"),
 }
+_MOST_WITH_DETAILS = 3  # a longer list is unreadable with a median and a count after each name
 
 
 def _some_of(number: int, total: int, noun: str) -> str:
@@ -62,7 +63,8 @@ def _against_baseline(evidence: Evidence, protocol: str, metric: str, factor: Fa
     """Such as: A was better than B on RMSE (−2%); C (+1%) and D (+3%) were worse."""
     by_word: dict[str, dict[str, str]] = defaultdict(dict)
     facts = evidence.results.ratings if factor == "rating" else evidence.results.algorithms
-    for subject, rows in evidence.subjects(protocol, metric, factor).items():
+    rows_of = evidence.subjects(protocol, metric, factor)
+    for subject, rows in rows_of.items():
         if facts[rows[0].a].sweep:
             continue  # a sweep has a sentence of its own
         word = evidence.standing(rows).word
@@ -76,6 +78,9 @@ def _against_baseline(evidence: Evidence, protocol: str, metric: str, factor: Fa
             predicate += f" {link} {baseline} on {evidence.title(metric, protocol)}"
         if len(shared := set(subjects.values())) == 1:
             clauses.append(f"{listed(subjects)} {'was' if len(subjects) == 1 else 'were'} {predicate}{shared.pop()}")
+        elif len(subjects) > _MOST_WITH_DETAILS and all(len(rows_of[subject]) > 1 for subject in subjects):
+            extent = ", each in at least one comparison" if word in (Verdict.BETTER, Verdict.WORSE) else ""
+            clauses.append(f"{listed(subjects)} were {predicate}{extent}")
         else:
             clauses.append(f"{listed(name + details for name, details in subjects.items())} were {predicate}")
     return "; ".join(clauses)
