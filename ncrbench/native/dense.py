@@ -22,12 +22,15 @@ def _kernel(width: int) -> Callable[..., None]:
         for top in range(0, len(left), _TOGETHER):
             r0, r1, r2 = top, min(top + 1, last), min(top + 2, last)  # past the end, the last row is summed again
             r3, r4, r5 = min(top + 3, last), min(top + 4, last), min(top + 5, last)
+            later = (top + 2 * _TOGETHER) * left.shape[1]  # the processor does not foresee such short runs of memory
             for column in range(0, len(strips) * LANES, width):
                 strip, at = column // LANES * strips.shape[1] * LANES + column % LANES, corner + column
                 for row in range(top + _TOGETHER, min(top + 2 * _TOGETHER, len(left))):
                     prefetch(to, row * stride + at)
                 a = b = c = d = e = f = zeros
                 for step in range(np.uint64(first), np.uint64(stop)):
+                    if not column:
+                        prefetch(left, min(later + np.int64(step) * _TOGETHER, left.size - 1))
                     right = load(strips, strip + np.int64(step) * LANES, width)
                     a = multiply_add(right, like(a, left[np.uint64(r0), step]), a)
                     b = multiply_add(right, like(b, left[np.uint64(r1), step]), b)
