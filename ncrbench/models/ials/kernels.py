@@ -2,42 +2,60 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
-from ncrbench.native.simd import WIDTH, like, load, multiply_add, on_stack, prefetch, store, total, zero_vector
+from ncrbench.native.simd import WIDTH, like, load, multiply_add, prefetch, store, total, zero_vector
 from ncrbench.native.sparse import Rows
 
 STEPS = 3  # of conjugate gradients, from the last epoch's solution
-_AHEAD = np.uint64(4)  # entries, for their factors to arrive from memory
-_FETCHED = 64  # factors; the processor follows a longer run by itself
+
+
+@part(forceinline=True)
+def _four_starts(rows: Rows, at: int, last: int, width: int) -> tuple[int, ...]:
+    """Where the factors of four entries start. Past the `last` entry, it is taken again."""
+    a, b = rows.others[np.uint64(min(at, last))], rows.others[np.uint64(min(at + 1, last))]
+    c, d = rows.others[np.uint64(min(at + 2, last))], rows.others[np.uint64(min(at + 3, last))]
+    return a * width, b * width, c * width, d * width
+
+
+@part(forceinline=True)
+def _step(rows: Rows, at: int, last: int, products: Any, target: float) -> Any:
+    """value · (h·vector - target) in every lane, or 0 past the `last` entry."""
+    value = rows.values[np.uint64(min(at, last))] * (at <= last)
+    return like(products, value * (total(products) - target))
 
 
 @cache
 def refit_kernel(width: int) -> Callable[..., None]:
-    """There is one for each padded number of factors, so that a row's vectors stay in registers."""
+    """There is one for each padded number of factors, so that the loops over them are unrolled."""
 
     @part()
     def add_observed(rows: Rows, x: int, other: Floats, vector: Floats, target: float, to: Floats) -> None:
-        """Add Σ value · (h·vector - target) · h over row x."""
-        own, sums, zeros, end = on_stack(width), on_stack(width), zero_vector(WIDTH), np.uint64(len(rows.others) - 1)
-        for f in range(0, width, WIDTH):
-            store(own, f, load(vector, f, WIDTH))
-            store(sums, f, load(to, f, WIDTH))
-        for at in range(np.uint64(rows.starts[x]), np.uint64(rows.starts[x + 1])):
-            h, later = rows.others[at] * width, rows.others[min(at + _AHEAD, end)] * width
-            dot = other_dot = zeros  # they take turns, so that no addition waits for the one before
-            for f in range(0, min(width, _FETCHED), WIDTH):
-                prefetch(other, later + f)
+        """Add Σ value · (h·vector - target) · h over row x. Four entries share each load of `vector` and of `to`."""
+        last, end, zeros = np.int64(rows.starts[x + 1]) - 1, len(rows.others) - 1, zero_vector(WIDTH)
+        for at in range(np.int64(rows.starts[x]), last + 1, 4):
+            h0, h1, h2, h3 = _four_starts(rows, at, last, width)
+            later = _four_starts(rows, at + 4, end, width)
+            a = b = c = d = zeros
             for f in range(0, width, WIDTH):
-                dot, other_dot = other_dot, multiply_add(load(other, h + f, WIDTH), load(own, f, WIDTH), dot)
-            step = like(zeros, rows.values[at] * (total(dot + other_dot) - target))
+                for start in later:
+                    prefetch(other, start + f)
+                own = load(vector, f, WIDTH)
+                a = multiply_add(load(other, h0 + f, WIDTH), own, a)
+                b = multiply_add(load(other, h1 + f, WIDTH), own, b)
+                c = multiply_add(load(other, h2 + f, WIDTH), own, c)
+                d = multiply_add(load(other, h3 + f, WIDTH), own, d)
+            a, b = _step(rows, at, last, a, target), _step(rows, at + 1, last, b, target)
+            c, d = _step(rows, at + 2, last, c, target), _step(rows, at + 3, last, d, target)
             for f in range(0, width, WIDTH):
-                store(sums, f, multiply_add(load(other, h + f, WIDTH), step, load(sums, f, WIDTH)))
-        for f in range(0, width, WIDTH):
-            store(to, f, load(sums, f, WIDTH))
+                sums = multiply_add(load(other, h0 + f, WIDTH), a, load(to, f, WIDTH))
+                sums = multiply_add(load(other, h1 + f, WIDTH), b, sums)
+                sums = multiply_add(load(other, h2 + f, WIDTH), c, sums)
+                store(to, f, multiply_add(load(other, h3 + f, WIDTH), d, sums))
 
     @kernel(width, fastmath={"reassoc", "contract"})  # LAPACK has made the last bits vary by processor already
     def refit_rows(
