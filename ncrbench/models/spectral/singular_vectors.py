@@ -17,6 +17,7 @@ from ncrbench.common.linear_algebra import one_blas_thread
 from ncrbench.common.threads import in_threads
 from ncrbench.models.positives import Positives
 from ncrbench.models.spectral.spec import basis_size
+from ncrbench.native.dense import as_strips
 from ncrbench.native.simd import LANES, aligned_zeros
 from ncrbench.native.sparse import Rows, multiply_lanes, times_lanes
 
@@ -40,29 +41,15 @@ class Singular(NamedTuple):
         return int(np.count_nonzero(self.squares > left_out + _TIE * self.squares[0]))
 
 
-class _Ritz(NamedTuple):
-    """The estimates so far."""
-
-    basis: Floats  # (size, width)
-    values: Floats
-    residuals: Floats  # (size, width) the Gram matrix times each column, less its value times it
-
-
 def _in_strips(function: Callable[[slice], None], width: int, threads: int) -> None:
     list(in_threads(function, (slice(first, first + LANES) for first in range(0, width, LANES)), threads))
-
-
-def _as_strip(columns: Floats, precision: Any = np.float64) -> Floats:
-    strip = aligned_zeros(len(columns), LANES, dtype=precision)
-    strip[:, : columns.shape[1]] = columns
-    return np.asarray(strip)
 
 
 def _multiply(factors: list[Rows], vectors: Floats, to: Floats, threads: int) -> Floats:
     """Fill `to` with `vectors`, multiplied by each of the sparse `factors` in turn."""
 
     def fill(columns: slice) -> None:
-        strip = _as_strip(vectors[:, columns])
+        (strip,) = as_strips(vectors[:, columns])
         for factor in factors:
             strip = times_lanes(factor, strip)
         to[:, columns] = strip[:, : to[:, columns].shape[1]]
@@ -88,19 +75,22 @@ class _Gram:
         self.times(self.times(vector, vector), vector)
         return np.max(self.times(vector, vector.copy()) / np.where(vector > 0, vector, 1))
 
-    def filter(self, ritz: _Ritz, damped: float, degrees: Floats, n_locked: int) -> None:
+    def filter(
+        self, basis: Floats, values: Floats, residuals: Floats, damped: float, degrees: Floats, n_locked: int
+    ) -> None:
         """Multiply each column by a Chebyshev polynomial, which stays within ±1 up to `damped` and soars above that.
 
         The result is the column times the polynomial of its value, plus a correction that is only as large as its
         residual. So single precision is enough for the products (Kodali et al., 2025).
         The first `n_locked` columns stay as they are, and are kept out of the corrections.
         """
-        (rows, columns), (basis, values, residuals) = self.singles, ritz
-        locked, residuals[:, :n_locked], values[:n_locked] = basis[:, :n_locked].astype(np.float32), 0.0, damped
+        (rows, columns), locked = self.singles, basis[:, :n_locked].astype(np.float32)
+        residuals[:, :n_locked], values[:n_locked] = 0.0, damped  # no correction, and a polynomial of 1
 
         def filter_strip(some: slice) -> None:
-            shifted, first = 2 * values[some] / damped - 1, _as_strip(residuals[:, some] * (2 / damped), np.float32)
-            older, newer = aligned_zeros(*first.shape, dtype=np.float32), _as_strip(first, np.float32)
+            shifted = 2 * values[some] / damped - 1
+            first: Floats = (residuals[:, some] * (2 / damped)).astype(np.float32)
+            older, (newer,) = aligned_zeros(*first.shape, dtype=np.float32), as_strips(first)
             older_scale, scale = np.ones(LANES), shifted
             for _ in range(int(np.clip(degrees[some].max(), 1, _MOST_DEGREE)) - 1):
                 older -= first * (2 * scale).astype(np.float32)
@@ -118,7 +108,7 @@ class _Gram:
     def rotate(self, basis: Floats, residuals: Floats) -> Floats:
         """Replace the basis by the best orthonormal estimates of eigenvectors in its span.
 
-        Returns their values, from the largest, and fills `residuals`.
+        Returns their values, from the largest, and fills `residuals`: each one's image, less its value times it.
         """
         images = self.times(basis, residuals)
         values, rotation = scipy.linalg.eigh(self._products(basis, images), self._products(basis, basis))
@@ -149,7 +139,7 @@ def _eigenvectors(gram: _Gram, n_wanted: int) -> tuple[Floats, Floats]:
     degrees = np.full(width, math.log(_MOST_GROWTH) / _growth(gram.ceiling(), damped))
     values, residuals, n_locked = np.zeros(width), gram.times(basis, residuals), 0
     for _ in range(_MOST_ROUNDS):
-        gram.filter(_Ritz(basis, values, residuals), damped, degrees, n_locked)
+        gram.filter(basis, values, residuals, damped, degrees, n_locked)
         values = gram.rotate(basis, residuals)
         wanted, floor = values[:n_wanted], _ROUNDING * values[0]
         errors = np.maximum(np.sqrt(np.einsum("ij,ij->j", residuals, residuals)[:n_wanted]), floor / 1000)
