@@ -15,7 +15,7 @@ from surprise import AlgoBase
 from ncrbench import UserMetric
 
 
-class LastItem(AlgoBase):
+class ByCount(AlgoBase):
     """It costs next to nothing itself."""
 
     ranks_only = True
@@ -43,7 +43,7 @@ _STUDIES: dict[str, dict[str, Any]] = {
     "`vary`, with five values of `k`": {"algorithms": [{"name": "RP3beta", "vary": {"k": [10, 20, 50, 100, 200]}}]},
     "Nine groups of users": {"groups": {"users": [1, 2, 5, 10, 20, 50, 100, 200]}},
     "A metric of one's own": {"metrics": ["ndcg", "mine.py:FirstPlace"]},
-    "A model of one's own": {"algorithms": ["mine.py:LastItem"]},
+    "A model of one's own": {"algorithms": ["mine.py:ByCount"]},
     "iALS": {"algorithms": ["iALS"]},
     "iALS, with five seeds": {"algorithms": ["iALS"], "seeds": 5},
     "iALS, under `new-users`": {"algorithms": ["iALS"], "split": "new-users"},
