@@ -1,14 +1,16 @@
 """Invert a positive definite matrix on many cores, with the same bits whatever their number and kind.
 
-It is Gauss-Jordan elimination by blocks, on the lower triangle alone. That takes n³ operations, as LAPACK's way does,
-and nearly all of them lie in one kind of product.
+Rows with few entries, as many are in sparse data, are eliminated first, one at a time. The n rows that are left take
+Gauss-Jordan elimination by blocks, on the lower triangle alone. That is n³ operations, as in LAPACK's way, and nearly
+all of them lie in one kind of product.
 """
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats
 from ncrbench.common.threads import Work, in_threads
-from ncrbench.models.ease import kernels
+from ncrbench.models.ease.kernels import sparse_rows
+from ncrbench.models.ease.kernels.gram import invert_small, mirror_lower
 from ncrbench.native import dense
 from ncrbench.native.simd import LANES, aligned_empty
 
@@ -22,8 +24,8 @@ def _eliminate(matrix: Floats, first: int, stop: int, threads: int) -> None:
     n, width, block = len(matrix), stop - first, slice(first, stop)
     tops = range(0, n, _ROWS_A_TASK)
     pivots = matrix[block, block].astype(np.float64)
-    kernels.mirror_lower(pivots)
-    if not kernels.invert_small(pivots, np.empty(width)):
+    mirror_lower(pivots)
+    if not invert_small(pivots, np.empty(width)):
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     by_pivots = dense.as_strips(pivots)
     scaled, strips = np.empty((n, width), matrix.dtype), aligned_empty(-(-n // LANES), width, LANES, dtype=matrix.dtype)
@@ -49,9 +51,25 @@ def _eliminate(matrix: Floats, first: int, stop: int, threads: int) -> None:
     matrix[block, :first], matrix[stop:, block], matrix[block, block] = scaled[:first].T, scaled[stop:], -pivots
 
 
-def invert_lower(matrix: Floats, work: Work) -> None:
-    """Replace the lower triangle by that of the inverse, and spoil the rest. Rows are padded to whole vectors."""
+def _invert_dense(matrix: Floats, work: Work) -> None:
     step = _BYTES_A_BLOCK // matrix.itemsize
     for first in range(0, len(matrix), step):
         _eliminate(matrix, first, min(first + step, len(matrix)), work.threads)
     np.negative(matrix, out=matrix)
+    mirror_lower(matrix)
+
+
+def invert(matrix: Floats, work: Work) -> None:
+    """Replace a matrix, given by its lower triangle, by its whole inverse. Rows are padded to whole vectors."""
+    n = len(matrix)
+    sparse_rows.count_links(matrix, n_links := np.zeros(n, np.int64))
+    if sparse_rows.SPARSE * n_links.min() >= n:
+        _invert_dense(matrix, work)
+        return
+    space = sparse_rows.Space(np.empty(n, np.int64), np.empty(n, np.uint32), np.empty(n, matrix.dtype))
+    mirror_lower(matrix)
+    n_left = sparse_rows.eliminate(matrix, n_links, matrix.diagonal().astype(np.float64), space)
+    if n_left < 0:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    _invert_dense(matrix[:n_left], work)
+    sparse_rows.restore(matrix, n_left, space)

@@ -10,9 +10,10 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.errors import TrialError
-from ncrbench.common.threads import Work, in_threads
-from ncrbench.models.ease import kernels, spec
-from ncrbench.models.ease.inverse import invert_lower
+from ncrbench.common.threads import in_threads
+from ncrbench.models.ease import spec
+from ncrbench.models.ease.inverse import invert
+from ncrbench.models.ease.kernels.gram import add_lower_gram, add_quadratic_forms
 from ncrbench.models.model import Fitting, LaneModel, RowModel
 from ncrbench.models.positives import Positives, positives, profiles, row_sums
 from ncrbench.models.top_lists import Block, in_whole_vectors
@@ -20,35 +21,16 @@ from ncrbench.native.simd import LANES, aligned_zeros
 from ncrbench.native.sparse import Rows, times_lanes
 
 
-def _invert(gram: Floats, columns: Rows, work: Work) -> None:
-    """Invert `gram` in place. Rows that are zero off the diagonal, as many are in sparse data, take no part."""
-    counts, diagonal = np.diff(columns.starts), gram.diagonal().copy()
-    is_linked = np.bincount(columns.others, np.repeat(counts > 1, counts), len(gram)) > 0
-    if is_linked.all():
-        invert_lower(gram, work)
-        return
-    linked = np.flatnonzero(is_linked)
-    for at, row in enumerate(linked):
-        gram[at, : at + 1] = gram[row, linked[: at + 1]]
-    invert_lower(gram[: len(linked)], work)
-    for at, row in reversed(list(enumerate(linked))):
-        inverse, gram[row, :row] = gram[at, : at + 1].copy(), 0.0
-        gram[row, linked[: at + 1]] = inverse
-    for row in np.flatnonzero(~is_linked):
-        gram[row, :row], gram[row, row] = 0.0, 1 / diagonal[row]
-
-
 def _inverse(rows: Rows, columns: Rows, ridge: Floats | float, fitting: Fitting) -> Floats:
     """(rows·columns + diag(ridge))⁻¹, with its rows padded to whole vectors."""
     n = rows.n_rows
     gram = aligned_zeros(n, in_whole_vectors(n), dtype=spec.precision(fitting.params.reg, n, columns.n_rows))
-    kernels.add_lower_gram(rows, columns, columns.starts.copy(), gram)
+    add_lower_gram(rows, columns, columns.starts.copy(), gram)
     np.fill_diagonal(gram, gram.diagonal() + ridge)
     try:
-        _invert(gram, columns, fitting.work)
+        invert(gram, fitting.work)
     except np.linalg.LinAlgError:
         raise TrialError("`reg` is too small for the inverse to be computed. Raise it") from None
-    kernels.mirror_lower(gram)
     return gram
 
 
@@ -90,7 +72,7 @@ class _OverUsers(LaneModel):
         self.inverse = _inverse(x.by_user, over_ridge, 1.0, fitting)
         self.known, self.n_items, self.n_users, self.threads = known, x.n_items, x.n_users, fitting.threads
         forms = np.zeros(x.n_items)
-        kernels.add_quadratic_forms(x.by_user, x.by_item, x.by_item.starts.copy(), self.inverse, forms)
+        add_quadratic_forms(x.by_user, x.by_item, x.by_item.starts.copy(), self.inverse, forms)
         self.scales = 1 / (forms / ridge - 1)  # -1 / (diag(P)·Λ)
         self.scaled = x.by_item._replace(values=x.by_item.values * np.repeat(self.scales, n_raters))
         self.history: Any = None
