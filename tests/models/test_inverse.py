@@ -28,11 +28,18 @@ def star(n, ridge):
 
 
 @settings(max_examples=40)
-@given(n=st.sampled_from([1, 2, 45, 300]), n_taken=st.sampled_from([0, 0.5, 2, 20]), seed=st.integers(0, 99))
-def test_the_inverse_is_numpys(n, n_taken, seed):
+@given(
+    n=st.sampled_from([1, 2, 45, 300]),
+    n_taken=st.sampled_from([0, 0.5, 2, 20]),
+    seed=st.integers(0, 99),
+    is_even=st.booleans(),
+)
+def test_the_inverse_is_numpys(n, n_taken, seed, is_even):
     random = np.random.default_rng(seed)
     x = (random.random((n, n)) < n_taken / n * random.lognormal(0, 1, (n, 1))) * random.uniform(1, 5, (n, n))
     matrix = x @ x.T + np.diag(random.uniform(1, 9, n))
+    if is_even:
+        np.fill_diagonal(matrix, matrix.max())
     np.testing.assert_allclose(inverted(matrix), np.linalg.inv(matrix), atol=1e-12)
 
 

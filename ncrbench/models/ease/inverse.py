@@ -15,6 +15,7 @@ from ncrbench.native import dense
 from ncrbench.native.simd import LANES, aligned_empty
 
 _BYTES_A_BLOCK = 1024  # of each row, that one step eliminates
+_FEW_ROWS, _NARROW_BLOCK = 5000, 128  # in a small matrix, preparing a wide block takes longer than it saves
 _ROWS_A_TASK = 384
 _STRIPS_AT_ONCE = 8  # they stay in the processor's cache
 
@@ -52,7 +53,7 @@ def _eliminate(matrix: Floats, first: int, stop: int, threads: int) -> None:
 
 
 def _invert_dense(matrix: Floats, work: Work) -> None:
-    step = _BYTES_A_BLOCK // matrix.itemsize
+    step = _NARROW_BLOCK if len(matrix) < _FEW_ROWS else _BYTES_A_BLOCK // matrix.itemsize
     for first in range(0, len(matrix), step):
         _eliminate(matrix, first, min(first + step, len(matrix)), work.threads)
     np.negative(matrix, out=matrix)
