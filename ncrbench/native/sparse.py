@@ -23,6 +23,9 @@ class Rows(NamedTuple):
     def n_rows(self) -> int:
         return len(self.starts) - 1
 
+    def astype(self, precision: Any) -> "Rows":
+        return self._replace(values=self.values.astype(precision))
+
     def owners(self) -> Ints:
         """The row of each entry."""
         return np.repeat(np.arange(self.n_rows), np.diff(self.starts))

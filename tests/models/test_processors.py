@@ -51,12 +51,11 @@ DIGESTS = {
     "UserKNN": "cb7cbff4bfe3",
     "Transitions": "1106680fcde6",
 }
-# These start from normal draws, which use the C library's logarithm, or go through LAPACK.
+# These start from normal draws, which use the C library's logarithm, or use fused multiply-add.
 SUMS_OF_SQUARES = {
     "SVD": 33561.379522241565,
     "SVDpp": 33638.248646768494,
     "EASE": 166.30053743243187,
-    "iALS": 646.1777359331892,
 }
 SAME_LISTS = {name: {"n_factors": 5} for name in ("PureSVD", "GF-CF", "BSPM", "BPR")} | {"SLIM": {}}
 
@@ -96,7 +95,9 @@ def computed():
     sums = {name: np.square(all_scores(fitted(on_ncr, recipe(name)), frame)).sum() for name in SUMS_OF_SQUARES}
     lists = [lists_of(fitted(on_ncr, recipe(name, **params)), frame, 10) for name, params in SAME_LISTS.items()]
     digests = {name: digest(one) for name, one in values.items()}
-    return {"digests": digests, "sums": sums, "study": [study(frame), digest(lists)]}
+    ials = all_scores(fitted(on_ncr, recipe("iALS")), frame)
+    assert np.square(ials, dtype=float).sum() == pytest.approx(646.1777359331892, rel=1e-5)
+    return {"digests": digests, "sums": sums, "study": [study(frame), digest(lists), digest(ials)]}
 
 
 def study(frame):

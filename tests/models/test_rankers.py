@@ -225,7 +225,17 @@ def test_ials_equals_exact_least_squares_where_its_three_steps_suffice(frame, fe
     assume((x := oracle.matrix_of(frame, feedback)).any())
     params = {"n_factors": n_factors, "alpha0": alpha0, "reg": reg, "n_epochs": 4}
     (scores,) = all_scores(fitted(frame, recipe("iALS", feedback=feedback, **params)), frame)
-    np.testing.assert_allclose(scores, oracle.ials(x, **params), atol=1e-7)
+    np.testing.assert_allclose(scores, oracle.ials(x, **params), atol=1e-4)
+
+
+def test_ials_keeps_its_lists_where_a_large_reg_shrinks_the_scores_below_single_precision():
+    frame, params = generated(), {"n_factors": 3, "reg": 100}
+    (scores,), expected = (
+        all_scores(fitted(frame, recipe("iALS", **params)), frame),
+        oracle.ials(oracle.matrix_of(frame), **params),
+    )
+    assert np.abs(expected).max() < 1e-60
+    np.testing.assert_allclose(scores / np.abs(scores).max(), expected / np.abs(expected).max(), atol=1e-3)
 
 
 @pytest.mark.parametrize("feedback", ["any", "values"])

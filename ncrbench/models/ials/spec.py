@@ -30,9 +30,9 @@ def usual_reg(shape: Shape) -> float:
 
 
 def _memory(params: IALS, shape: Shape) -> Need:
-    width = params.n_factors + 8
-    of_rotation = 56 * width**2  # the Gram matrix, its eigenvectors, and LAPACK's working space
-    of_factors = 8 * width * (shape.users + 2 * shape.items)
+    width = params.n_factors + 16
+    of_rotation = 56 * width**2  # the Gram matrix, its eigenvectors, and their copies
+    of_factors = 12 * width * (shape.users + shape.items)
     return Need(
         BYTES_A_POSITIVE * shape.ratings + of_factors + of_rotation,
         "fewer factors",

@@ -14,7 +14,7 @@ from ncrbench.native.simd import LANES, aligned_empty
 
 def fit_slim(fitting: Fitting) -> SparseProducts:
     x, params = positives(fitting), fitting.params
-    penalty, by_item = params.alpha * x.n_users, x.by_item._replace(values=x.by_item.values.astype(np.float32))
+    penalty, by_item = params.alpha * x.n_users, x.by_item.astype(np.float32)
     l1, l2, sizes = penalty * params.l1_ratio, penalty * (1 - params.l1_ratio), np.array([min(params.k, x.n_items)])
     problem, columns = (
         kernels.Problem(by_item, x.by_user, row_sums(x.by_item, 2), l1, l2),

@@ -57,7 +57,7 @@ class GraphFilter(Projection):
         roots = np.sqrt(of_users), np.sqrt(of_items)
         z = Positives(_divided(x.by_user, *roots), _divided(x.by_item, *reversed(roots)))
         super().__init__(fitting, profiles(fitting, x), z, of_items)
-        self.z = Positives(*(rows._replace(values=rows.values.astype(self.precision)) for rows in z))
+        self.z = Positives(*(rows.astype(self.precision) for rows in z))
         visits_a_user = np.square(np.diff(x.by_item.starts), dtype=float).sum() / x.n_users
         self.is_dense = LANES * visits_a_user > 2 * len(x.by_item.others)
 

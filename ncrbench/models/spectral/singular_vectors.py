@@ -64,7 +64,7 @@ class _Gram:
     def __init__(self, rows: Rows, columns: Rows, threads: int) -> None:
         self.rows, self.columns, self.threads, self.size = rows, columns, threads, rows.n_rows
         self.blocks = [slice(first, first + _ROWS_A_BLOCK) for first in range(0, self.size, _ROWS_A_BLOCK)]
-        self.singles = [one._replace(values=one.values.astype(np.float32)) for one in (rows, columns)]
+        self.singles = rows.astype(np.float32), columns.astype(np.float32)
 
     def times(self, vectors: Floats, to: Floats) -> Floats:
         return _multiply([self.columns, self.rows], vectors, to, self.threads)
