@@ -22,6 +22,7 @@ from ncrbench.data.dataset import Dataset
 from ncrbench.data.files.writing import write_rows
 from ncrbench.data.ratings import Ratings
 from ncrbench.splitters.folds import Folds, model_seed
+from ncrbench.splitters.split import Fold
 from ncrbench.study.datasets import load_folds
 
 if TYPE_CHECKING:
@@ -52,41 +53,40 @@ class FoldFrames:
     _folds: Folds = field(repr=False)
     _validation_share: float = field(repr=False)
 
-    def _parts(self) -> dict[str, Ratings]:
-        """By the names of their files."""
-        fold, tuned_on = self._folds[self.fold], self._folds.split.tuned_on(self.fold)
-        inner = (fold if tuned_on == self.fold else self._folds[tuned_on]).inner(self._validation_share)
-        parts = {"train": fold.train, "history": fold.history, "test": fold.test}
-        return parts | {"tuning-train": inner.train, "tuning-history": inner.history, "validation": inner.test}
+    def _fold(self) -> Fold:
+        return self._folds[self.fold]
 
-    def _frame(self, part: str) -> "DataFrame":
-        return _table(self._folds.dataset, self._parts()[part]).to_pandas()
+    def _inner(self) -> Fold:
+        return self._folds[self._folds.split.tuned_on(self.fold)].inner(self._validation_share)
+
+    def _frame(self, part: Ratings) -> "DataFrame":
+        return _table(self._folds.dataset, part).to_pandas()
 
     @property
     def train(self) -> "DataFrame":
-        return self._frame("train")
+        return self._frame(self._fold().train)
 
     @property
     def history(self) -> "DataFrame":
         """What a model may read when it scores, and must not be fitted on. It is empty under most splits."""
-        return self._frame("history")
+        return self._frame(self._fold().history)
 
     @property
     def test(self) -> "DataFrame":
-        return self._frame("test")
+        return self._frame(self._fold().test)
 
     @property
     def tuning_train(self) -> "DataFrame":
         """What tuning fits its candidates on."""
-        return self._frame("tuning-train")
+        return self._frame(self._inner().train)
 
     @property
     def tuning_history(self) -> "DataFrame":
-        return self._frame("tuning-history")
+        return self._frame(self._inner().history)
 
     @property
     def validation(self) -> "DataFrame":
-        return self._frame("validation")
+        return self._frame(self._inner().test)
 
 
 def _write_fold(fold: FoldFrames, folder: Path) -> None:
@@ -97,7 +97,10 @@ def _write_fold(fold: FoldFrames, folder: Path) -> None:
         texts = [one for one in (ratings.user_ids, ratings.item_ids, dataset.events.stamps) if one is not None]
         write_rows(folder / f"{name}.csv", [_table(dataset, ratings)], *texts)
 
-    list(in_threads(write_part, [part for part in fold._parts().items() if len(part[1])], 2))
+    outer, inner = fold._fold(), fold._inner()
+    parts = {"train": outer.train, "history": outer.history, "test": outer.test}
+    parts |= {"tuning-train": inner.train, "tuning-history": inner.history, "validation": inner.test}
+    list(in_threads(write_part, [part for part in parts.items() if len(part[1])], 2))
     relevant = dataset.relevant if np.isfinite(dataset.relevant) else "any"
     (folder / "fold.json").write_text(
         json.dumps({"scale": dataset.scale, "relevant": relevant, "seed": fold.seed}) + "\n"
