@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ncrbench.common import portable
-from ncrbench.common.arrays import Flags, Floats
+from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.data.ratings import Profile, Ratings, Scale, release_times
 from ncrbench.data.repeats import Repeats, merge
 
@@ -110,6 +110,11 @@ class Dataset:
     def whole(self) -> Ratings:
         """Each pair once. Several given folds divide the same ratings, so the first stands for all."""
         return self.ratings.take(slice(self.given[0].stop)) if len(self.given) > 1 else self.ratings
+
+    @cached_property
+    def counts(self) -> tuple[Ints, Ints]:
+        """Each user's number of ratings, and each item's."""
+        return np.bincount(self.whole.users), np.bincount(self.whole.items)
 
     def as_given(self, values: Floats) -> Floats:
         """In the units of the user's file. Twelve figures undo the logarithm's rounding."""

@@ -94,7 +94,7 @@ def shared_fits(recipes: list[Recipe], dataset: Dataset, answer_bytes: float) ->
 
 
 def shape_of(dataset: Dataset) -> Shape:
-    return Shape(dataset.whole.n_users, dataset.whole.n_items, len(dataset.whole))
+    return Shape(dataset.whole.n_users, dataset.whole.n_items, len(dataset.whole), lambda: dataset.counts)
 
 
 def n_kept_values(dataset: Dataset) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from ncrbench.common.arrays import Ints
 from ncrbench.common.isolation import Isolation
 from ncrbench.config.schema import Keywords, Parameters
 from ncrbench.config.tuning import SearchSpace
@@ -63,6 +64,7 @@ class Shape(NamedTuple):
     users: int
     items: int
     ratings: int
+    counts: Callable[[], tuple[Ints, Ints]]  # each user's number of ratings, and each item's
 
 
 class Need(NamedTuple):

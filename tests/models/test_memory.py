@@ -1,6 +1,7 @@
 """Each model's estimate of its memory follows the parameters, and the shapes of data, that make it grow."""
 
 import tracemalloc
+from collections import namedtuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from ncrbench.models.algorithm import Shape
 from ncrbench.models.model import Pairs
 from tests.helpers import as_trainset, fitting, recipe, write_config
 
+Size = namedtuple("Size", "users items ratings")
 KNNS = ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"]
 TIMED = {"personalize": ["timing"], "candidates": {"timing": [step / 100 for step in range(200)]}}
 COMBINED = {"choose": "blend", "personalize": ["significance"], "candidates": {"significance": [*range(1, 20_001)]}}
@@ -36,33 +38,35 @@ def peak_of(recipes, frame):
 @pytest.mark.parametrize(
     ("names", "params", "shape"),
     [
-        (["CoClustering"], {"n_cltr_u": 1000, "n_cltr_i": 700, "n_epochs": 2}, Shape(50, 50, 500)),
-        (["CoClustering"], {"n_epochs": 1}, Shape(1000, 1000, 200_000)),
-        (["iALS"], {"n_factors": 512, "n_epochs": 1}, Shape(20, 20, 100)),
-        (["SVDpp"], {"n_factors": 1000, "n_epochs": 1}, Shape(20, 1000, 2000)),
-        (["SVD"], {"n_epochs": 1}, Shape(300, 300, 200_000)),
-        (["NMF"], {"n_factors": 1000, "n_epochs": 1}, Shape(500, 500, 2000)),
-        (KNNS, {"k": 10**6, "sim_options": {"name": "pearson_baseline"}}, Shape(1000, 1000, 400_000)),
-        (["SlopeOne"], {}, Shape(1000, 1000, 200_000)),
-        (["PersonalizedKNN"], {"validation_items": 1000}, Shape(3000, 1000, 3000)),
-        (["PersonalizedKNN"], TIMED, Shape(100, 300, 10_000)),
-        (["PersonalizedKNN"], COMBINED, Shape(10, 10, 50)),
-        (["ItemKNN"], {"k": 10**6}, Shape(50, 800, 10_000)),
-        (["RP3beta"], {"k": 600}, Shape(50, 800, 10_000)),
-        (["EASE"], {}, Shape(1000, 1000, 20_000)),
-        (["EASE"], {}, Shape(1500, 2500, 20_000)),
-        (["UserKNN"], {"k": 10**6}, Shape(800, 50, 10_000)),
-        (["SLIM"], {"k": 10**6}, Shape(50, 500, 5000)),
-        (["BPR"], {"n_factors": 1000, "n_epochs": 1}, Shape(500, 500, 2000)),
-        (["BPR"], {"n_epochs": 1}, Shape(1000, 1000, 200_000)),
-        (["BSPM"], {"n_factors": 100}, Shape(700, 3000, 30_000)),
-        (["PureSVD"], {"n_factors": 300}, Shape(2000, 600, 30_000)),
-        (["Transitions"], {"window": 100}, Shape(200, 3000, 30_000)),
+        (["CoClustering"], {"n_cltr_u": 1000, "n_cltr_i": 700, "n_epochs": 2}, Size(50, 50, 500)),
+        (["CoClustering"], {"n_epochs": 1}, Size(1000, 1000, 200_000)),
+        (["iALS"], {"n_factors": 512, "n_epochs": 1}, Size(20, 20, 100)),
+        (["SVDpp"], {"n_factors": 1000, "n_epochs": 1}, Size(20, 1000, 2000)),
+        (["SVD"], {"n_epochs": 1}, Size(300, 300, 200_000)),
+        (["NMF"], {"n_factors": 1000, "n_epochs": 1}, Size(500, 500, 2000)),
+        (KNNS, {"k": 10**6, "sim_options": {"name": "pearson_baseline"}}, Size(1000, 1000, 400_000)),
+        (["SlopeOne"], {}, Size(1000, 1000, 200_000)),
+        (["PersonalizedKNN"], {"validation_items": 1000}, Size(3000, 1000, 3000)),
+        (["PersonalizedKNN"], TIMED, Size(100, 300, 10_000)),
+        (["PersonalizedKNN"], COMBINED, Size(10, 10, 50)),
+        (["ItemKNN"], {"k": 10**6}, Size(50, 800, 10_000)),
+        (["RP3beta"], {"k": 600}, Size(50, 800, 10_000)),
+        (["EASE"], {}, Size(1000, 1000, 20_000)),
+        (["EASE"], {}, Size(1500, 2500, 20_000)),
+        (["UserKNN"], {"k": 10**6}, Size(800, 50, 10_000)),
+        (["SLIM"], {"k": 10**6}, Size(50, 500, 5000)),
+        (["BPR"], {"n_factors": 1000, "n_epochs": 1}, Size(500, 500, 2000)),
+        (["BPR"], {"n_epochs": 1}, Size(1000, 1000, 200_000)),
+        (["BSPM"], {"n_factors": 100}, Size(700, 3000, 30_000)),
+        (["PureSVD"], {"n_factors": 300}, Size(2000, 600, 30_000)),
+        (["Transitions"], {"window": 100}, Size(200, 3000, 30_000)),
+        (["Transitions"], {"window": 100}, Size(5000, 5000, 100_000)),
     ],
 )
 def test_the_estimate_covers_the_peak(names, params, shape):
     recipes, frame = [recipe(name, **params) for name in names], frame_of(shape)
-    need = recipes[0][0].memory(recipes[0][1], shape._replace(ratings=len(frame)))
+    counts = np.bincount(frame.user), np.bincount(frame["item"])
+    need = recipes[0][0].memory(recipes[0][1], Shape(shape.users, shape.items, len(frame), lambda: counts))
     assert peak_of(recipes, frame) <= need.bytes + need.own + need.of_thread
 
 

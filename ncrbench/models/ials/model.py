@@ -7,7 +7,6 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.threads import in_threads
-from ncrbench.models.algorithm import Shape
 from ncrbench.models.factors.model import FactorModel, padded, without_biases
 from ncrbench.models.ials.kernels import refit_kernel
 from ncrbench.models.ials.spec import usual_reg
@@ -73,7 +72,7 @@ def fit_ials(fitting: Fitting) -> FactorModel:
     shape, by_user, by_item = (x.n_items, params.n_factors), x.by_user.astype(np.float32), x.by_item.astype(np.float32)
     of_items = padded(fitting.random().normal(0, _START / np.sqrt(params.n_factors), shape), np.float32)
     of_users = aligned_zeros(x.n_users, of_items.shape[1], dtype=np.float32)
-    reg = params.reg or usual_reg(Shape(x.n_users, x.n_items, len(x.by_user.others)))
+    reg = params.reg or usual_reg(x.n_users, x.n_items, len(x.by_user.others))
     for _ in range(params.n_epochs):
         _refit(fitting, reg, by_user, of_users, of_items)
         _refit(fitting, reg, by_item, of_items, of_users)

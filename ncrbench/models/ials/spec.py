@@ -20,13 +20,13 @@ class IALS(Ranker):
     random_state: Seed | None = None
 
 
-def usual_reg(shape: Shape) -> float:
+def usual_reg(n_users: int, n_items: int, n_positives: int) -> float:
     """The penalty grows with the catalogue, and on sparse data a fixed `reg` would shrink every factor to 0.
 
     This one keeps the penalty near a typical singular value of X.
     """
-    side = math.sqrt(shape.users * shape.items)
-    return min(3.5 * math.sqrt(shape.ratings / side) / side, 0.007)
+    side = math.sqrt(n_users * n_items)
+    return min(3.5 * math.sqrt(n_positives / side) / side, 0.007)
 
 
 def _memory(params: IALS, shape: Shape) -> Need:

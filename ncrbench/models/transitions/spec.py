@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from ncrbench.common.lazy import Lazy
@@ -28,8 +29,16 @@ class Transitions(WithoutRatings):
         return FEEDBACK["any"].in_words
 
 
+def _most_links(window: int, shape: Shape) -> float:
+    """An event links to those within the window on either side, and an item to each item at most once."""
+    of_users, of_items = shape.counts()
+    reach = np.minimum(of_users, float(window))
+    by_users = (reach * (2 * of_users - reach - 1)).sum()
+    return float(min(by_users, np.minimum(2.0 * window * of_items, shape.items).sum()))
+
+
 def _memory(params: Transitions, shape: Shape) -> Need:
-    n_links = min(2 * params.window * shape.ratings, shape.items**2)  # at most; short sequences give fewer
+    n_links = _most_links(params.window, shape)
     shared = 12 * n_links + 80 * shape.ratings + 200 * (shape.users + shape.items) + 4e6
     return Need(shared, "a smaller `window`", own=8 * n_links + 12 * shape.ratings + 16 * shape.users)
 
