@@ -29,7 +29,7 @@ def star(n, ridge):
 
 @settings(max_examples=40)
 @given(
-    n=st.sampled_from([1, 2, 45, 300]),
+    n=st.sampled_from([1, 2, 45, 800]),
     n_taken=st.sampled_from([0, 0.5, 2, 20]),
     seed=st.integers(0, 99),
     is_even=st.booleans(),
@@ -46,7 +46,7 @@ def test_the_inverse_is_numpys(n, n_taken, seed, is_even):
 def test_sparse_rows_take_no_part_in_the_dense_work():
     with mock.patch.object(inverse, "_invert_dense", wraps=inverse._invert_dense) as dense:
         inverted(star(1000, 1))
-    assert len(dense.call_args.args[0]) <= 40
+    assert len(dense.call_args.args[0]) <= 100
 
 
 def test_a_row_with_many_links_keeps_single_precision():
@@ -54,7 +54,7 @@ def test_a_row_with_many_links_keeps_single_precision():
     np.testing.assert_allclose(inverted(matrix, np.float32), expected, rtol=2e-6)
 
 
-@pytest.mark.parametrize("matrix", [np.diag([1.0, 0.0]), star(100, -0.5), np.ones((3, 3))])
+@pytest.mark.parametrize("matrix", [np.diag([1.0, 0.0]), star(300, -0.5), np.ones((3, 3))])
 def test_a_matrix_that_is_not_positive_definite_is_refused(matrix):
     with pytest.raises(np.linalg.LinAlgError):
         inverted(matrix)

@@ -11,7 +11,8 @@ import numpy as np
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
 
-SPARSE = 40  # a row with fewer links than one in this many is quicker to eliminate by itself than in a dense block
+# A row with fewer links than one in this many is quicker to eliminate by itself than in a dense block on a few cores.
+SPARSE = 100
 
 
 class Space(NamedTuple):
