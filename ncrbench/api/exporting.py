@@ -56,8 +56,12 @@ class FoldFrames:
     def _fold(self) -> Fold:
         return self._folds[self.fold]
 
-    def _inner(self) -> Fold:
-        return self._folds[self._folds.split.tuned_on(self.fold)].inner(self._validation_share)
+    def _inner(self, outer: Fold | None = None) -> Fold:
+        """The fold that tuning uses. `outer` is this fold, if the caller has made it already."""
+        tuned_on = self._folds.split.tuned_on(self.fold)
+        if outer is None or tuned_on != self.fold:
+            outer = self._folds[tuned_on]
+        return outer.inner(self._validation_share)
 
     def _frame(self, part: Ratings) -> "DataFrame":
         return _table(self._folds.dataset, part).to_pandas()
@@ -97,7 +101,8 @@ def _write_fold(fold: FoldFrames, folder: Path) -> None:
         texts = [one for one in (ratings.user_ids, ratings.item_ids, dataset.events.stamps) if one is not None]
         write_rows(folder / f"{name}.csv", [_table(dataset, ratings)], *texts)
 
-    outer, inner = fold._fold(), fold._inner()
+    outer = fold._fold()
+    inner = fold._inner(outer)
     parts = {"train": outer.train, "history": outer.history, "test": outer.test}
     parts |= {"tuning-train": inner.train, "tuning-history": inner.history, "validation": inner.test}
     list(in_threads(write_part, [part for part in parts.items() if len(part[1])], 2))
