@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import part
@@ -10,7 +11,7 @@ from ncrbench.native.simd import (
     LANES,
     WIDTH,
     aligned_zeros,
-    larger,
+    bits_of,
     like,
     load,
     on_stack,
@@ -20,7 +21,8 @@ from ncrbench.native.simd import (
 )
 
 _FEW, _KEYS_A_BUCKET, _AT_ONCE = 64, 12, 2 * WIDTH
-_LONG = 100  # times the number wanted
+_GROUPS_FOR_EACH = 4  # value that is wanted
+_A_WORD = 64  # bits, one for each candidate
 ONE = np.uint64(1)
 
 
@@ -34,14 +36,14 @@ class Ordering(NamedTuple):
     spare_places: Ints
     counts: Ints
     pending: Ints
-    tallies: Ints  # 64 bits each, which is what a comparison of doubles adds to quickest
+    codes: Ints
+    positions: Ints
 
 
 def new_ordering(n: int) -> Ordering:
     values, places = aligned_zeros(3, (n // LANES + 3) * LANES), np.empty((4, n + 2), np.uint32)
-    return Ordering(
-        values[0], values[1], places[0], values[2], places[1], places[2], places[3], np.zeros(_FEW, np.int64)
-    )
+    codes = aligned_zeros(2, _FEW, dtype=np.int32)
+    return Ordering(values[0], values[1], places[0], values[2], places[1], places[2], places[3], *codes)
 
 
 @part(forceinline=True)
@@ -55,14 +57,15 @@ def _count_above(values: Floats, n: int, floor: float) -> int:
 @part(forceinline=True)
 def extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
     low = high = values[start]
-    highs, lows, both = like(zero_vector(WIDTH), high), like(zero_vector(WIDTH), -low), on_stack(_AT_ONCE)
+    highs, lows, both = like(zero_vector(WIDTH), high), like(zero_vector(WIDTH), low), on_stack(_AT_ONCE)
     for at in range(start, stop - WIDTH + 1, WIDTH):
-        highs, lows = larger(highs, load(values, at, WIDTH)), larger(lows, load(values, at, WIDTH) * -1.0)
+        some = load(values, at, WIDTH)
+        highs, lows = where(highs > some, highs, some), where(some > lows, lows, some)
     store(both, 0, highs)
     store(both, WIDTH, lows)
     for lane in range(WIDTH):
         left_over = values[np.uint64(max(stop - 1 - lane, start))]
-        low, high = min(low, -both[WIDTH + lane], left_over), max(high, both[lane], left_over)
+        low, high = min(low, both[WIDTH + lane], left_over), max(high, both[lane], left_over)
     return low, high
 
 
@@ -74,73 +77,65 @@ def _enough(wanted: int) -> int:
 @part(forceinline=True)
 def floor_between(values: Floats, n: int, wanted: int, low: float, high: float) -> float:
     """A value that at least `wanted` lie above, and not many more; or `low`. Counting is far cheaper than sorting."""
-    for _ in range(14):
-        middle = (low + high) / 2
-        count = _count_above(values, n, middle)
-        if count < wanted:
-            high = middle
-        else:
-            low = middle
-            if count <= _enough(wanted):
-                break
+    step = (high - low) / 2
+    least = step / 2**14
+    while step > least:
+        count = _count_above(values, n, low + step)
+        low, step = low + step if count >= wanted else low, step / 2
+        if wanted <= count <= _enough(wanted):
+            break
     return low
 
 
-@part()
-def _floor_for(values: Floats, n: int, wanted: int) -> float:
-    if n <= _enough(wanted) or _count_above(values, n, 0.0) <= _enough(wanted):
-        return 0.0
-    return floor_between(values, n, wanted, 0.0, extremes(values, 0, n)[1])
+@part(forceinline=True)
+def _best_of_groups(values: Floats, n: int, n_groups: int, best: Floats) -> None:
+    """Deal the values to the groups in turn. Both are in whole vectors."""
+    for group in range(0, n_groups, LANES):
+        highest = zero_vector(LANES)
+        for at in range(group, n, n_groups):
+            some = load(values, at, LANES)
+            highest = where(highest > some, highest, some)
+        store(best, group, highest)
 
 
 @part(forceinline=True)
-def _keep_above(floor: float, n: int, space: Ordering) -> int:
-    kept = np.uint64(0)
-    for at in range(np.uint64(n)):
-        space.places[kept] = at
-        kept += np.uint64(space.candidates[at] > floor)
-    for at in range(kept):
-        space.keys[at] = space.candidates[space.places[at]]
-    return kept
+def _floor_for(n: int, wanted: int, space: Ordering) -> float:
+    """In a long list, it is sought among the best of each of a few groups, as those hold most of the best of all."""
+    best, n_groups = space.spare_keys, (_GROUPS_FOR_EACH * wanted // LANES + 1) * LANES
+    n_groups = min(n_groups, -(-n // LANES) * LANES)
+    _best_of_groups(space.candidates, n, n_groups, best)
+    if _count_above(best, n_groups, 0.0) <= _enough(wanted):
+        return 0.0
+    return floor_between(best, n_groups, wanted, 0.0, extremes(best, 0, n_groups)[1])
+
+
+@part()
+def keep_best(n: int, wanted: int, space: Ordering) -> int:
+    """Keep the `wanted` largest positive values among the first `n` candidates, and a few more. Returns how many."""
+    candidates, kept = space.candidates, np.uint64(0)
+    store(candidates, n, zero_vector(_A_WORD))
+    floor = _floor_for(n, wanted, space) if n > _enough(wanted) else 0.0
+    for first in range(0, n, _A_WORD):
+        above = bits_of(load(candidates, first, _A_WORD) > floor)
+        while above:
+            at = np.uint64(first) + trailing_zeros(above)
+            space.keys[kept], space.places[kept] = candidates[at], at
+            kept, above = kept + ONE, above & above - ONE
+    return np.int64(kept)
 
 
 @part()
 def order_best(n: int, wanted: int, space: Ordering) -> int:
-    """Put the `wanted` largest positive values among the first `n` candidates in order. Returns how many there are."""
-    kept = np.int64(_keep_above(_floor_for(space.candidates, n, wanted), n, space))
+    """As `keep_best`, but it puts them in order, and counts no more than `wanted`."""
+    kept = keep_best(n, wanted, space)
     sort_run(kept, space)
     return min(kept, wanted)
-
-
-@part()
-def keep_best_among(values: Floats, among: Ints, wanted: int, space: Ordering) -> int:
-    """`order_best` for the candidates `values[among]`, but it leaves a few too many, for `sort_run` to order.
-
-    In a long list, the first few show how good one must be.
-    """
-    keys, places, n = space.keys, space.places, len(among)
-    n_first = n if n < _LONG * wanted else int(2 * np.sqrt(n * wanted))
-    for at in range(np.uint64(n_first)):
-        space.candidates[at] = values[among[at]]
-    floor = _floor_for(space.candidates, n_first, wanted)
-    kept = _keep_above(floor, n_first, space)
-    if n_first == n:
-        return np.int64(kept)
-    for at in range(np.uint64(n_first), np.uint64(n)):
-        if values[among[at]] > floor:
-            keys[kept], places[kept] = values[among[at]], at
-            kept += ONE
-    floor, still_kept = _floor_for(keys, np.int64(kept), wanted), np.uint64(0)
-    for at in range(kept):
-        keys[still_kept], places[still_kept] = keys[at], places[at]
-        still_kept += np.uint64(keys[at] > floor)
-    return np.int64(still_kept)
 
 
 @part(forceinline=True)
 def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
     """Deal a run into buckets by value, and queue those that have more than one key."""
-    _, keys, places, spare_keys, spare_places, counts, pending, _ = space
+    _, keys, places, spare_keys, spare_places, counts, pending, _, _ = space
     low, high = extremes(keys, start, stop)
     if low == high:
         return n_pending
@@ -167,22 +162,33 @@ def _spread(space: Ordering, start: int, stop: int, n_pending: int) -> int:
 
 
 @part(forceinline=True)
+def _rough_code(gap: float, place: int) -> int:
+    """An integer that rises with `gap`, to about five digits, and then with `place`."""
+    bits = np.float32(gap + 0.0).view(np.int32)
+    return np.int32((bits ^ 2**31 - 1 if bits < 0 else bits) & -_FEW | place)
+
+
+@part(forceinline=True)
 def _sort_few(space: Ordering, start: int, n: int) -> None:
-    """A key's position is the number of those above it, and of its equals before it. No branch depends on the keys."""
-    offset, seen = np.uint64(start), space.counts
-    for first in range(0, n, _AT_ONCE):
-        some, n_above = load(space.keys, start + first, _AT_ONCE), like(load(space.tallies, 0, _AT_ONCE), 0)
+    """A key's position is the number of codes below its own, which takes no branch to count."""
+    offset, keys, places, codes, positions = np.uint64(start), space.keys, space.places, space.codes, space.positions
+    for at in range(np.uint64(n)):
+        codes[at] = _rough_code(keys[offset] - keys[offset + at], at)
+    for first in range(0, n, LANES):
+        some = load(codes, first, LANES)
+        n_below = like(some, 0)
         for at in range(np.uint64(n)):
-            n_above = where(like(some, space.keys[offset + at]) > some, n_above + 1, n_above)
-        store(space.tallies, first, n_above)
-        store(space.spare_keys, first, some)
+            n_below = where(some > codes[at], n_below + 1, n_below)
+        store(positions, first, n_below)
     for at in range(np.uint64(n)):
-        space.spare_places[at], seen[at] = space.places[offset + at], 0
-    for at in range(np.uint64(n)):
-        rank = np.uint64(space.tallies[at])
-        to = offset + rank + seen[rank]
-        space.keys[to], space.places[to] = space.spare_keys[at], space.spare_places[at]
-        seen[rank] += 1
+        to = np.uint32(positions[at])
+        space.spare_keys[to], space.spare_places[to] = keys[offset + at], places[offset + at]
+    for at in range(np.uint64(n)):  # an insertion sort, for the few keys that the codes do not tell apart
+        key, to = space.spare_keys[at], offset + at
+        while to > offset and keys[to - ONE] < key:
+            keys[to], places[to] = keys[to - ONE], places[to - ONE]
+            to -= ONE
+        keys[to], places[to] = key, space.spare_places[at]
 
 
 @part()

@@ -161,6 +161,17 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 
 @intrinsic
+def masked(_: Any, numbers: Any, mask: Any) -> Any:
+    """The doubles where a vector of integers has -1, and zeros where it has 0. That is quicker than `where`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = ir.VectorType(ir.IntType(64), numbers.width)
+        return builder.bitcast(builder.and_(builder.bitcast(args[0], bits), builder.sext(args[1], bits)), args[0].type)
+
+    return numbers(numbers, mask), build
+
+
+@intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a · b + c, for three vectors of doubles, or three of singles."""
 

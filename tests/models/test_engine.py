@@ -15,7 +15,7 @@ from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.knn import similarities
 from ncrbench.models.knn.kernels import lists as neighbour_lanes
 from ncrbench.models.model import Pairs
-from ncrbench.native.ordering import keep_best_among, new_ordering, sort_run
+from ncrbench.native.ordering import new_ordering, order_best
 from tests.helpers import every_pair, fitted, generated, recipe, small_frames, surprise_data, surprise_scores
 
 KNNS = ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"]
@@ -275,10 +275,8 @@ def compiled_order_best():
     import numba
 
     @numba.njit
-    def order(values, among, wanted, space):
-        kept = keep_best_among(values, among, wanted, space)
-        sort_run(kept, space)
-        return min(kept, wanted)
+    def order(n, wanted, space):
+        return order_best(n, wanted, space)
 
     return order
 
@@ -287,14 +285,16 @@ def compiled_order_best():
     seed=st.integers(0, 10**6),
     n=st.integers(0, 3000),
     wanted=st.sampled_from([1, 3, 20, 3000]),
-    shape=st.integers(0, 3),
+    shape=st.integers(0, 4),
 )
 def test_neighbours_come_in_the_order_of_a_stable_sort(compiled_order_best, seed, n, wanted, shape):
     draws = np.random.default_rng(seed).random(n)
-    values = [draws - 0.3, draws.round(1), 1 - draws**40 * 1e-3, 2.0 ** (-900 * draws)][shape]
+    nearly_tied = draws.round(1) + draws * 1e4 % 1 * 1e-12
+    values = [draws - 0.3, draws.round(1), 1 - draws**40 * 1e-3, 2.0 ** (-900 * draws), nearly_tied][shape]
     space = new_ordering(n)
+    space.candidates[:], space.candidates[:n] = 9.0, values  # an earlier, longer list leaves its values behind
 
-    found = compiled_order_best(values[::-1].copy(), np.arange(n, dtype=np.uint32)[::-1].copy(), wanted, space)
+    found = compiled_order_best(n, wanted, space)
 
     assert space.places[:found].tolist() == [at for at in np.argsort(-values, kind="stable") if values[at] > 0][:wanted]
 

@@ -12,10 +12,10 @@ from ncrbench.models.factors.model import fit_biases
 from ncrbench.models.knn import spec
 from ncrbench.models.knn.kernels import lists, similarity
 from ncrbench.models.knn.kernels import sizes as neighbour_sizes
-from ncrbench.models.knn.kernels.pairs import Queries, Raters, Variants, centre_ratings, score_pairs
+from ncrbench.models.knn.kernels.pairs import MOST_CENTRINGS, Queries, Raters, Variants, centre_ratings, score_pairs
 from ncrbench.models.knn.similarities import KINDS, Similarities
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction, or_zero
-from ncrbench.models.top_lists import Block
+from ncrbench.models.top_lists import Block, ListRequest, TopLists
 from ncrbench.models.trainset import OTHER, Side, Trainset
 from ncrbench.native.ordering import new_ordering
 from ncrbench.native.simd import LANES, aligned_empty
@@ -93,16 +93,17 @@ class KNN(Model):
         table = np.array([(kinds.index(params.centring), params.k, max(params.min_k, 1)) for params in all_params])
         order = np.lexsort((table[:, 1], table[:, 0]))
         self.positions = np.argsort(order)  # of each variant among the kernels'
-        arrays = (np.array([centring[field] for centring in self.centrings]) for field in range(4))
+        by_y, xs = self.similarities.by_y, np.argsort(self.similarities.numbers)
+        renumbered = [(one.of_x[xs], one.of_y, one.spread[xs], one.alone[xs]) for one in self.centrings]
+        arrays = map(np.array, zip(*renumbered, strict=True))
         self.variants = Variants._make([*arrays, *table[order].T.copy(), np.argsort(table[order, 1])])
-        by_y = train.index.by(OTHER[self.side])
-        self.raters = Raters(by_y.starts, by_y.others, np.empty((len(train.values), len(kinds))))
+        self.raters = Raters(by_y.starts, by_y.others, np.zeros((len(train.values) + MOST_CENTRINGS, len(kinds))))
         centre_ratings(by_y.of(train.values).values, self.variants, self.raters)
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
         xs, ys = (pairs.users, pairs.items) if self.side == "user" else (pairs.items, pairs.users)
         known = np.flatnonzero(pairs.known)
-        starts, order = group_rows(xs[known], self.n_x)
+        starts, order = group_rows(self.similarities.numbers[xs[known]], self.n_x)
         known, variants, asked = known[order], self.variants, np.flatnonzero(np.diff(starts))
         shape = self.n_variants, len(known)
         queries = Queries(starts, ys[known].astype(np.uint32), np.empty(shape), np.empty(shape, np.int32))
@@ -127,7 +128,7 @@ class KNN(Model):
     def score_all(self, users: Ints) -> Iterator[Block]:
         user_based = self.side == "user"
         all_xs, all_ys = (users, np.arange(self.n_items)) if user_based else (np.arange(self.n_items), users)
-        all_xs, all_ys = all_xs.astype(np.int64), all_ys.astype(np.uint32)
+        all_xs, all_ys = self.similarities.numbers[all_xs], all_ys.astype(np.uint32)
         self.similarities.prepare_for(len(all_xs), self.threads)
         step, space = max(_BLOCK_SCORES // (LANES * self.n_variants), _FEWEST_YS), per_thread(lambda: _Lanes(self))
 
@@ -138,6 +139,12 @@ class KNN(Model):
             return Block(in_order, first_x, first_y, by_item=True) if user_based else Block(in_order, first_y, first_x)
 
         return in_threads(score, product(range(0, len(all_xs), LANES), range(0, len(all_ys), step)), self.threads)
+
+    def top_lists(self, request: ListRequest) -> list[TopLists | None]:
+        """Rows of the similarities that lie side by side are the quickest to read."""
+        order = np.argsort(self.similarities.numbers[request.users] if self.side == "user" else request.users)
+        found, back = super().top_lists(request._replace(users=request.users[order])), np.argsort(order)
+        return [lists and TopLists(lists.items[back], lists.scores[back]) for lists in found]
 
 
 class _Lanes:

@@ -10,7 +10,7 @@ from ncrbench.models.knn.kernels import similarity
 from ncrbench.models.knn.kernels.similarity import Found
 from ncrbench.models.knn.spec import MOST_HELD_ROWS
 from ncrbench.models.surprise_classes.spec import SimOptions
-from ncrbench.models.trainset import OTHER, RatingIndex, Side
+from ncrbench.models.trainset import OTHER, Grouping, RatingIndex, Side
 from ncrbench.native.simd import LANES
 from ncrbench.native.sparse import Rows
 
@@ -23,11 +23,22 @@ KINDS = {
 _LANE_SPEEDUP = 16  # how many times quicker a step is in lanes than in the sparse way
 
 
+def _busiest_first(by_x: Grouping, by_y: Grouping) -> tuple[Ints, Grouping, Grouping]:
+    """New numbers for the xs, and the groupings under them. A similarity takes as many steps as its column has
+    ratings, so in the upper triangle each then takes the fewer of the two.
+    """
+    order = np.argsort(-by_x.counts, kind="stable")
+    numbers = np.argsort(order)
+    return numbers, Grouping(*Rows(*by_x).take(order)), by_y._replace(others=numbers.astype(np.uint32)[by_y.others])
+
+
 class Similarities:
     """Computes rows of the similarity matrix on demand, in whichever of two ways is quicker for the data.
 
     In lanes, `LANES` xs at once are compared with every rating, which suits dense data.
     The sparse way takes one x at a time, and visits only the ratings of its own ys.
+
+    It has `numbers` of its own for the xs, which all but `rows` go by.
     """
 
     def __init__(self, index: RatingIndex, values: Floats, side: Side, options: SimOptions) -> None:
@@ -36,20 +47,20 @@ class Similarities:
         visits = np.square(by_y.counts.astype(float)).sum()
         # Lanes have half the work on a small matrix, of which `prepare_for` computes one triangle.
         self.in_lanes = bool(self.n_x * len(values) < _LANE_SPEEDUP * visits * (2 if is_small else 1))
+        self.has_triangle = self.in_lanes and is_small
+        self.numbers, by_x, self.by_y = np.arange(self.n_x), index.by(side, ascending=True), by_y
+        if self.has_triangle:
+            self.numbers, by_x, self.by_y = index.memo.get((_busiest_first, side), lambda: _busiest_first(by_x, by_y))
         columns = Rows(by_y.starts, by_y.others, np.empty(0))
         if not self.in_lanes:
             columns = index.by(OTHER[side], ascending=True).of(values)
         min_support = max(options.min_support, 2) if self.kind == similarity.PEARSON_BASELINE else options.min_support
-        rows = index.by(side, ascending=True).of(values)
-        self.inputs = similarity.Similarity(float(min_support), float(options.shrinkage), rows, columns)
+        self.inputs = similarity.Similarity(float(min_support), float(options.shrinkage), by_x.of(values), columns)
         self.half: tuple[Floats, Ints] | None = None
 
     def prepare_for(self, n_rows: int, threads: int) -> None:
-        """Get ready to be asked for `n_rows` rows. If those are most of a small matrix, compute and keep its triangle.
-
-        The upper triangle is the quicker: a column's time grows with its ratings, and early xs tend to have the most.
-        """
-        if self.half or not self.in_lanes or not 2 * n_rows > self.n_x <= MOST_HELD_ROWS:
+        """Get ready for `n_rows` rows. If those are most of a small matrix, compute and keep its upper triangle."""
+        if self.half or not self.has_triangle or 2 * n_rows <= self.n_x:
             return
         skipped = np.arange(self.n_x) // LANES * LANES
         lengths = self.n_x - skipped
@@ -84,6 +95,6 @@ class Similarities:
         """The similarities (len(xs), n_x) of these xs with every x."""
         find, rows = self.finder(), np.empty((len(xs), self.n_x))
         for first in range(0, len(xs), LANES):
-            some = xs[first : first + LANES].astype(np.int64)
-            rows[first : first + LANES] = find(some).rows[: len(some)]
+            some = self.numbers[xs[first : first + LANES]]
+            rows[first : first + LANES] = find(some).rows[: len(some), self.numbers]
         return rows

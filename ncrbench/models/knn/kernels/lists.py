@@ -14,7 +14,18 @@ from ncrbench.models.knn.kernels.pairs import Raters, Variants
 from ncrbench.models.knn.kernels.similarity import Found
 from ncrbench.native.compiling import kernel, part
 from ncrbench.native.ordering import Ordering, sort_run
-from ncrbench.native.simd import FEW_LANES, LANES, aligned_zeros, like, load, multiply_add, store, where, zero_vector
+from ncrbench.native.simd import (
+    FEW_LANES,
+    LANES,
+    aligned_zeros,
+    like,
+    load,
+    masked,
+    multiply_add,
+    store,
+    where,
+    zero_vector,
+)
 from ncrbench.native.sparse import EVERYONE
 
 _AT_ONCE = 3  # centrings that one pass over the raters sums
@@ -33,7 +44,8 @@ class LaneSpace(NamedTuple):
     """Working space for one y at a time."""
 
     own: Floats  # (n_centrings, 3, LANES) each x's `of_x`, `spread` and `alone`
-    entries: Ints  # (n_raters,) the places in `Raters` of y's raters that are some lane's neighbour
+    rows: Ints  # (n_raters,) where y's raters start in the flat `Lanes`, if they are some lane's neighbour,
+    entries: Ints  # and where in the flat `centred`
     ranks: Ints  # (n_raters, LANES) their ranks
     taken: Ints  # (n_raters, LANES) -1 for the nearest ones
     totals: Floats  # (n_centrings + _AT_ONCE, LANES) weighted sums of the nearest ones' centred ratings
@@ -47,7 +59,7 @@ def new_space(raters: Raters, variants: Variants, rank: type) -> LaneSpace:
     n_centrings, most = len(variants.of_x), int(np.diff(raters.starts).max()) + _UNROLLED
     own, totals = aligned_zeros(n_centrings, 3, LANES), aligned_zeros(n_centrings + _AT_ONCE, LANES)
     ranks, taken = aligned_zeros(2, most, LANES, dtype=rank)
-    return LaneSpace(own, np.empty(most, np.uint32), ranks, taken, totals)
+    return LaneSpace(own, *np.empty((2, most), np.uint64), ranks, taken, totals)
 
 
 @kernel()
@@ -127,39 +139,35 @@ def _last_rank(ranks: Ints, n: int, size: int, top_bit: int) -> tuple[Any, Any]:
 
 
 @part(forceinline=True)
-def _sum_nearest(
-    lanes: Lanes, raters: Raters, space: LaneSpace, n: int, last: Any, n_ties: Any, first: int
-) -> tuple[Any, Any]:
-    """Sum the raters ranked above `last`, and the earliest `n_ties` at it, for three centrings from the `first`.
-
-    Fills `space.totals`. Returns each lane's number of neighbours, and their summed similarity.
-    """
-    found = ties_seen = none = like(last, 0)
+def _take_nearest(space: LaneSpace, n: int, last: Any, n_ties: Any) -> Any:
+    """Mark the raters ranked above `last`, and the earliest `n_ties` at it. Returns each lane's number of them."""
+    found = none = like(last, 0)
     for at in range(0, n * LANES, LANES):
         rank = load(space.ranks, at, LANES)
-        taken = where((rank > last) | ((rank == last) & (n_ties > ties_seen)), like(last, -1), none)
-        ties_seen, found = where(rank == last, ties_seen + 1, ties_seen), found - taken
+        taken = where(rank > where(n_ties > none, last - 1, last), like(last, -1), none)
+        n_ties, found = where(rank == last, n_ties - 1, n_ties), found - taken
         store(space.taken, at, taken)
-    centred, final = raters.centred, raters.centred.shape[1] - 1
-    of_a, of_b, of_c = np.uint64(first), np.uint64(min(first + 1, final)), np.uint64(min(first + 2, final))
+    return found
+
+
+@part(forceinline=True)
+def _sum_nearest(lanes: Lanes, centred: Floats, space: LaneSpace, n: int, first: int) -> Any:
+    """Fill `space.totals` for three centrings from the `first`. Returns each lane's summed similarity."""
     for lane in range(0, LANES, FEW_LANES):
-        weight = a = b = c = nothing = zero_vector(FEW_LANES)
+        weight = a = b = c = zero_vector(FEW_LANES)
         for at in range(np.uint64(n)):
-            entry, taken_here = space.entries[at], load(space.taken, np.int64(at) * LANES + lane, FEW_LANES)
-            own = where(
-                like(taken_here, 0) > taken_here,
-                load(lanes.weights, raters.others[entry] * LANES + lane, FEW_LANES),
-                nothing,
-            )
+            weights = load(lanes.weights, np.int64(space.rows[at]) + lane, FEW_LANES)
+            own = masked(weights, load(space.taken, np.int64(at) * LANES + lane, FEW_LANES))
+            ratings = np.int64(space.entries[at]) + first
             weight = weight + own
-            a = multiply_add(own, like(a, centred[entry, of_a]), a)
-            b = multiply_add(own, like(b, centred[entry, of_b]), b)
-            c = multiply_add(own, like(c, centred[entry, of_c]), c)
+            a = multiply_add(own, like(a, centred.flat[ratings]), a)
+            b = multiply_add(own, like(b, centred.flat[ratings + 1]), b)
+            c = multiply_add(own, like(c, centred.flat[ratings + 2]), c)
         store(space.totals, first * LANES + lane, a)
         store(space.totals, (first + 1) * LANES + lane, b)
         store(space.totals, (first + 2) * LANES + lane, c)
         store(space.totals, (first + 3) * LANES + lane, weight)
-    return found, load(space.totals, (first + 3) * LANES, LANES)
+    return load(space.totals, (first + 3) * LANES, LANES)
 
 
 @part(forceinline=True)
@@ -173,12 +181,13 @@ def centre_lanes(variants: Variants, xs: Ints, space: LaneSpace) -> None:
 
 @part(forceinline=True)
 def _gather_raters(lanes: Lanes, raters: Raters, y: int, space: LaneSpace) -> int:
-    """Fill the `entries` and `ranks` of the space. Returns their number."""
-    n = 0
+    """Fill the `rows`, `entries` and `ranks` of the space. Returns their number."""
+    n, n_centrings = 0, np.uint64(raters.centred.shape[1])
     for entry in range(np.uint64(raters.starts[y]), np.uint64(raters.starts[y + 1])):
-        space.entries[np.uint64(n)] = entry
-        store(space.ranks, n * LANES, load(lanes.ranks, raters.others[entry] * LANES, LANES))
-        n += lanes.in_use[raters.others[entry]]
+        rater = raters.others[entry]
+        store(space.ranks, n * LANES, load(lanes.ranks, rater * LANES, LANES))
+        space.rows[np.uint64(n)], space.entries[np.uint64(n)] = rater * LANES, entry * n_centrings
+        n += lanes.in_use[rater]
     return n
 
 
@@ -212,9 +221,9 @@ def score_lanes(
         for variant in variants.by_size:
             if size != min(variants.sizes[variant], n):
                 size = min(variants.sizes[variant], n)
-                last, n_ties = _last_rank(space.ranks, n, size, top_bit)
+                found = _take_nearest(space, n, *_last_rank(space.ranks, n, size, top_bit))
                 for first in range(0, len(variants.of_x), _AT_ONCE):
-                    found, weight = _sum_nearest(lanes, raters, space, n, last, n_ties, first)
+                    weight = _sum_nearest(lanes, raters.centred, space, n, first)
                     share = like(weight, 1.0) / weight
             mean = load(space.totals, variants.centrings[variant] * LANES, LANES) * share
             store_scores(variants, variant, y, space, mean, found, n, scores, (variant * len(ys) + position) * LANES)

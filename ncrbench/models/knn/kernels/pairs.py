@@ -6,8 +6,10 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel
-from ncrbench.native.ordering import Ordering, keep_best_among, sort_run
-from ncrbench.native.simd import prefetch
+from ncrbench.native.ordering import ONE, Ordering, keep_best, sort_run
+from ncrbench.native.simd import load, on_stack, prefetch, store, zero_vector
+
+MOST_CENTRINGS = 4  # one for each kind of KNN; they are summed side by side
 
 
 class Raters(NamedTuple):
@@ -15,7 +17,7 @@ class Raters(NamedTuple):
 
     starts: Ints
     others: Ints
-    centred: Floats  # (n_ratings, n_centrings)
+    centred: Floats  # (n_ratings, n_centrings), and spare rows so that a vector can start at the last
 
 
 class Variants(NamedTuple):
@@ -59,26 +61,27 @@ def score_pairs(
     xs: Ints, rows: Floats, raters: Raters, variants: Variants, ordering: Ordering, queries: Queries
 ) -> None:
     """Answer the queries of each x, given its row of similarities. One search serves all the variants."""
-    starts, others, centred = raters
-    largest = variants.sizes[variants.by_size[-1]]
+    (starts, others, centred), totals = raters, on_stack(MOST_CENTRINGS)
+    largest, n_centrings = variants.sizes[variants.by_size[-1]], np.uint64(centred.shape[1])
     for position, x in enumerate(xs):
+        row = rows[position]
         for query in range(queries.starts[x], queries.starts[x + 1]):
             y = queries.ys[query]
-            first = np.uint64(starts[y])
-            found = keep_best_among(rows[position], others[starts[y] : starts[y + 1]], largest, ordering)
+            first, n = np.uint64(starts[y]), np.int64(starts[y + 1] - starts[y])
+            for at in range(np.uint64(n)):
+                ordering.candidates[at] = row[others[first + at]]
+            found = keep_best(n, largest, ordering)
             for place in ordering.places[:found]:  # their ratings arrive during the sort
-                prefetch(centred, (first + place) * np.uint64(centred.shape[1]))
+                prefetch(centred, (first + place) * n_centrings)
             sort_run(found, ordering)
-            total = weight = 0.0
-            used = np.uint64(0)
-            for variant, centring in enumerate(variants.centrings):
-                if centring != variants.centrings[variant - 1]:
-                    total, weight, used = 0.0, 0.0, np.uint64(0)
+            sums, weight, used = zero_vector(MOST_CENTRINGS), 0.0, np.uint64(0)
+            for variant in variants.by_size:
                 while used < np.uint64(min(variants.sizes[variant], found)):
-                    total += ordering.keys[used] * centred[first + ordering.places[used], np.uint64(centring)]
-                    weight += ordering.keys[used]
-                    used += np.uint64(1)
-                queries.n_used[variant, query] = used
-                score = variants.of_x[centring, x] + variants.spread[centring, x] * (total / weight)
+                    ratings = load(centred, (first + ordering.places[used]) * n_centrings, MOST_CENTRINGS)
+                    sums, weight = sums + ratings * ordering.keys[used], weight + ordering.keys[used]
+                    used += ONE
+                store(totals, 0, sums)
+                centring, queries.n_used[variant, query] = variants.centrings[variant], used
+                score = variants.of_x[centring, x] + variants.spread[centring, x] * (totals[centring] / weight)
                 score = variants.alone[centring, x] if np.int64(used) < variants.fewest[variant] else score
                 queries.scores[variant, query] = score + variants.of_y[centring, y]

@@ -15,6 +15,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
+from ncrbench.native.ordering import ONE
 from ncrbench.native.simd import (
     FEW_LANES,
     HAS_AVX512,
@@ -128,12 +129,14 @@ def _sum_differences(kind: int, rows: Rows, other: int, space: LaneSpace, to: in
         counts = squares = zeros = zero_vector(_DIFFERENCES_AT_ONCE)
         for first in range(np.uint64(rows.starts[other]), stop, _MOST_IN_A_BYTE):
             n = like(load(space.rated, 0, _DIFFERENCES_AT_ONCE), 0)
-            for at in range(first, min(first + _MOST_IN_A_BYTE, stop)):
+            at, end = first, min(first + _MOST_IN_A_BYTE, stop)
+            while at < end:  # a `for` would take five more instructions here
                 place, later = rows.others[at] * LANES + lane, rows.others[min(at + _AHEAD, last)] * LANES + lane
                 for line in range(0, _DIFFERENCES_AT_ONCE, WIDTH):
                     prefetch(space.ratings, later + line)
                 square = _product(kind, load(space.ratings, place, _DIFFERENCES_AT_ONCE), like(zeros, rows.values[at]))
                 n, squares = n + load(space.rated, place, _DIFFERENCES_AT_ONCE), squares + larger(square, zeros)
+                at += ONE
             counts = counts + as_floats(n)
         store(space.sums, COUNT * BATCH * LANES + to + lane, counts)
         store(space.sums, AB * BATCH * LANES + to + lane, squares)
