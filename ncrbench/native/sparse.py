@@ -96,6 +96,16 @@ def multiply_lanes(rows: Rows, dense: Floats, weights: tuple[float, float, float
         store(to, row * LANES, sums)
 
 
+@kernel()
+def multiply_pairs(rows: Rows, dense: Floats, of_rows: Ints, of_columns: Ints, to: Floats) -> None:
+    """Add some entries of rows·dense to `to` (n_pairs,), in its precision. Pairs in order of column are quickest."""
+    for pair in range(len(to)):
+        row, column, total = of_rows[pair], np.uint64(of_columns[pair]), to[pair]
+        for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+            total += to.dtype.type(rows.values[at]) * dense[rows.others[at], column]
+        to[pair] = total
+
+
 def times_lanes(rows: Rows, dense: Floats) -> Floats:
     """rows·dense (n_rows, LANES)."""
     product = aligned_empty(rows.n_rows, LANES, dtype=dense.dtype)

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.arrays import Floats, Ints, stable_order
 from ncrbench.common.errors import TrialError
 from ncrbench.common.threads import in_threads
 from ncrbench.models.ease import spec
 from ncrbench.models.ease.inverse import invert
 from ncrbench.models.ease.kernels.gram import add_lower_gram, add_quadratic_forms
-from ncrbench.models.model import Fitting, LaneModel, RowModel
+from ncrbench.models.model import Fitting, LaneModel, Pairs, Prediction, RowModel
 from ncrbench.models.positives import Positives, positives, profiles, row_sums
 from ncrbench.models.top_lists import Block, in_whole_vectors
 from ncrbench.native.simd import LANES, aligned_zeros
-from ncrbench.native.sparse import Rows, times_lanes
+from ncrbench.native.sparse import Rows, multiply_pairs, times_lanes
 
 
 def _inverse(rows: Rows, columns: Rows, ridge: Floats | float, fitting: Fitting) -> Floats:
@@ -37,13 +37,19 @@ def _inverse(rows: Rows, columns: Rows, ridge: Floats | float, fitting: Fitting)
 class _OverItems(RowModel):
     """For data with no more items than users: it keeps B."""
 
-    block_scores = 1 << 21  # each block reads the whole matrix, so they are large
-
     def __init__(self, x: Positives, known: Rows, ridge: Floats, fitting: Fitting) -> None:
         self.weights = _inverse(x.by_item, x.by_user, ridge, fitting)
         self.known, self.n_items, self.threads = known, x.n_items, fitting.threads
         self.weights[:, : self.n_items] *= -1 / self.weights.diagonal()
         np.fill_diagonal(self.weights, 0.0)
+
+    def predict(self, pairs: Pairs) -> list[Prediction]:
+        known = np.flatnonzero(pairs.known)
+        known, sums = known[stable_order(pairs.items[known])], np.zeros(len(known), self.weights.dtype)
+        multiply_pairs(self.known, self.weights, pairs.users[known], pairs.items[known], sums)
+        scores = np.full(len(pairs.users), self.unknown)
+        scores[known] = sums
+        return [Prediction(scores, ~pairs.known)]
 
     def score_users(self, users: Ints) -> list[Floats]:
         rows = self.known.take(users).as_scipy(self.n_items).astype(self.weights.dtype)
