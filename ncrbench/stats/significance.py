@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import scipy.special  # scipy.stats takes half a second to import, so only the rare cases load it
+import scipy.special  # scipy.stats takes half a second to import
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.metrics.tallies import Terms
@@ -191,11 +191,17 @@ def _share_of_signs(ranks: Ints, rarer: int) -> float:
 
 
 def critical_difference(n_methods: int, n_blocks: int) -> float:
-    """Nemenyi's: mean ranks that differ by less cannot be told apart."""
-    from scipy import stats
+    """Nemenyi's: mean ranks that differ by less cannot be told apart.
 
-    q = stats.studentized_range.ppf(1 - LEVEL, n_methods, np.inf) / math.sqrt(2)
-    return float(q * math.sqrt(n_methods * (n_methods + 1) / (6 * n_blocks)))
+    It needs the quantile of the range of `n_methods` normal variables, and finds that by bisection.
+    """
+    highest, step = np.linspace(-10, 10, 401, retstep=True)
+    density, width = np.exp(-(highest**2) / 2) / math.sqrt(2 * math.pi), 0.0
+    for wider in 0.5 ** np.arange(-4, 40):
+        others_within = (scipy.special.ndtr(highest) - scipy.special.ndtr(highest - width - wider)) ** (n_methods - 1)
+        if n_methods * (density * others_within).sum() * step < 1 - LEVEL:
+            width += wider
+    return float(width * math.sqrt(n_methods * (n_methods + 1) / (12 * n_blocks)))
 
 
 def noted(result: Result, note: str) -> Result:

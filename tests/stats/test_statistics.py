@@ -66,6 +66,13 @@ def test_holm_equals_a_worked_example():
     )
 
 
+@pytest.mark.parametrize("k", [2, 3, 7, 40, 1000])
+def test_the_critical_difference_has_scipys_studentized_range(k):
+    q = scipy.stats.studentized_range.ppf(0.95, k, np.inf) / math.sqrt(2)
+
+    assert significance.critical_difference(k, 5) == pytest.approx(q * math.sqrt(k * (k + 1) / 30), rel=1e-9)
+
+
 def test_the_critical_difference_equals_demsars_table():
     assert significance.critical_difference(4, 14) == pytest.approx(2.569 * math.sqrt(4 * 5 / (6 * 14)), abs=1e-3)
 
