@@ -24,6 +24,9 @@ class Grouping(NamedTuple):
     def of(self, values: Floats) -> Rows:
         return Rows(self.starts, self.others, values.take(self.rows))
 
+    def take(self, groups: Ints) -> "Grouping":
+        return Grouping._make(Rows._make(self).take(groups))
+
     @property
     def counts(self) -> Ints:
         return np.diff(self.starts).astype(np.int64)

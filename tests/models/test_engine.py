@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import ncrbench
@@ -15,6 +15,8 @@ from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.knn import similarities
 from ncrbench.models.knn.kernels import lists as neighbour_lanes
 from ncrbench.models.model import Pairs
+from ncrbench.models.top_lists import ListRequest
+from ncrbench.models.trainset import Grouping
 from ncrbench.native.ordering import new_ordering, order_best
 from tests.helpers import every_pair, fitted, generated, recipe, small_frames, surprise_data, surprise_scores
 
@@ -38,7 +40,9 @@ SIM_OPTIONS = st.fixed_dictionaries(
 SIZES = st.lists(
     st.tuples(st.sampled_from(KNNS), st.sampled_from([1, 2, 5, 14, 40]), st.integers(1, 3)), min_size=1, max_size=3
 )
-PATHS = st.sampled_from([0, 10**9])  # never in lanes, or always
+IN_LANES = {"_LANE_SPEEDUP": 10**9}
+RENUMBERED = IN_LANES | {"FEWEST_RENUMBERED": 0}
+PATHS = st.sampled_from([{"_LANE_SPEEDUP": 0}, IN_LANES, RENUMBERED])
 
 
 def without_rounding_noise(algo):
@@ -55,10 +59,10 @@ def without_rounding_noise(algo):
 
 @settings(max_examples=150)
 @given(small_frames(), SIZES, SIM_OPTIONS, BSL_OPTIONS, PATHS, st.integers(1, 3))
-def test_knns_predict_what_surprise_does(frame, sizes, sim_options, bsl_options, speedup, threads):
+def test_knns_predict_what_surprise_does(frame, sizes, sim_options, bsl_options, path, threads):
     options = {"sim_options": sim_options, "bsl_options": bsl_options}
     numbers, pairs = every_pair(frame)
-    with mock.patch.object(similarities, "_LANE_SPEEDUP", speedup):
+    with mock.patch.multiple(similarities, **path):
         model = fitted(frame, *(recipe(name, k=k, min_k=min_k, **options) for name, k, min_k in sizes), threads=threads)
 
     for (name, k, min_k), ours in zip(sizes, model.predict(numbers), strict=True):
@@ -82,8 +86,8 @@ def catalogue_scores(model, n_users, n_items, variant=0):
 
 @settings(max_examples=100)
 @given(small_frames(), SIZES, SIM_OPTIONS, PATHS, st.integers(1, 2))
-def test_knn_catalogue_scores_equal_the_pairs(frame, sizes, sim_options, speedup, threads):
-    with mock.patch.object(similarities, "_LANE_SPEEDUP", speedup):
+def test_knn_catalogue_scores_equal_the_pairs(frame, sizes, sim_options, path, threads):
+    with mock.patch.multiple(similarities, **path):
         model = fitted(
             frame,
             *(recipe(name, k=k, min_k=min_k, sim_options=sim_options) for name, k, min_k in sizes),
@@ -94,6 +98,21 @@ def test_knn_catalogue_scores_equal_the_pairs(frame, sizes, sim_options, speedup
     for variant, pairs in enumerate(model.predict(every_pair(frame)[0])):
         expected = pairs.scores.reshape(n_users + 1, -1)[:-1, :-1]
         np.testing.assert_allclose(catalogue_scores(model, n_users, n_items, variant), expected, rtol=0, atol=1e-11)
+
+
+@pytest.mark.parametrize("user_based", [True, False])
+def test_renumbering_a_knn_changes_neither_its_similarities_nor_whose_list_is_whose(user_based):
+    frame, options = generated(3, users=70, items=50, density=0.4), {"user_based": user_based}
+    theirs = surprise.KNNBasic(k=5, sim_options=options, verbose=False).fit(surprise_data(frame).build_full_trainset())
+    with mock.patch.multiple(similarities, **RENUMBERED):
+        model = fitted(frame, recipe("KNNBasic", k=5, sim_options=options))
+    users, nothing = np.arange(70)[::-1], np.zeros(71, np.uint32)
+
+    (lists,) = model.top_lists(ListRequest(users, 1, Grouping(nothing, nothing, nothing), np.arange(50), True))
+
+    assert (model.similarities.rows(np.arange(len(theirs.sim))) == theirs.sim).all()
+    best = [max(theirs.estimate(user, item)[0] for item in range(50)) for user in users]
+    np.testing.assert_allclose(lists.scores[:, 0], best, rtol=0, atol=1e-9)
 
 
 @settings(max_examples=40)
@@ -287,6 +306,7 @@ def compiled_order_best():
     wanted=st.sampled_from([1, 3, 20, 3000]),
     shape=st.integers(0, 4),
 )
+@example(seed=0, n=60, wanted=3000, shape=4)
 def test_neighbours_come_in_the_order_of_a_stable_sort(compiled_order_best, seed, n, wanted, shape):
     draws = np.random.default_rng(seed).random(n)
     nearly_tied = draws.round(1) + draws * 1e4 % 1 * 1e-12

@@ -91,12 +91,12 @@ class KNN(Model):
         kinds = list(dict.fromkeys(params.centring for params in all_params))
         self.centrings = [centre(train, fitting.params) for centre in kinds]
         table = np.array([(kinds.index(params.centring), params.k, max(params.min_k, 1)) for params in all_params])
-        order = np.lexsort((table[:, 1], table[:, 0]))
+        order = np.argsort(table[:, 1], kind="stable")
         self.positions = np.argsort(order)  # of each variant among the kernels'
         by_y, xs = self.similarities.by_y, np.argsort(self.similarities.numbers)
         renumbered = [(one.of_x[xs], one.of_y, one.spread[xs], one.alone[xs]) for one in self.centrings]
         arrays = map(np.array, zip(*renumbered, strict=True))
-        self.variants = Variants._make([*arrays, *table[order].T.copy(), np.argsort(table[order, 1])])
+        self.variants = Variants._make([*arrays, *table[order].T.copy()])
         self.raters = Raters(by_y.starts, by_y.others, np.zeros((len(train.values) + MOST_CENTRINGS, len(kinds))))
         centre_ratings(by_y.of(train.values).values, self.variants, self.raters)
 

@@ -8,7 +8,7 @@ from ncrbench.common.arrays import Floats, Ints
 from ncrbench.common.threads import in_threads, per_thread
 from ncrbench.models.knn.kernels import similarity
 from ncrbench.models.knn.kernels.similarity import Found
-from ncrbench.models.knn.spec import MOST_HELD_ROWS
+from ncrbench.models.knn.spec import FEWEST_RENUMBERED, MOST_HELD_ROWS
 from ncrbench.models.surprise_classes.spec import SimOptions
 from ncrbench.models.trainset import OTHER, Grouping, RatingIndex, Side
 from ncrbench.native.simd import LANES
@@ -29,7 +29,7 @@ def _busiest_first(by_x: Grouping, by_y: Grouping) -> tuple[Ints, Grouping, Grou
     """
     order = np.argsort(-by_x.counts, kind="stable")
     numbers = np.argsort(order)
-    return numbers, Grouping(*Rows(*by_x).take(order)), by_y._replace(others=numbers.astype(np.uint32)[by_y.others])
+    return numbers, by_x.take(order), by_y._replace(others=numbers.astype(np.uint32)[by_y.others])
 
 
 class Similarities:
@@ -48,8 +48,9 @@ class Similarities:
         # Lanes have half the work on a small matrix, of which `prepare_for` computes one triangle.
         self.in_lanes = bool(self.n_x * len(values) < _LANE_SPEEDUP * visits * (2 if is_small else 1))
         self.has_triangle = self.in_lanes and is_small
-        self.numbers, by_x, self.by_y = np.arange(self.n_x), index.by(side, ascending=True), by_y
-        if self.has_triangle:
+        self.numbers: Ints = np.arange(self.n_x)
+        by_x, self.by_y = index.by(side, ascending=True), by_y
+        if self.has_triangle and self.n_x >= FEWEST_RENUMBERED:
             self.numbers, by_x, self.by_y = index.memo.get((_busiest_first, side), lambda: _busiest_first(by_x, by_y))
         columns = Rows(by_y.starts, by_y.others, np.empty(0))
         if not self.in_lanes:

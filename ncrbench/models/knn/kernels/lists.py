@@ -59,7 +59,8 @@ def new_space(raters: Raters, variants: Variants, rank: type) -> LaneSpace:
     n_centrings, most = len(variants.of_x), int(np.diff(raters.starts).max()) + _UNROLLED
     own, totals = aligned_zeros(n_centrings, 3, LANES), aligned_zeros(n_centrings + _AT_ONCE, LANES)
     ranks, taken = aligned_zeros(2, most, LANES, dtype=rank)
-    return LaneSpace(own, *np.empty((2, most), np.uint64), ranks, taken, totals)
+    rows, entries = np.empty((2, most), np.uint64)
+    return LaneSpace(own, rows, entries, ranks, taken, totals)
 
 
 @kernel()
@@ -218,7 +219,7 @@ def score_lanes(
         for padding in range(n, n + _UNROLLED - 1):
             store(space.ranks, padding * LANES, no_rank)
         size, found, share = -1, no_rank, zero_vector(LANES)
-        for variant in variants.by_size:
+        for variant in range(len(variants.sizes)):
             if size != min(variants.sizes[variant], n):
                 size = min(variants.sizes[variant], n)
                 found = _take_nearest(space, n, *_last_rank(space.ranks, n, size, top_bit))

@@ -30,10 +30,9 @@ class Variants(NamedTuple):
     of_y: Floats  # (n_centrings, n_y)
     spread: Floats  # (n_centrings, n_x)
     alone: Floats  # (n_centrings, n_x)
-    centrings: Ints  # (n_variants,) ascending, and `sizes` ascends within each
-    sizes: Ints
+    centrings: Ints  # (n_variants,)
+    sizes: Ints  # ascending
     fewest: Ints
-    by_size: Ints  # the variants, from the smallest
 
 
 class Queries(NamedTuple):
@@ -62,7 +61,7 @@ def score_pairs(
 ) -> None:
     """Answer the queries of each x, given its row of similarities. One search serves all the variants."""
     (starts, others, centred), totals = raters, on_stack(MOST_CENTRINGS)
-    largest, n_centrings = variants.sizes[variants.by_size[-1]], np.uint64(centred.shape[1])
+    largest, n_centrings = variants.sizes[-1], np.uint64(centred.shape[1])
     for position, x in enumerate(xs):
         row = rows[position]
         for query in range(queries.starts[x], queries.starts[x + 1]):
@@ -75,8 +74,8 @@ def score_pairs(
                 prefetch(centred, (first + place) * n_centrings)
             sort_run(found, ordering)
             sums, weight, used = zero_vector(MOST_CENTRINGS), 0.0, np.uint64(0)
-            for variant in variants.by_size:
-                while used < np.uint64(min(variants.sizes[variant], found)):
+            for variant, size in enumerate(variants.sizes):
+                while used < np.uint64(min(size, found)):
                     ratings = load(centred, (first + ordering.places[used]) * n_centrings, MOST_CENTRINGS)
                     sums, weight = sums + ratings * ordering.keys[used], weight + ordering.keys[used]
                     used += ONE
