@@ -142,7 +142,9 @@ class KNN(Model):
 
     def top_lists(self, request: ListRequest) -> list[TopLists | None]:
         """Rows of the similarities that lie side by side are the quickest to read."""
-        order = np.argsort(self.similarities.numbers[request.users] if self.side == "user" else request.users)
+        if self.side == "item":  # it reads every row, whoever is asked about
+            return super().top_lists(request)
+        order = np.argsort(self.similarities.numbers[request.users])
         found, back = super().top_lists(request._replace(users=request.users[order])), np.argsort(order)
         return [lists and TopLists(lists.items[back], lists.scores[back]) for lists in found]
 

@@ -41,9 +41,11 @@ class KNNBaseline(KNN):
 
 def _memory(params: KNN, shape: Shape) -> Need:
     n = shape.users if params.sim_options.user_based else shape.items
-    of_half = 4 * n**2 + 200 * n + 12 * shape.ratings * (n >= FEWEST_RENUMBERED) if n <= MOST_HELD_ROWS else 0
+    of_half = 4 * n**2 + 200 * n if n <= MOST_HELD_ROWS else 0
     of_thread = 700 * n + 300 * (shape.users + shape.items)
     of_rating = 48 if params.sim_options.name == "pearson_baseline" else 40
+    if FEWEST_RENUMBERED <= n <= MOST_HELD_ROWS:
+        of_rating += 12
     return Need(of_rating * shape.ratings + 200 * (shape.users + shape.items) + of_half, of_thread=of_thread)
 
 
