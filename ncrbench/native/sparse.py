@@ -10,6 +10,7 @@ from ncrbench.native.simd import LANES, aligned_empty, like, load, multiply_add,
 
 EVERYONE = -1
 _AHEAD = np.uint64(16)  # entries, for their vectors to arrive from memory
+_NEAR = 1 << 20  # bytes that stay in the processor's cache, where fetching ahead only costs time
 
 
 class Rows(NamedTuple):
@@ -82,11 +83,13 @@ def multiply_lanes(rows: Rows, dense: Floats, weights: tuple[float, float, float
     An array whose weight is 0 is not read.
     """
     (of_product, of_plus, of_itself), last = weights, np.uint64(len(rows.others) - 1)
+    is_far = dense.nbytes > _NEAR
     for row in range(len(to)):
         sums = like(load(dense, 0, LANES), 0)
         for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
-            for lane in range(0, LANES, 64 // dense.itemsize):
-                prefetch(dense, rows.others[min(at + _AHEAD, last)] * LANES + lane)
+            if is_far:
+                for lane in range(0, LANES, 64 // dense.itemsize):
+                    prefetch(dense, rows.others[min(at + _AHEAD, last)] * LANES + lane)
             sums = multiply_add(load(dense, rows.others[at] * LANES, LANES), like(sums, rows.values[at]), sums)
         sums = sums * of_product
         if of_plus:

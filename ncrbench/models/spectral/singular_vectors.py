@@ -49,7 +49,7 @@ def _multiply(factors: list[Rows], vectors: Floats, to: Floats, threads: int) ->
     """Fill `to` with `vectors`, multiplied by each of the sparse `factors` in turn."""
 
     def fill(columns: slice) -> None:
-        (strip,) = as_strips(vectors[:, columns])
+        (strip,) = as_strips(vectors[:, columns].astype(factors[0].values.dtype, copy=False))
         for factor in factors:
             strip = times_lanes(factor, strip)
         to[:, columns] = strip[:, : to[:, columns].shape[1]]
@@ -64,16 +64,17 @@ class _Gram:
     def __init__(self, rows: Rows, columns: Rows, threads: int) -> None:
         self.rows, self.columns, self.threads, self.size = rows, columns, threads, rows.n_rows
         self.blocks = [slice(first, first + _ROWS_A_BLOCK) for first in range(0, self.size, _ROWS_A_BLOCK)]
-        self.singles = rows.astype(np.float32), columns.astype(np.float32)
+        self.singles = [columns.astype(np.float32), rows.astype(np.float32)]
 
     def times(self, vectors: Floats, to: Floats) -> Floats:
         return _multiply([self.columns, self.rows], vectors, to, self.threads)
 
     def ceiling(self) -> Any:
         """No eigenvalue is larger than the most that the matrix multiplies an entry of a positive vector by."""
-        vector = np.ones((self.size, 1))
-        self.times(self.times(vector, vector), vector)
-        return np.max(self.times(vector, vector.copy()) / np.where(vector > 0, vector, 1))
+        matrix, image = self.rows.as_scipy(self.columns.n_rows), np.ones(self.size)
+        for _ in range(3):
+            vector, image = image, matrix @ (matrix.T @ image)
+        return np.max(image / np.where(vector > 0, vector, 1))
 
     def filter(
         self, basis: Floats, values: Floats, residuals: Floats, damped: float, degrees: Floats, n_locked: int
@@ -84,7 +85,7 @@ class _Gram:
         residual. So single precision is enough for the products (Kodali et al., 2025).
         The first `n_locked` columns stay as they are, and are kept out of the corrections.
         """
-        (rows, columns), locked = self.singles, basis[:, :n_locked].astype(np.float32)
+        (columns, rows), locked = self.singles, basis[:, :n_locked].astype(np.float32)
         residuals[:, :n_locked], values[:n_locked] = 0.0, damped  # no correction, and a polynomial of 1
 
         def filter_strip(some: slice) -> None:
@@ -137,7 +138,8 @@ def _eigenvectors(gram: _Gram, n_wanted: int) -> tuple[Floats, Floats]:
     basis = np.random.default_rng(0).uniform(-1, 1, (gram.size, width))
     damped = float(np.square(gram.rows.values).sum() / gram.size)  # the mean eigenvalue
     degrees = np.full(width, math.log(_MOST_GROWTH) / _growth(gram.ceiling(), damped))
-    values, residuals, n_locked = np.zeros(width), gram.times(basis, residuals), 0
+    values, n_locked = np.zeros(width), 0
+    _multiply(gram.singles, basis, residuals, gram.threads)  # a random start needs no more precision
     for _ in range(_MOST_ROUNDS):
         gram.filter(basis, values, residuals, damped, degrees, n_locked)
         values = gram.rotate(basis, residuals)
