@@ -1,10 +1,18 @@
 """Large data: whole process, all cores, with the estimate that `--dry-run` gives."""
 
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from typing import Any
+from unittest import mock
+
+import yaml
 
 from benchmarks import inputs, measuring
-from ncrbench.api.studies import plan
 
+_ESTIMATE = "from ncrbench.api.studies import plan; print(plan('study.yaml', fresh=True).budget.peak)"
 _ITEM_KNN = {"name": "KNNWithMeans", "params": {"sim_options": {"user_based": False}}}
 _ONE_FOLD = {"split": {"kind": "holdout", "share": 0.1}, "ratings": ["original"], "seeds": 1}
 _OF_A_LOG = {
@@ -17,8 +25,9 @@ _OF_A_LOG = {
 
 
 def _measure(title: str, dataset: Any, **config: Any) -> None:
-    seconds, peak = measuring.study(datasets=[dataset], **config)
-    estimate = plan("study.yaml", fresh=True).budget.peak / 1e9
+    Path("study.yaml").write_text(yaml.safe_dump({"datasets": [dataset], **config}))
+    estimate = float(subprocess.check_output([sys.executable, "-c", _ESTIMATE], stderr=subprocess.DEVNULL)) / 1e9
+    seconds, peak = measuring.command("run", "study.yaml", "--fresh")
     measuring.row(title, seconds, peak, estimate, estimate / peak)
 
 
@@ -27,6 +36,8 @@ def main(sizes: tuple[int, ...] = (2_500_000, 25_000_000)) -> None:
     measuring.command("data", "fetch", "jester")
     measuring.heading("Work", "Seconds", "Peak, GB", "Estimated, GB", "Ratio")
     _measure("The default study on 100K", str(inputs.real("100K")))
+    with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+        _measure("The same, with nothing compiled yet", str(inputs.real("100K")))
     _measure("The same on 1M, with two folds", str(inputs.real("1M")), split={"folds": 2})
     _measure("User KNN, all 73,421 Jester users", "jester", algorithms=["KNNWithMeans"], **_ONE_FOLD)
     log = {"path": str(inputs.long_tailed(3_000_000, 20_000)), "rating": "ignore"}

@@ -5,30 +5,19 @@ package, and raises on a damaged file.
 """
 
 import hashlib
-import os
 import pickle
 import re
-import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-import platformdirs
 from numba.core import caching, compiler, serialize
 
 from ncrbench.common.atomic import read_checked, write_checked
-from ncrbench.common.installation import PACKAGE, source_digest
+from ncrbench.common.installation import PACKAGE, kernel_folder
 from ncrbench.common.progress import notice
-
-
-@cache
-def cache_folder() -> Path:
-    """Named after what the machine code of every kernel depends on, but for the processor."""
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("ncrbench") / "kernels")
-    build = source_digest("native/*.py"), numba.__version__, sys.version, numba.config.BOUNDSCHECK
-    return root / hashlib.sha256(repr(build).encode()).hexdigest()[:16]
 
 
 @cache
@@ -50,9 +39,10 @@ class KernelCache(caching.NullCache):
         self.name = name
 
     def _path(self, signature: Any, context: Any) -> Path:
-        build = _sources(self.name.partition("kernels")[0]), signature, context.codegen().magic_tuple()
+        sources = _sources(self.name.partition("kernels")[0])
+        build = sources, signature, context.codegen().magic_tuple(), numba.config.BOUNDSCHECK
         key = hashlib.sha256(repr(build).encode()).hexdigest()[:16]
-        return cache_folder() / f"{self.name}-{key}.kernel"
+        return kernel_folder() / f"{self.name}-{key}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(OSError):
@@ -63,5 +53,5 @@ class KernelCache(caching.NullCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):
-            cache_folder().mkdir(parents=True, exist_ok=True)
+            kernel_folder().mkdir(parents=True, exist_ok=True)
             write_checked(self._path(signature, compiled.target_context), serialize.dumps(compiled._reduce()))

@@ -6,6 +6,8 @@ from itertools import accumulate
 import numpy as np
 
 from ncrbench.common.errors import InputError
+from ncrbench.common.installation import is_uncompiled
+from ncrbench.common.lazy import Lazy
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Job, Setup, n_kept_values, shape_of, shared_fits
 from ncrbench.evaluate.recipes import Recipe
@@ -15,6 +17,7 @@ from ncrbench.splitters.folds import Folds, PartSizes
 
 GB = 1e9
 _PROCESS = 270e6  # Python with its libraries loaded
+_COMPILER = 140e6
 _BLOCKS = 8e6  # of scores, on a thread's way into lists
 _HELD_BACK = 120e6  # at most: freed arrays of up to 32 MB, which the allocator keeps
 # Bytes for each rating: in a fold with its groupings, more if it has a history, and while a rating method is fitted.
@@ -79,8 +82,14 @@ def of_folds(jobs: list[Job], folds: Folds, most: int) -> float:
     return min(len({job.fold for job in jobs}), most) * of_rating * len(dataset.whole) * (1.9 if has_inner else 1)
 
 
+def _of_compiler(jobs: list[Job]) -> float:
+    fits = (job.lead.algorithm.declared.fit for job in jobs if not job.lead.algorithm.declared.is_reference)
+    packages = {fit.package for fit in fits if isinstance(fit, Lazy)}
+    return _COMPILER if any(map(is_uncompiled, packages)) else 0.0
+
+
 def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores: int, limit: float) -> Budget:
-    shared = _PROCESS + sum(_of_dataset(one.dataset) for one in folds.values())
+    shared = _PROCESS + _of_compiler(jobs) + sum(_of_dataset(one.dataset) for one in folds.values())
     shared += min(60 * max(len(one.dataset.whole) for one in folds.values()), _HELD_BACK)
     shared += sum(sorted(_of_dataset(one.dataset) for one in folds.values() if len(one) == 1)[1:])  # their kept folds
     shared += max(of_folds([job for job in jobs if job.dataset == name], one, 2) for name, one in folds.items())

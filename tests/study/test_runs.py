@@ -306,6 +306,22 @@ def test_a_kernel_is_compiled_once_and_again_if_its_cache_is_damaged_or_cannot_b
     assert not [path for path in Path(ncrbench.__file__).parent.rglob("*") if path.suffix in (".nbi", ".kernel")]
 
 
+def test_the_estimate_counts_the_compilers_memory_until_a_model_has_been_compiled(ratings_csv, tmp_path):
+    write_config("run.yaml", algorithms=["BaselineOnly"], ratings=["original"], metrics=["rmse"])
+    write_config("other.yaml", algorithms=["SlopeOne"], ratings=["original"], metrics=["rmse"])
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+
+    def estimates():
+        code = "from ncrbench.api.studies import plan\nfor name in 'run', 'other': "
+        code += "print(plan(f'{name}.yaml', fresh=True).budget.peak)"
+        return np.array(subprocess.check_output([sys.executable, "-c", code], env=environment).split(), float)
+
+    before = estimates()
+    subprocess.run([*NCRBENCH, "run", "run.yaml"], env=environment, check=True, capture_output=True)
+
+    assert (before - estimates()).tolist() == pytest.approx([140e6, 0])
+
+
 @pytest.mark.parametrize("rating", ["original", "ncr-nrf"])
 def test_recommendations_are_surprises_best_unrated_items(rating):
     from ncrbench.common.surprise_import import surprise
