@@ -37,4 +37,5 @@ def is_uncompiled(package: str) -> bool:
     """Whether a package such as `ncrbench.models.knn` has kernels, and none of them has been compiled here."""
     name = package.removeprefix("ncrbench.")
     has_kernels = any(PACKAGE.joinpath(*name.split(".")).glob("kernels*"))
-    return has_kernels and not glob(f"{name}.*", root_dir=kernel_folder())
+    compiled = glob(f"{name}.*", root_dir=kernel_folder())  # noqa: PTH207  # Path's would raise if it is unreadable
+    return has_kernels and not compiled

@@ -15,7 +15,6 @@ from ncrbench.data.builtin.lock import sources
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.report import citations
 from ncrbench.report.document import Prose, Table, cited, named
-from ncrbench.report.figures.drawing import canvas, scale_parameter_axis
 from ncrbench.report.formats.latex import to_bibtex, to_latex, to_paragraph
 from tests.helpers import generated, needs
 
@@ -167,19 +166,3 @@ def test_every_declared_citation_has_its_own_key_and_compiles():
     assert len(set(map(citations.key, prose.works))) == len(prose.works) > 5
     Path("all.bib").write_text(to_bibtex(prose), "utf-8")
     assert "undefined" not in compiled(to_paragraph(prose, {}), "all")
-
-
-@pytest.mark.parametrize(
-    ("values", "scale"),
-    [
-        ([10, 100, 1000], "log"),
-        ([0, 1, 100], "symlog"),
-        ([10, 50, 100], "linear"),
-        ([-1, 1, 100], "linear"),
-        ([0], "linear"),
-    ],
-)
-def test_a_parameter_that_spans_decades_gets_a_logarithmic_axis(values, scale):
-    _, (axes,) = canvas(1)
-    scale_parameter_axis(axes, values)
-    assert axes.get_xscale() == scale

@@ -4,10 +4,11 @@ import math
 import textwrap
 from collections.abc import Iterable
 from itertools import cycle
+from statistics import median
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, StrMethodFormatter
 
 from ncrbench.common.wording import printable
 
@@ -44,9 +45,9 @@ def styles_of(names: Iterable[str]) -> dict[str, tuple[str, str]]:
 
 
 def scale_parameter_axis(axes: Any, values: list[float]) -> None:
-    """Make the x axis logarithmic if a parameter's positive values span more than a factor of 10. It keeps a 0."""
+    """Make the x axis logarithmic if a parameter's values would crowd at its low end. It keeps a 0."""
     positive = [value for value in values if value > 0]
-    if min(values) < 0 or not positive or max(positive) <= 10 * min(positive):
+    if min(values) < 0 or not positive or max(positive) <= 10 * min(positive) or 3 * median(set(values)) > max(values):
         return
     if min(values) == 0:
         axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(positive))), linscale=0.5)
@@ -54,7 +55,7 @@ def scale_parameter_axis(axes: Any, values: list[float]) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 100 * min(values) else (1,), numticks=5))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.xaxis.minorticks_off()
 
 
 def legend_columns(labels: list[str], width: float) -> int:

@@ -1,19 +1,17 @@
 """Draw every figure that the results allow, as PNG and PDF."""
 
-import io
-import warnings
 from collections.abc import Iterator
 from itertools import product
 
 import matplotlib
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.layout_engine import ConstrainedLayoutEngine
+from loky import cpu_count
 
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.document import Picture
 from ncrbench.report.figures.comparisons import model_values, protocol_values, rank_diagram, rating_boxes, sample_values
 from ncrbench.report.figures.differences import baseline_differences, group_differences
 from ncrbench.report.figures.drawing import WIDE, Drawn
+from ncrbench.report.figures.saving import save_figures
 from ncrbench.report.figures.settings import setting_spreads, size_errors
 from ncrbench.report.figures.tuning import sensitivities, sweep_curves
 from ncrbench.results.results import FACTORS
@@ -55,15 +53,10 @@ def _all(evidence: Evidence) -> Iterator[Drawn]:
 
 
 def draw_figures(evidence: Evidence) -> list[Picture]:
-    pictures = []
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph|constrained_layout")  # labels in other scripts, or very long ones
-        for name, caption, figure, leads in _all(evidence):
-            png, pdf = io.BytesIO(), io.BytesIO()
-            FigureCanvasAgg(figure)  # one canvas, so that text is measured once
-            ConstrainedLayoutEngine().execute(figure)
-            figure.set_layout_engine("none")  # or it is worked out again for each format
-            figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
-            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-            pictures.append(Picture(name, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth() < WIDE, leads))
-    return pictures
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        drawn = list(_all(evidence))
+        saved = save_figures([one.figure for one in drawn], cpu_count())
+    return [
+        Picture(name, caption, png, pdf, figure.get_figwidth() < WIDE, leads)
+        for (name, caption, figure, leads), (png, pdf) in zip(drawn, saved, strict=True)
+    ]
