@@ -20,7 +20,8 @@ from ncrbench.native.simd import (
     zero_vector,
 )
 
-_FEW, _KEYS_A_BUCKET, _AT_ONCE = 64, 12, 2 * WIDTH
+_FEW, _KEYS_A_BUCKET = 64, 12
+_TWO_VECTORS = 2 * WIDTH
 _GROUPS_FOR_EACH = 4  # value that is wanted
 _A_WORD = 64  # bits, one for each candidate
 ONE = np.uint64(1)
@@ -57,7 +58,7 @@ def _count_above(values: Floats, n: int, floor: float) -> int:
 @part(forceinline=True)
 def extremes(values: Floats, start: int, stop: int) -> tuple[float, float]:
     low = high = values[start]
-    highs, lows, both = like(zero_vector(WIDTH), high), like(zero_vector(WIDTH), low), on_stack(_AT_ONCE)
+    highs, lows, both = like(zero_vector(WIDTH), high), like(zero_vector(WIDTH), low), on_stack(_TWO_VECTORS)
     for at in range(start, stop - WIDTH + 1, WIDTH):
         some = load(values, at, WIDTH)
         highs, lows = where(highs > some, highs, some), where(some > lows, lows, some)

@@ -185,7 +185,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def larger(_: Any, a: Any, b: Any) -> Any:
-    """Lane by lane, for two vectors of doubles. A number is larger than NaN."""
+    """Lane by lane, for two vectors of doubles. A number is larger than NaN. It is quicker than `where`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(args[0].type, [args[0].type] * 2)
