@@ -42,9 +42,13 @@ def command(*arguments: object, repeats: int = 1, **environment: str) -> Cost:
     return python("-m", "ncrbench", *arguments, repeats=repeats, **environment)
 
 
+def write_study(**config: Any) -> None:
+    Path("study.yaml").write_text(yaml.safe_dump(config))
+
+
 def study(*options: object, repeats: int = 1, **config: Any) -> Cost:
     """A whole `ncrbench run`, with nothing stored."""
-    Path("study.yaml").write_text(yaml.safe_dump(config))
+    write_study(**config)
     return command("run", "study.yaml", "--fresh", *options, repeats=repeats)
 
 

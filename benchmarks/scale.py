@@ -4,11 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 from typing import Any
 from unittest import mock
-
-import yaml
 
 from benchmarks import inputs, measuring
 
@@ -25,7 +22,7 @@ _OF_A_LOG = {
 
 
 def _measure(title: str, dataset: Any, **config: Any) -> None:
-    Path("study.yaml").write_text(yaml.safe_dump({"datasets": [dataset], **config}))
+    measuring.write_study(datasets=[dataset], **config)
     estimate = float(subprocess.check_output([sys.executable, "-c", _ESTIMATE], stderr=subprocess.DEVNULL)) / 1e9
     seconds, peak = measuring.command("run", "study.yaml", "--fresh")
     measuring.row(title, seconds, peak, estimate, estimate / peak)

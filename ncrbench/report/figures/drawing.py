@@ -47,7 +47,9 @@ def styles_of(names: Iterable[str]) -> dict[str, tuple[str, str]]:
 def scale_parameter_axis(axes: Any, values: list[float]) -> None:
     """Make the x axis logarithmic if a parameter's values would crowd at its low end. It keeps a 0."""
     positive = [value for value in values if value > 0]
-    if min(values) < 0 or not positive or max(positive) <= 10 * min(positive) or 3 * median(set(values)) > max(values):
+    if min(values) < 0 or not positive or max(positive) <= 10 * min(positive):
+        return
+    if 3 * median(set(values)) > max(values):  # they are spread about evenly
         return
     if min(values) == 0:
         axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(positive))), linscale=0.5)

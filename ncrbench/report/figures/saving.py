@@ -34,9 +34,7 @@ def _saved(figure: Figure) -> Saved:
     return png.getvalue(), pdf.getvalue()
 
 
-def _saved_in_a_process(figures: list[Figure]) -> list[Saved]:
-    style = {key: matplotlib.rcParams[key] for key in matplotlib.rcParams if key != "backend"}
-    task = pickle.dumps((style, fontManager.ttflist, figures))
+def _saved_in_a_process(task: bytes) -> list[Saved]:
     done = subprocess.run([sys.executable, "-P", __file__], input=task, capture_output=True)
     if done.returncode:
         raise RuntimeError(f"a process that saves figures failed:\n{done.stderr.decode(errors='replace')}")
@@ -47,8 +45,11 @@ def save_figures(figures: list[Figure], cores: int) -> list[Saved]:
     """The bytes do not depend on the number of cores."""
     n = max(min(cores, len(figures) // _FIGURES_A_PROCESS), 1)
     saved: list[Any] = [None] * len(figures)
+    style = {key: matplotlib.rcParams[key] for key in matplotlib.rcParams if key != "backend"}
+    # matplotlib is not safe in threads, so only this one touches it.
+    tasks = (pickle.dumps((style, fontManager.ttflist, figures[first::n])) for first in range(1, n))
     with ThreadPoolExecutor(n) as pool:
-        elsewhere = [pool.submit(_saved_in_a_process, figures[first::n]) for first in range(1, n)]
+        elsewhere = [pool.submit(_saved_in_a_process, task) for task in tasks]
         saved[::n] = map(_saved, figures[::n])
         for first, share in enumerate(elsewhere, 1):
             saved[first::n] = share.result()
