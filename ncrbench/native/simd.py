@@ -173,12 +173,12 @@ def masked(_: Any, numbers: Any, mask: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a · b + c, for three vectors of doubles, or three of singles."""
+    """a · b + c, for three numbers of one precision, or three vectors of them."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
-        name = f"llvm.fmuladd.v{a.width}f{a.element.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+        suffix = f"v{a.width}f{a.element.bitwidth}" if isinstance(a, Vector) else f"f{a.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.{suffix}"), args)
 
     return a(a, b, c), build
 

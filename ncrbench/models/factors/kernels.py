@@ -25,6 +25,7 @@ from ncrbench.native.simd import (
 )
 from ncrbench.native.sparse import Rows
 
+SPARE_ITEMS = 6  # that `descend_svd` reads past the last rating
 _SMALLEST_SCALE = 1e-6
 
 
@@ -83,10 +84,10 @@ def _learn(
     how much of the item's row to add to the user's, and the reverse.
     """
     bi, own = learned.bi, learned.scales[item]
-    error = target - bi[item] - bias - product * (scale * own)
-    bi[item], learned.scales[item] = keep.bi * bi[item] + rate.bi * error, own * keep.qi
-    steps = rate.pu * own / (scale * keep.pu), rate.qi * scale / (own * keep.qi)
-    return keep.bu * bias + rate.bu * error, scale * keep.pu, steps[0] * error, steps[1] * error
+    error = multiply_add(product, -(scale * own), target - bi[item] - bias)
+    bi[item], learned.scales[item] = multiply_add(rate.bi, error, keep.bi * bi[item]), own * keep.qi
+    steps = rate.pu / keep.pu * own / scale, rate.qi / keep.qi * scale / own
+    return multiply_add(rate.bu, error, keep.bu * bias), scale * keep.pu, steps[0] * error, steps[1] * error
 
 
 @cache
@@ -95,11 +96,15 @@ def svd_kernel(size: int) -> Callable[..., None]:
 
     @part(forceinline=True)
     def step_and_sum(own: Floats, q: Floats, items: tuple[int, ...], steps: tuple[float, ...]) -> tuple[float, ...]:
-        """Take the `steps` with the first two items. Returns the products among `own` and the next two."""
+        """Take the `steps` with the first two items, and start to fetch the last two.
+
+        Returns the products among `own` and the two in the middle.
+        """
         (first, second, third, fourth, fifth, sixth), width = items, len(own)
         with_third = with_fourth = together = zeros = like(load(own, 0, size), 0)
         a, b, c, d = like(zeros, steps[0]), like(zeros, steps[1]), like(zeros, steps[2]), like(zeros, steps[3])
-        for f in range(0, width, size):
+        f = 0
+        while True:  # LLVM would unroll a `for`, and setting that up costs more than it saves
             prefetch(q, fifth * width + f)
             prefetch(q, sixth * width + f)
             old, theirs = load(own, f, size), load(q, first * width + f, size)
@@ -114,27 +119,27 @@ def svd_kernel(size: int) -> Callable[..., None]:
             store(own, f, new)
             with_third, with_fourth = multiply_add(new, one, with_third), multiply_add(new, other, with_fourth)
             together = multiply_add(one, other, together)
-        return total(with_third), total(with_fourth), total(together)
+            f += size
+            if f >= width:
+                return np.float64(total(with_third)), np.float64(total(with_fourth)), np.float64(total(together))
 
     @kernel(size)
     def descend_svd(by_user: Rows, n_epochs: int, mean: float, rate: Rates, keep: Rates, learned: Learned) -> None:
         """Moving factors to and from memory is what takes time. So one pass over them learns from two ratings, and
         sums the products for the next two. The second of those is linear in the step that the first will take.
         """
-        (starts, items, values), (bu, _, p, q, scales), end = by_user, learned, np.uint64(len(by_user.others) - 1)
+        (starts, items, values), (bu, _, p, q, scales) = by_user, learned
         for turn in range(n_epochs * len(bu)):
-            user = turn % len(bu)
-            at, last, own = np.uint64(starts[user]), np.uint64(starts[user + 1] - 1), p[user]
+            user = np.uint64(turn % len(bu))
+            at, end, own = np.uint64(starts[user]), np.uint64(starts[user + ONE]), p[user]
             bias, scale, first, second = bu[user], 1.0, items[at], items[at]
             a = b = c = d = 0.0
             while True:
-                third, fourth = items[min(at, last)], items[min(at + ONE, last)]
-                fifth, sixth = items[min(at + np.uint64(2), end)], items[min(at + np.uint64(3), end)]
-                of_first, of_second, of_both = step_and_sum(
-                    own, q, (first, second, third, fourth, fifth, sixth), (a, b, c, d)
-                )
+                third, fourth = items[at], items[at + ONE]  # past the user's end, their products go unused
+                six = first, second, third, fourth, items[at + np.uint64(4)], items[at + np.uint64(5)]
+                of_first, of_second, of_both = step_and_sum(own, q, six, (a, b, c, d))
                 first, second, c, d = third, fourth, 0.0, 0.0
-                if at > last:
+                if at == end:
                     break
                 if min(abs(scale), abs(scales[first]), abs(scales[second])) < _SMALLEST_SCALE:
                     _scale(own, scale)
@@ -144,8 +149,8 @@ def svd_kernel(size: int) -> Callable[..., None]:
                     continue
                 bias, scale, a, b = _learn(values[at] - mean, of_first, first, bias, scale, rate, keep, learned)
                 at += ONE
-                if second != first:  # else the user has no more ratings, or rated the item twice in a row
-                    product = of_second + a * of_both
+                if at < end and second != first:  # a second rating of the same item must see the first one's step
+                    product = multiply_add(a, of_both, of_second)
                     bias, scale, c, d = _learn(values[at] - mean, product, second, bias, scale, rate, keep, learned)
                     at += ONE
             _scale(own, scale)

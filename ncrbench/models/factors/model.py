@@ -118,6 +118,7 @@ def fit_svd(fitting: Fitting) -> FactorModel:
     if not params.biased:
         rate, offset = rate._replace(bu=0.0, bi=0.0), 0.0
     bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
+    by_user = by_user._replace(others=np.pad(by_user.others, (0, kernels.SPARE_ITEMS)))
     # The share of each parameter that a step keeps. The kernel divides by it.
     keep = kernels.Rates(*(1 - lr * reg or 1e-30 for lr, reg in zip(rate, _rates(params, "reg"), strict=True)))
     learned = kernels.Learned(bu, bi, p, q, np.ones(n_items))
