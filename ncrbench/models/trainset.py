@@ -9,7 +9,7 @@ import numpy as np
 from ncrbench.common.arrays import Floats, Ints, stable_order
 from ncrbench.common.threads import Memo
 from ncrbench.data.ratings import Ratings, Scale
-from ncrbench.native.sparse import Rows, group_rows
+from ncrbench.native.sparse import Rows, gathered, group_rows
 from ncrbench.rating_methods.target import Target
 
 Side = Literal["user", "item"]
@@ -22,7 +22,7 @@ class Grouping(NamedTuple):
     rows: Ints  # each entry's row in the training ratings
 
     def of(self, values: Floats) -> Rows:
-        return Rows(self.starts, self.others, values.take(self.rows))
+        return Rows(self.starts, self.others, gathered(values, self.rows))
 
     def take(self, groups: Ints) -> "Grouping":
         return Grouping._make(Rows._make(self).take(groups))
@@ -119,7 +119,7 @@ class Trainset:
     @cached_property
     def mean(self) -> float:
         """Summed in Surprise's order, because the last bit can decide a tie."""
-        return float(self.values.take(self.index.by("user").rows).mean())
+        return float(self.index.by("user").of(self.values).values.mean())
 
     def means(self, side: Side) -> Floats:
         return np.bincount(self.index.codes(side), self.values) / self.index.by(side).counts

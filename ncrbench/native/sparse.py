@@ -25,7 +25,7 @@ class Rows(NamedTuple):
         return len(self.starts) - 1
 
     def astype(self, precision: Any) -> "Rows":
-        return self._replace(values=self.values.astype(precision))
+        return self._replace(values=self.values.astype(precision, copy=False))
 
     def owners(self) -> Ints:
         """The row of each entry."""
@@ -60,6 +60,18 @@ def group_rows(groups: Ints, n_groups: int) -> tuple[Ints, Ints]:
     starts, order = np.zeros(n_groups + 2, np.uint32), np.empty(len(groups), np.uint32)
     _group(groups.astype(np.uint32), starts, order)
     return starts[:-1], order
+
+
+@kernel()
+def _gather(values: Floats, rows: Ints, to: Floats) -> None:
+    for at in range(np.uint64(len(rows))):
+        to[at] = values[rows[at]]
+
+
+def gathered(values: Floats, rows: Ints) -> Floats:
+    """`values[rows]`, for unsigned rows. numpy would first copy them to 64 bits, and take twice as long."""
+    _gather(values, rows, to := np.empty(len(rows), values.dtype))
+    return to
 
 
 @part()

@@ -25,7 +25,7 @@ def _inverse(rows: Rows, columns: Rows, ridge: Floats | float, fitting: Fitting)
     """(rows·columns + diag(ridge))⁻¹, with its rows padded to whole vectors."""
     n = rows.n_rows
     gram = aligned_zeros(n, in_whole_vectors(n), dtype=spec.precision(fitting.params.reg, n, columns.n_rows))
-    add_lower_gram(rows, columns, columns.starts.copy(), gram)
+    add_lower_gram(rows.astype(gram.dtype), columns.astype(gram.dtype), columns.starts.copy(), gram)
     np.fill_diagonal(gram, gram.diagonal() + ridge)
     try:
         invert(gram, fitting.work)

@@ -85,15 +85,24 @@ def keep_row(lists: Shortlists, own: int, links: Links, row: int) -> None:
     links.ends[row] = links.starts[row] + n
 
 
+@part(forceinline=True)
+def _are_ones(values: Floats) -> bool:
+    n_others = 0
+    for value in values:
+        n_others += value != 1.0
+    return n_others == 0
+
+
 @kernel()
 def find_links(by_item: Rows, by_user: Rows, weighing: Weighing, items: Ints, space: LinkSpace, links: Links) -> None:
     """Fill these items' rows of `links`, which has all of one variant's rows and then the next one's."""
     products, lists = space.products, space.lists
+    are_ones = _are_ones(by_user.values)  # then they need not be read, which takes most of a product's time
     for item in items:
         for entry in range(by_item.starts[item], by_item.starts[item + 1]):
             user, own = by_item.others[entry], by_item.values[entry]
             for at in range(np.uint64(by_user.starts[user]), np.uint64(by_user.starts[user + 1])):
-                products[by_user.others[at]] += own * by_user.values[at]
+                products[by_user.others[at]] += own if are_ones else own * by_user.values[at]
         if not weighing.with_self:
             products[item] = 0.0
         n_reached = list_reached(by_item, by_user, item, space.reached)

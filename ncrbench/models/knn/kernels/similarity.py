@@ -124,14 +124,15 @@ def leave_lanes(rows: Rows, xs: Ints, space: LaneSpace) -> None:
 @part(forceinline=True)
 def _sum_differences(kind: int, rows: Rows, other: int, space: LaneSpace, to: int) -> None:
     """`accumulate_lanes` for MSD, which needs fewer sums."""
-    stop, last = np.uint64(rows.starts[other + 1]), np.uint64(len(rows.others) - 1)
+    stop = np.uint64(rows.starts[other + 1])
+    ahead = min(_AHEAD, np.uint64(len(rows.others)) - stop)
     for lane in range(0, LANES, _DIFFERENCES_AT_ONCE):
         counts = squares = zeros = zero_vector(_DIFFERENCES_AT_ONCE)
         for first in range(np.uint64(rows.starts[other]), stop, _MOST_IN_A_BYTE):
             n = like(load(space.rated, 0, _DIFFERENCES_AT_ONCE), 0)
             at, end = first, min(first + _MOST_IN_A_BYTE, stop)
             while at < end:  # a `for` would take five more instructions here
-                place, later = rows.others[at] * LANES + lane, rows.others[min(at + _AHEAD, last)] * LANES + lane
+                place, later = rows.others[at] * LANES + lane, rows.others[at + ahead] * LANES + lane
                 for line in range(0, _DIFFERENCES_AT_ONCE, WIDTH):
                     prefetch(space.ratings, later + line)
                 square = _product(kind, load(space.ratings, place, _DIFFERENCES_AT_ONCE), like(zeros, rows.values[at]))
