@@ -1,5 +1,6 @@
 """Estimate what a run needs, and choose numbers of workers and threads that fit. The benchmark `scale` checks it."""
 
+import math
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -82,6 +83,13 @@ def of_folds(jobs: list[Job], folds: Folds, most: int) -> float:
     return min(len({job.fold for job in jobs}), most) * of_rating * len(dataset.whole) * (1.9 if has_inner else 1)
 
 
+def _of_open_folds(jobs: list[Job], folds: Folds, workers: int) -> float:
+    """Jobs go fold by fold. Where a fold has fewer models than there are workers, several are open at once."""
+    n_folds = len({job.fold for job in jobs})
+    n_models = sum(not job.lead.algorithm.declared.is_reference for job in jobs)
+    return of_folds(jobs, folds, 1 + math.ceil(workers * n_folds / max(n_models, n_folds, 1)))
+
+
 def _of_compiler(jobs: list[Job]) -> float:
     fits = (job.lead.algorithm.declared.fit for job in jobs if not job.lead.algorithm.declared.is_reference)
     packages = {fit.package for fit in fits if isinstance(fit, Lazy)}
@@ -92,14 +100,18 @@ def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores:
     shared = _PROCESS + _of_compiler(jobs) + sum(_of_dataset(one.dataset) for one in folds.values())
     shared += min(60 * max(len(one.dataset.whole) for one in folds.values()), _HELD_BACK)
     shared += sum(sorted(_of_dataset(one.dataset) for one in folds.values() if len(one) == 1)[1:])  # their kept folds
-    shared += max(of_folds([job for job in jobs if job.dataset == name], one, 2) for name, one in folds.items())
+    of_datasets = [([job for job in jobs if job.dataset == name], one) for name, one in folds.items()]
+
+    def shared_by(workers: int) -> float:
+        return shared + max(_of_open_folds(own, one, workers) for own, one in of_datasets)
+
     kinds: dict[object, list[Job]] = {}
     for job in jobs:
         kinds.setdefault((job.dataset, *job.trials), []).append(job)
-    needs, of_thread = [], 0.0
+    needs, of_thread, least = [], 0.0, shared_by(1)
     for job, *alike in kinds.values():
         need = job_need(setup, job, folds[job.dataset])
-        if (size := shared + need.bytes + need.of_thread) > limit:
+        if (size := least + need.bytes + need.of_thread) > limit:
             raise InputError(
                 f"{job.lead.algorithm.label} on {job.dataset} would need about {size / GB:,.1f} GB, and "
                 f"{limit / GB:,.1f} GB is available. Use {need.instead + '; or ' if need.instead else ''}"
@@ -108,10 +120,11 @@ def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores:
         needs += [need.bytes + need.of_thread] * min(len(alike) + 1, cores)
         of_thread = max(of_thread, need.of_thread)
     if not needs:
-        return Budget(0, cores, shared)
+        return Budget(0, cores, least)
     # At worst the largest jobs run together, and the last ones with two threads for each core.
-    peaks = [peak for peak in accumulate(sorted(needs, reverse=True)[:cores], initial=shared) if peak <= limit]
-    workers, n_models = len(peaks) - 1, sum(not job.lead.algorithm.declared.is_reference for job in jobs)
+    together = enumerate(accumulate(sorted(needs, reverse=True)[:cores]), 1)
+    peaks = [peak for workers, size in together if (peak := shared_by(workers) + size) <= limit]
+    workers, n_models = len(peaks), sum(not job.lead.algorithm.declared.is_reference for job in jobs)
     workers_at_models = max(min(n_models, workers), 1)
     of_core = min(workers_at_models, 2) * of_thread
     without_threads = peaks[-1] - workers_at_models * of_thread

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ncrbench.api.studies import plan
 from ncrbench.models.algorithm import Shape
 from ncrbench.models.model import Pairs
-from tests.helpers import as_trainset, fitting, recipe, write_config
+from ncrbench.study.memory import of_folds
+from tests.helpers import as_trainset, fitting, generated, recipe, write_config
 
 Size = namedtuple("Size", "users items ratings")
 KNNS = ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"]
@@ -82,3 +84,13 @@ def test_a_model_too_large_for_the_memory_is_refused_with_the_remedy(command, ra
     finished = command("run", study, "--memory", 1)
     assert finished.status != 0
     assert remedy in finished.err
+
+
+def test_the_estimate_counts_a_fold_for_each_worker_where_a_fold_has_only_one_model():
+    def planned(n_models):
+        models = [{"name": "SVD", "label": f"{n}", "params": {"n_epochs": n + 1}} for n in range(n_models)]
+        return plan(generated(), algorithms=models, ratings=["original"], metrics=["rmse"], jobs=4)
+
+    one, four = planned(1), planned(4)
+    of_a_fold = of_folds(one.jobs, *one.prepared.folds.values(), 1)
+    assert one.budget.peak - four.budget.peak == pytest.approx(3 * of_a_fold)
