@@ -97,7 +97,7 @@ def _are_ones(values: Floats) -> bool:
 def find_links(by_item: Rows, by_user: Rows, weighing: Weighing, items: Ints, space: LinkSpace, links: Links) -> None:
     """Fill these items' rows of `links`, which has all of one variant's rows and then the next one's."""
     products, lists = space.products, space.lists
-    are_ones = _are_ones(by_user.values)  # then they need not be read, which takes most of a product's time
+    are_ones = _are_ones(by_user.values)  # if so, the product need not fetch them from memory
     for item in items:
         for entry in range(by_item.starts[item], by_item.starts[item + 1]):
             user, own = by_item.others[entry], by_item.values[entry]
