@@ -59,7 +59,7 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
         _RATING_METHOD * n * bool(lead.rating.declared.make),
     )
     if lead.isolations:
-        size += _PROCESS + of_folds([job], folds, 1) + _of_dataset(dataset)
+        size += _PROCESS + of_a_fold([job], folds) + _of_dataset(dataset)
     return need._replace(bytes=size)
 
 
@@ -69,8 +69,8 @@ def _of_dataset(dataset: Dataset) -> float:
     return of_columns + _ID * (ratings.n_users + ratings.n_items)
 
 
-def of_folds(jobs: list[Job], folds: Folds, most: int) -> float:
-    """A worker keeps its last folds, each with its inner fold and some rating methods' values."""
+def of_a_fold(jobs: list[Job], folds: Folds) -> float:
+    """With its inner fold and some rating methods' values."""
     dataset = folds.dataset
     has_inner = any(job.lead.tunings or any(map(job.needs_validation, job.trials)) for job in jobs)
     n_values = len({job.lead.rating_key for job in jobs if job.lead.rating.declared.make})
@@ -80,14 +80,18 @@ def of_folds(jobs: list[Job], folds: Folds, most: int) -> float:
         of_rating += _WITH_HISTORY + of_times
     if folds.split.keeps_inner_fold:
         of_rating += _FOLD + of_times
-    return min(len({job.fold for job in jobs}), most) * of_rating * len(dataset.whole) * (1.9 if has_inner else 1)
+    return of_rating * len(dataset.whole) * (1.9 if has_inner else 1)
 
 
-def _of_open_folds(jobs: list[Job], folds: Folds, workers: int) -> float:
-    """Jobs go fold by fold. Where a fold has fewer models than there are workers, several are open at once."""
-    n_folds = len({job.fold for job in jobs})
-    n_models = sum(not job.lead.algorithm.declared.is_reference for job in jobs)
-    return of_folds(jobs, folds, 1 + math.ceil(workers * n_folds / max(n_models, n_folds, 1)))
+def _n_models(jobs: list[Job]) -> int:
+    return sum(not job.lead.algorithm.declared.is_reference for job in jobs)
+
+
+def _of_open_folds(jobs: list[Job], folds: Folds, cores: int) -> list[float]:
+    """For 1 to `cores` workers. The last two folds are kept, and more are open if a fold has too few models for all."""
+    n_folds, size = len({job.fold for job in jobs}), of_a_fold(jobs, folds)
+    n_models = max(_n_models(jobs), n_folds, 1)
+    return [min(1 + math.ceil(workers * n_folds / n_models), n_folds) * size for workers in range(1, cores + 1)]
 
 
 def _of_compiler(jobs: list[Job]) -> float:
@@ -100,18 +104,15 @@ def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores:
     shared = _PROCESS + _of_compiler(jobs) + sum(_of_dataset(one.dataset) for one in folds.values())
     shared += min(60 * max(len(one.dataset.whole) for one in folds.values()), _HELD_BACK)
     shared += sum(sorted(_of_dataset(one.dataset) for one in folds.values() if len(one) == 1)[1:])  # their kept folds
-    of_datasets = [([job for job in jobs if job.dataset == name], one) for name, one in folds.items()]
-
-    def shared_by(workers: int) -> float:
-        return shared + max(_of_open_folds(own, one, workers) for own, one in of_datasets)
-
+    of_folds = [_of_open_folds([job for job in jobs if job.dataset == name], one, cores) for name, one in folds.items()]
+    with_folds = [shared + max(sizes) for sizes in zip(*of_folds, strict=True)]  # for 1 to `cores` workers
     kinds: dict[object, list[Job]] = {}
     for job in jobs:
         kinds.setdefault((job.dataset, *job.trials), []).append(job)
-    needs, of_thread, least = [], 0.0, shared_by(1)
+    needs, of_thread = [], 0.0
     for job, *alike in kinds.values():
         need = job_need(setup, job, folds[job.dataset])
-        if (size := least + need.bytes + need.of_thread) > limit:
+        if (size := with_folds[0] + need.bytes + need.of_thread) > limit:
             raise InputError(
                 f"{job.lead.algorithm.label} on {job.dataset} would need about {size / GB:,.1f} GB, and "
                 f"{limit / GB:,.1f} GB is available. Use {need.instead + '; or ' if need.instead else ''}"
@@ -120,12 +121,12 @@ def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores:
         needs += [need.bytes + need.of_thread] * min(len(alike) + 1, cores)
         of_thread = max(of_thread, need.of_thread)
     if not needs:
-        return Budget(0, cores, least)
+        return Budget(0, cores, with_folds[0])
     # At worst the largest jobs run together, and the last ones with two threads for each core.
-    together = enumerate(accumulate(sorted(needs, reverse=True)[:cores]), 1)
-    peaks = [peak for workers, size in together if (peak := shared_by(workers) + size) <= limit]
-    workers, n_models = len(peaks), sum(not job.lead.algorithm.declared.is_reference for job in jobs)
-    workers_at_models = max(min(n_models, workers), 1)
+    together = zip(with_folds, accumulate(sorted(needs, reverse=True)), strict=False)
+    peaks = [held + of_jobs for held, of_jobs in together if held + of_jobs <= limit]
+    workers = len(peaks)
+    workers_at_models = max(min(_n_models(jobs), workers), 1)
     of_core = min(workers_at_models, 2) * of_thread
     without_threads = peaks[-1] - workers_at_models * of_thread
     usable = max(min(cores, int(min(limit - without_threads, 1e18) // of_core)), 1)

@@ -20,7 +20,7 @@ from ncrbench.models.model import Model, Pairs, Prediction, or_zero
 from ncrbench.splitters.catalogue import SPLITS
 from ncrbench.splitters.folds import Folds
 from ncrbench.splitters.split import Split
-from ncrbench.study.memory import job_need, of_folds
+from ncrbench.study.memory import job_need, of_a_fold
 from tests.helpers import all_scores, every_pair, fitted, generated, lists_of, recipe
 
 NAMES = [name for name, declared in ALGORITHMS.items() if not declared.package or find_spec(declared.package)]
@@ -123,7 +123,7 @@ def test_the_memory_estimate_covers_a_fold_with_its_history(split, large):
         worker.run(job, Folds(folds.dataset, folds.split, folds.seed), Work())
         held = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
-        return held, of_folds([job], folds, 1)
+        return held, of_a_fold([job], folds)
 
     held_after_a_job()  # compiles
     held, estimate = held_after_a_job()

@@ -10,7 +10,7 @@ import pytest
 from ncrbench.api.studies import plan
 from ncrbench.models.algorithm import Shape
 from ncrbench.models.model import Pairs
-from ncrbench.study.memory import of_folds
+from ncrbench.study.memory import of_a_fold
 from tests.helpers import as_trainset, fitting, generated, recipe, write_config
 
 Size = namedtuple("Size", "users items ratings")
@@ -92,5 +92,5 @@ def test_the_estimate_counts_a_fold_for_each_worker_where_a_fold_has_only_one_mo
         return plan(generated(), algorithms=models, ratings=["original"], metrics=["rmse"], jobs=4)
 
     one, four = planned(1), planned(4)
-    of_a_fold = of_folds(one.jobs, *one.prepared.folds.values(), 1)
-    assert one.budget.peak - four.budget.peak == pytest.approx(3 * of_a_fold)
+    size = of_a_fold(one.jobs, *one.prepared.folds.values())
+    assert one.budget.peak - four.budget.peak == pytest.approx(3 * size)
