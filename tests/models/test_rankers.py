@@ -17,6 +17,7 @@ from ncrbench.models.bpr import kernels as bpr
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.item_links import kernels as links
 from ncrbench.models.positives import Positives
+from ncrbench.models.slim import model as slim
 from ncrbench.models.spectral import singular_vectors as singular
 from ncrbench.native.sparse import Rows
 from tests.helpers import (
@@ -171,6 +172,15 @@ def test_slim_keeps_each_items_largest_weights():
     (scores,) = all_scores(fitted(frame, recipe("SLIM", k=3, feedback="values")), frame)
     is_close = np.isclose(scores, oracle.slim(oracle.matrix_of(frame, "values"), k=3), atol=1e-3)
     assert is_close.all(axis=0).mean() > 0.95  # a near tie for the third place may fall either way
+
+
+@pytest.mark.parametrize(("alpha", "l1_ratio"), [(0.1, 0.1), (1, 0.1)])
+def test_slim_settles_in_a_few_passes_even_where_some_weights_are_tiny(alpha, l1_ratio):
+    frame, model = generated(users=1500, items=150), recipe("SLIM", alpha=alpha, l1_ratio=l1_ratio, k=150)
+    (scores,) = all_scores(fitted(frame, model), frame)
+    with mock.patch.object(slim, "_MOST_PASSES", 70):
+        np.testing.assert_array_equal(all_scores(fitted(frame, model), frame)[0], scores)
+    np.testing.assert_allclose(scores, oracle.slim(oracle.matrix_of(frame), alpha, l1_ratio, k=150), atol=2e-4)
 
 
 def test_bpr_takes_the_gradient_steps_of_its_loss_on_negatives_drawn_evenly():

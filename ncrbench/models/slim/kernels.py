@@ -13,7 +13,8 @@ from ncrbench.native.simd import LANES, bits_of, like, load, multiply_add, store
 from ncrbench.native.sparse import Rows
 
 _TOLERANCE = 1e-4  # of a pass's largest step, as a share of the largest weight, as in scikit-learn
-_MOST_PASSES = 1000
+_ROUNDING = 2.0**-23  # relative, in single precision
+_FULL_EVERY = 4  # passes; it is wasted work to settle the active items while others wait to join them
 _WEAKEST = 1e-30
 
 
@@ -25,6 +26,7 @@ class Problem(NamedTuple):
     squares: Floats  # (n_items,) of each item's values
     l1: float
     l2: float
+    most_passes: int
 
 
 class Space(NamedTuple):
@@ -52,7 +54,8 @@ def _pass(problem: Problem, items: Ints, first: int, space: Space) -> tuple[int,
         )
         for at in entries:
             sums = multiply_add(load(residuals, users[at] * LANES, LANES), like(zeros, values[at]), sums)
-        new = (sums + old * problem.squares[item] - problem.l1) * (1 / (problem.squares[item] + problem.l2))
+        share = 1 / (problem.squares[item] + problem.l2)
+        new = (sums + old * problem.squares[item] - problem.l1) * share
         store(space.weights, item * LANES, where(new > 0, new, zeros))
         if 0 <= item - first < LANES:
             space.weights[item, item - first] = 0
@@ -63,6 +66,8 @@ def _pass(problem: Problem, items: Ints, first: int, space: Space) -> tuple[int,
             for at in entries:
                 to = users[at] * LANES
                 store(residuals, to, multiply_add(step, like(zeros, values[at]), load(residuals, to, LANES)))
+        # What rounding can do to a residual, and to a sum near l1, does not count. Tiny weights would never settle.
+        size = size - _ROUNDING * (1 + (starts[item + 1] - starts[item]) * problem.l1 * share)
         largest_step, largest = where(size > largest_step, size, largest_step), where(new > largest, new, largest)
         space.active[n_active] = item
         n_active += bits_of(new > 0) != 0
@@ -84,7 +89,7 @@ def regress(problem: Problem, first: int, space: Space, links: Links) -> None:
         space.near[n_near] = item
         n_near += space.is_near[item]
     n_active, is_full = 0, True
-    for turn in range(_MOST_PASSES):  # over the active items until they settle, and then over all again
+    for turn in range(problem.most_passes):  # a full pass is over all near items, and the others over the active ones
         items = space.near[:n_near] if is_full else space.active[:n_active]
         for at in range(len(items)):  # where items are correlated, any one order converges far more slowly
             other = drawn_below(np.uint64(turn) << np.uint64(32), np.uint64(at), np.uint64(at + 1))
@@ -92,7 +97,7 @@ def regress(problem: Problem, first: int, space: Space, links: Links) -> None:
         n_active, has_settled = _pass(problem, items, first, space)
         if has_settled and is_full:
             break
-        is_full = has_settled
+        is_full = has_settled or (turn + 1) % _FULL_EVERY == 0
     for target in targets:
         restart(space.best.standing, np.uint64(0), _WEAKEST)
         for item in space.active[:n_active]:

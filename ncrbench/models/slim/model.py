@@ -11,15 +11,15 @@ from ncrbench.models.slim import kernels
 from ncrbench.native.shortlists import new_shortlists
 from ncrbench.native.simd import LANES, aligned_empty
 
+_MOST_PASSES = 1000
+
 
 def fit_slim(fitting: Fitting) -> SparseProducts:
     x, params = positives(fitting), fitting.params
     penalty, by_item = params.alpha * x.n_users, x.by_item.astype(np.float32)
     l1, l2, sizes = penalty * params.l1_ratio, penalty * (1 - params.l1_ratio), np.array([min(params.k, x.n_items)])
-    problem, columns = (
-        kernels.Problem(by_item, x.by_user, row_sums(x.by_item, 2), l1, l2),
-        room_for_links(x.by_item, x.by_user, sizes),
-    )
+    problem = kernels.Problem(by_item, x.by_user, row_sums(x.by_item, 2), l1, l2, _MOST_PASSES)
+    columns = room_for_links(x.by_item, x.by_user, sizes)
 
     @per_thread
     def space() -> kernels.Space:
