@@ -20,10 +20,11 @@ class Events(NamedTuple):
 
 
 @kernel()
-def count_transitions(events: Events, by_offset: Floats, sums: Floats, links: Links) -> None:
+def count_transitions(events: Events, by_offset: Floats, of_columns: Floats, sums: Floats, links: Links) -> None:
     """Fill `links`. The middle of `by_offset` weighs an event itself, and the next entry the event that follows it.
 
-    `sums` (n_items,) is all 0. `links` needs room for one more link than it gets.
+    `of_columns` weighs the item that a link leads to. `sums` (n_items,) is all 0.
+    `links` needs room for one more link than it gets.
     """
     n, middle = np.uint64(0), len(by_offset) // 2
     for item in range(len(sums)):
@@ -35,5 +36,6 @@ def count_transitions(events: Events, by_offset: Floats, sums: Floats, links: Li
                 n += np.uint64((sums[other] == 0) & (weight > 0))
                 sums[other] += weight
         for at in range(first, n):
-            links.weights[at], sums[links.others[at]] = sums[links.others[at]], 0.0
+            linked = links.others[at]
+            links.weights[at], sums[linked] = of_columns[linked] * sums[linked], 0.0
         links.starts[item], links.ends[item] = first, n

@@ -30,24 +30,25 @@ def _powers(base: float, n: int) -> Floats:
     return np.cumprod(np.append(1.0, np.full(n - 1, base)))
 
 
-def _counted(index: RatingIndex, params: spec.Transitions, window: int) -> Links:
-    """C + backward·Cᵀ."""
+def _links(index: RatingIndex, params: spec.Transitions, window: int, n_events: Floats) -> Links:
+    """W, but for the factor n_i^-alpha."""
     sequences, n_items = index.sequences(), index.size("item")
     n_before, n_after = (np.minimum(n, window) for n in _n_before_and_after(sequences))
     events = kernels.Events(sequences.others, n_before, n_after, *group_rows(sequences.others, n_items))
     room = min(2 * int(n_after.sum()), n_items**2) + 1
     links = Links(np.empty(n_items, np.int64), np.empty(n_items, np.int64), np.empty(room, np.uint32), np.empty(room))
     by_gap = _powers(params.decay, window)
-    kernels.count_transitions(events, np.r_[params.backward * by_gap[::-1], 0.0, by_gap], np.zeros(n_items), links)
+    by_offset = np.r_[params.backward * by_gap[::-1], 0.0, by_gap]
+    kernels.count_transitions(events, by_offset, power(n_events, -params.beta), np.zeros(n_items), links)
     return links._replace(others=links.others[: links.ends[-1]], weights=links.weights[: links.ends[-1]])
 
 
 def fit_transitions(fitting: Fitting) -> SparseProducts:
-    """The variants share the counts. An item that only a history has keeps its place there, and adds nothing."""
+    """The variants share the links. An item that only a history has keeps its place there, and adds nothing."""
     index, sequences = fitting.train.index, fitting.known.index.sequences()
     window = min(fitting.params.window, int(sequences.counts.max()))
-    counted, n_events = _counted(index, fitting.params, window), np.bincount(index.codes("item")).astype(float)
-    n_after = _n_before_and_after(sequences)[1]
+    n_events = np.bincount(index.codes("item")).astype(float)
+    links, n_after = _links(index, fitting.params, window, n_events), _n_before_and_after(sequences)[1]
     is_read = (n_after < window) & (sequences.others < len(n_events))
     factors = []
     for params in fitting.variants:
@@ -55,7 +56,5 @@ def fit_transitions(fitting: Fitting) -> SparseProducts:
         weights[is_read] = _powers(params.recency, window)[n_after[is_read]]
         weights[is_read] *= power(n_events, -params.alpha)[sequences.others[is_read]]
         latest = as_links(without_zeros(Rows(sequences.starts, sequences.others, weights)))
-        scaled = power(n_events, -params.beta)[counted.others]
-        scaled *= counted.weights
-        factors.append((latest, counted._replace(weights=scaled)))
+        factors.append((latest, links))
     return SparseProducts(factors, len(n_events), fitting.threads)

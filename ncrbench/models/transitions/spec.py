@@ -38,9 +38,8 @@ def _most_links(window: int, shape: Shape) -> float:
 
 
 def _memory(params: Transitions, shape: Shape) -> Need:
-    n_links = _most_links(params.window, shape)
-    shared = 12 * n_links + 80 * shape.ratings + 200 * (shape.users + shape.items) + 4e6
-    return Need(shared, "a smaller `window`", own=8 * n_links + 12 * shape.ratings + 16 * shape.users)
+    shared = 12 * _most_links(params.window, shape) + 80 * shape.ratings + 200 * (shape.users + shape.items) + 4e6
+    return Need(shared, "a smaller `window`", own=12 * shape.ratings + 16 * shape.users)
 
 
 _SPACE = {
@@ -59,6 +58,8 @@ ALGORITHMS = {
         RANKING,
         traits=RANKER_TRAITS._replace(needs_order=True),
         search=SearchSpace(_SPACE),
-        sharing=Sharing(lambda params: (params.decay, params.backward, params.window), only_in_tuning=True),
+        sharing=Sharing(
+            lambda params: (params.decay, params.backward, params.beta, params.window), only_in_tuning=True
+        ),
     )
 }
