@@ -45,6 +45,8 @@ def peak_of(recipes, frame):
         (["iALS"], {"n_factors": 512, "n_epochs": 1}, Size(20, 20, 100)),
         (["SVDpp"], {"n_factors": 1000, "n_epochs": 1}, Size(20, 1000, 2000)),
         (["SVD"], {"n_epochs": 1}, Size(300, 300, 200_000)),
+        (["SVD"], {"n_factors": 1000, "n_epochs": 1}, Size(2000, 2000, 4000)),
+        (["SVD"], {"n_factors": 1000, "n_epochs": 1}, Size(3000, 3000, 6000)),
         (["NMF"], {"n_factors": 1000, "n_epochs": 1}, Size(500, 500, 2000)),
         (KNNS, {"k": 10**6, "sim_options": {"name": "pearson_baseline"}}, Size(1000, 1000, 400_000)),
         (["SlopeOne"], {}, Size(1000, 1000, 200_000)),

@@ -14,7 +14,7 @@ from ncrbench.models.trainset import Trainset
 from ncrbench.native import dense
 from ncrbench.native.simd import LANES, aligned_empty, aligned_zeros, in_a_line
 
-_MOST_SHARED_DRAWS = 1 << 22  # or one set for each point of a tuning grid would fill the memory
+_DRAWS_AT_ONCE = 1 << 15
 
 
 @dataclass(eq=False)
@@ -86,23 +86,38 @@ def fit_baseline_only(fitting: Fitting) -> FactorModel:
     return fit_biases(fitting.train, fitting.params.bsl_options)
 
 
+def _zero_rows(n_rows: int, n_factors: int, precision: Any) -> Floats:
+    size = in_a_line(precision)
+    return aligned_zeros(n_rows, max(-(-n_factors // size), 1) * size, dtype=precision)
+
+
 def padded(drawn: Floats, precision: Any = np.float64) -> Floats:
     """Rows of factors, filled up with zeros to whole vectors."""
-    size = in_a_line(precision)
-    rows = aligned_zeros(len(drawn), max(-(-drawn.shape[1] // size), 1) * size, dtype=precision)
+    rows = _zero_rows(len(drawn), drawn.shape[1], precision)
     rows[:, : drawn.shape[1]] = drawn
     return rows
 
 
-def _starting_factors(fitting: Fitting, n_rows: int) -> Floats:
-    """Surprise's draws for P, Q and Y, one below the other. A fold's fits, and most candidates, share them."""
-    params, n = fitting.params, n_rows * fitting.params.n_factors
-    if fitting.generator or n > _MOST_SHARED_DRAWS:
-        return fitting.random().normal(params.init_mean, params.init_std_dev, (n_rows, params.n_factors))
+def _normal_draws(fitting: Fitting, n_rows: int, step: int) -> Iterator[Floats]:
+    """For `step` rows of factors at a time. A fold's fits, and most candidates, share them."""
+    n_factors, firsts = fitting.params.n_factors, range(0, n_rows, step)
+    if fitting.generator or n_rows * n_factors > spec.MOST_SHARED_DRAWS:
+        random = fitting.random()
+        return (random.standard_normal((min(step, n_rows - first), n_factors)) for first in firsts)
     longest = fitting.train.index.draws.get(fitting.seed, lambda: [np.empty(0)])  # fewer draws are the start of more
-    if len(draws := longest[0]) < n:
-        longest[0] = draws = fitting.random().standard_normal(n)
-    return (params.init_mean + params.init_std_dev * draws[:n]).reshape(n_rows, params.n_factors)
+    if len(draws := longest[0]) < n_rows * n_factors:
+        longest[0] = draws = fitting.random().standard_normal(n_rows * n_factors)
+    rows = draws[: n_rows * n_factors].reshape(n_rows, n_factors)
+    return (rows[first : first + step] for first in firsts)
+
+
+def _starting_factors(fitting: Fitting, n_rows: int, precision: Any = np.float64) -> Floats:
+    """Surprise's draws for P, Q and Y, one below the other, and `padded`. No second array of that size is made."""
+    params, rows = fitting.params, _zero_rows(n_rows, fitting.params.n_factors, precision)
+    step = _DRAWS_AT_ONCE // rows.shape[1] + 1
+    for first, draws in zip(range(0, n_rows, step), _normal_draws(fitting, n_rows, step), strict=True):
+        rows[first : first + step, : params.n_factors] = params.init_mean + params.init_std_dev * draws
+    return rows
 
 
 def _rates(params: spec.GradientDescent, kind: str) -> kernels.Rates:
@@ -113,7 +128,7 @@ def _rates(params: spec.GradientDescent, kind: str) -> kernels.Rates:
 def fit_svd(fitting: Fitting) -> FactorModel:
     train, params, precision = fitting.train, fitting.params, np.float32 if fitting.is_screening else np.float64
     n_users, n_items = train.index.size("user"), train.index.size("item")
-    p, q = np.split(padded(_starting_factors(fitting, n_users + n_items), precision), [n_users])
+    p, q = np.split(_starting_factors(fitting, n_users + n_items, precision), [n_users])
     rate, offset = _rates(params, "lr"), train.mean
     if not params.biased:
         rate, offset = rate._replace(bu=0.0, bi=0.0), 0.0
@@ -130,7 +145,7 @@ def fit_svd(fitting: Fitting) -> FactorModel:
 def fit_svdpp(fitting: Fitting) -> FactorModel:
     train, params = fitting.train, fitting.params
     n_users, n_items = train.index.size("user"), train.index.size("item")
-    p, q, y = np.split(padded(_starting_factors(fitting, n_users + 2 * n_items)), [n_users, n_users + n_items])
+    p, q, y = np.split(_starting_factors(fitting, n_users + 2 * n_items), [n_users, n_users + n_items])
     bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
     rates = _rates(params, "lr"), _rates(params, "reg")
     space = aligned_zeros(2, p.shape[1])

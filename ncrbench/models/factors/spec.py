@@ -11,6 +11,8 @@ from ncrbench.config.tuning import SearchSpace
 from ncrbench.models.algorithm import Algorithm, Memory, Need, Shape, Stock, Traits
 from ncrbench.models.surprise_classes.spec import BslOptions, Factors, Quiet, Seeded, stock_memory
 
+MOST_SHARED_DRAWS = 1 << 22  # more starting factors are drawn for each fit, and not kept
+
 
 class BaselineOnly(Quiet):
     bsl_options: BslOptions = Field(default_factory=BslOptions)
@@ -47,7 +49,7 @@ class SVDpp(GradientDescent):
     cache_ratings: bool = False
 
 
-def factor_memory(params: Any, shape: Shape, of_user: int = 17, of_item: int = 17, of_rating: int = 8) -> Need:
+def factor_memory(params: Any, shape: Shape, of_user: int, of_item: int, of_rating: int = 8) -> Need:
     """The last three are bytes: for each factor of a user, for each of an item, and for each rating."""
     of_factors = (params.n_factors + 8) * (of_user * shape.users + of_item * shape.items)
     return Need(
@@ -55,6 +57,12 @@ def factor_memory(params: Any, shape: Shape, of_user: int = 17, of_item: int = 1
         "fewer factors",
         of_thread=520 * shape.items,
     )
+
+
+def _svd_memory(params: SVD, shape: Shape) -> Need:
+    """A screened candidate has its factors in both precisions."""
+    size = 20 if params.n_factors * (shape.users + shape.items) <= MOST_SHARED_DRAWS else 12
+    return factor_memory(params, shape, size, size)
 
 
 def _descent(params: type[GradientDescent], fit: str, memory: Memory, screens: bool) -> Algorithm:
@@ -78,8 +86,8 @@ def _descent(params: type[GradientDescent], fit: str, memory: Memory, screens: b
 
 
 ALGORITHMS = {
-    "SVD": _descent(SVD, "fit_svd", factor_memory, screens=True),
-    "SVDpp": _descent(SVDpp, "fit_svdpp", partial(factor_memory, of_item=33), screens=False),
+    "SVD": _descent(SVD, "fit_svd", _svd_memory, screens=True),
+    "SVDpp": _descent(SVDpp, "fit_svdpp", partial(factor_memory, of_user=25, of_item=33), screens=False),
     "BaselineOnly": Algorithm(
         BaselineOnly,
         Lazy(__package__, "fit_baseline_only"),
