@@ -11,7 +11,7 @@ from ncrbench.models.knn.kernels.similarity import Found
 from ncrbench.models.knn.spec import FEWEST_RENUMBERED, MOST_HELD_ROWS
 from ncrbench.models.surprise_classes.spec import SimOptions
 from ncrbench.models.trainset import OTHER, Grouping, RatingIndex, Side
-from ncrbench.native.simd import LANES
+from ncrbench.native.simd import LANES, aligned_empty
 from ncrbench.native.sparse import Rows
 
 KINDS = {
@@ -63,15 +63,14 @@ class Similarities:
         """Get ready for `n_rows` rows. If those are most of a small matrix, compute and keep its upper triangle."""
         if self.half or not self.has_triangle or 2 * n_rows <= self.n_x:
             return
-        skipped = np.arange(self.n_x) // LANES * LANES
+        skipped = np.arange(0, self.n_x, LANES)
         lengths = self.n_x - skipped
-        half, starts = np.empty(lengths.sum()), np.cumsum(lengths) - lengths
-        space = per_thread(lambda: similarity.new_lane_space(self.n_y))
+        half, starts = aligned_empty(int(lengths.sum()), LANES), np.cumsum(lengths) - lengths
+        space, no_rows = per_thread(lambda: similarity.new_lane_space(self.n_y)), np.empty((0, self.n_x))
 
         def find(first: int) -> None:
-            xs = np.arange(first, min(first + LANES, self.n_x))
-            rows = half[starts[first] :][: len(xs) * lengths[first]].reshape(len(xs), -1)
-            similarity.lane_kernel(self.kind)(self.inputs, xs, space(), rows)
+            xs, own = np.arange(first, min(first + LANES, self.n_x)), half[starts[first // LANES] :].ravel()
+            similarity.lane_kernel(self.kind)(self.inputs, xs, first, space()._replace(finished=own), no_rows)
 
         list(in_threads(find, range(0, self.n_x, LANES), threads))
         self.half = half, starts - skipped
@@ -85,9 +84,10 @@ class Similarities:
             if self.half:
                 similarity.from_upper_half(*self.half, xs, found.rows)
             elif self.in_lanes:
-                similarity.lane_kernel(self.kind)(self.inputs, xs, space, found.rows)
+                similarity.lane_kernel(self.kind)(self.inputs, xs, 0, space, found.rows[: len(xs)])
             else:
                 similarity.sparse_kernel(self.kind)(self.inputs, xs, space, found)
+            found.rows[np.arange(len(xs)), xs] = 1.0
             return found
 
         return find

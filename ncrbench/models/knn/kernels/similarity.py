@@ -223,7 +223,6 @@ def sparse_kernel(kind: int) -> Callable[..., None]:
                         for each in range(_n_sums(kind)):
                             sums[each, other] = 0.0
                 found.n_reached[lane] = n
-            row[x] = 1.0
 
     return find_sparsely
 
@@ -233,22 +232,19 @@ def lane_kernel(kind: int) -> Callable[..., None]:
     accumulate = _sum_differences if kind == MSD else accumulate_lanes
 
     @kernel(kind)
-    def find_in_lanes(similarity: Similarity, xs: Ints, space: LaneSpace, found: Floats) -> None:
-        """Fill a row of `found` for each x, with as many of its last columns as fit."""
-        n_columns, skipped = found.shape[1], len(similarity.rows.starts) - 1 - found.shape[1]
+    def find_in_lanes(similarity: Similarity, xs: Ints, skipped: int, space: LaneSpace, found: Floats) -> None:
+        """Fill a row of `found` for each x. If it has no rows, all but the `skipped` columns stay in `finished`."""
         min_support, shrinkage, rows = similarity.min_support, similarity.shrinkage, similarity.rows
         enter_lanes(rows, xs, space)
-        for first in range(0, n_columns, BATCH):
-            size = min(BATCH, n_columns - first)
+        for first in range(skipped, found.shape[1], BATCH):
+            size, to = min(BATCH, found.shape[1] - first), np.uint64(0 if len(found) else (first - skipped) * LANES)
             for step in range(size):
-                accumulate(kind, rows, skipped + first + step, space, step * LANES)
+                accumulate(kind, rows, first + step, space, step * LANES)
             for place in range(np.uint64(size * LANES)):
-                space.finished[place] = _from_sums(kind, min_support, shrinkage, space.sums, place)
-            for row in range(np.uint64(len(xs))):
+                space.finished[to + place] = _from_sums(kind, min_support, shrinkage, space.sums, place)
+            for row in range(np.uint64(len(found))):
                 for column in range(np.uint64(size)):
                     found[row, np.uint64(first) + column] = space.finished[column * np.uint64(LANES) + row]
-        for lane, x in enumerate(xs):
-            found[lane, x - skipped] = 1.0
         leave_lanes(rows, xs, space)
 
     return find_in_lanes
@@ -256,11 +252,20 @@ def lane_kernel(kind: int) -> Callable[..., None]:
 
 @kernel()
 def from_upper_half(half: Floats, origins: Ints, xs: Ints, rows: Floats) -> None:
-    """Whole rows of a symmetric matrix, whose entry (x, other) is `half[origins[x] + other]` from the diagonal on."""
-    for first in range(0, rows.shape[1], BATCH):
-        for lane, x in enumerate(xs):
-            for other in range(np.uint64(first), np.uint64(min(first + BATCH, x))):
-                rows[lane, other] = half[np.uint64(origins[other] + x)]
-    for lane, x in enumerate(xs):
-        for other in range(np.uint64(x), np.uint64(rows.shape[1])):
-            rows[lane, other] = half[np.uint64(origins[x]) + other]
+    """Whole rows of a symmetric matrix, whose upper triangle is in blocks of `LANES` xs side by side.
+
+    From the start of x's block on, the entry (x, other) is `half[origins[x // LANES] + other, x % LANES]`.
+    """
+    for block in range(len(origins)):
+        first = block * LANES
+        for at, x in enumerate(xs):
+            origin, lane = origins[x // LANES], x % LANES
+            if x < first + LANES:
+                later = min(origin + first + LANES + lane, len(half) - 1)  # together, the lanes fetch the next block
+                for other in range(np.uint64(first), np.uint64(min(first + LANES, rows.shape[1]))):
+                    rows[at, other] = half[np.uint64(origin) + other, np.uint64(lane)]
+            else:
+                later = origins[block + 1] + x
+                store(rows[at], first, load(half, (origins[block] + x) * LANES, LANES))
+            for line in range(0, LANES, WIDTH):
+                prefetch(half, later * LANES + line)
