@@ -92,6 +92,8 @@ class IndexedFold:
         declared, train = recipes[0].algorithm.declared, self.trainset(recipes[0])
         assert train.target is not None
         fit = declared.leaving_out.fit if self.fold.leaves_out and declared.leaving_out else declared.fit
+        if is_screening and declared.screening and len(recipes) > 1:  # alone, it is hardly quicker
+            fit = declared.screening.fit
         fitting = Fitting(
             train,
             [recipe.algorithm.params for recipe in recipes],
@@ -101,7 +103,6 @@ class IndexedFold:
             with_history=None if self.known is self.index else Trainset.of(self.known, train.target),
             folds=self.folds,
             fold=self.number,
-            is_screening=is_screening,
             repeat=repeat,
             test=self.test if declared.role is Role.DIAGNOSTIC else None,
         )

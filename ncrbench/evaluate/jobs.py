@@ -9,7 +9,7 @@ from ncrbench.config.study import Rules
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.groups import Grouping
-from ncrbench.metrics.metric import Metric, list_length, need_pairs
+from ncrbench.metrics.metric import ERROR, Metric, list_length, need_pairs
 from ncrbench.models.algorithm import Shape
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.trials import Cell, Outcome
@@ -19,6 +19,7 @@ Finished = dict[str, list[Outcome] | Failure]
 
 _FOR_ANSWERS, _FOR_MODELS = 150e6, 400e6  # bytes, in one shared fit
 _MOST_KEPT_VALUES = 15_000_000
+_FEWEST_SAVED = 6  # fits; with fewer, screening does not make up for fitting the best candidates again
 
 
 class Trial(NamedTuple):
@@ -91,6 +92,22 @@ def shared_fits(recipes: list[Recipe], dataset: Dataset, answer_bytes: float) ->
         groups[key][-1].append(recipe)
         loads[key] += load
     return [group for alike in groups.values() for group in alike]
+
+
+def screening_fits(candidates: list[Recipe], metric: Metric) -> list[list[Recipe]]:
+    """Group a search's candidates for rough fits, each group from its largest. Empty if they are not screened."""
+    screening = candidates[0].algorithm.declared.screening
+    if not screening or metric.kind != ERROR:
+        return []
+    by_key: dict[Hashable, list[list[Recipe]]] = {}
+    for one in sorted(candidates, key=lambda one: screening.size(one.algorithm.params), reverse=True):
+        alike = by_key.setdefault((screening.key(one.algorithm.params), one.rating_key), [])
+        if alike and screening.has_room([member.algorithm.params for member in alike[-1]], one.algorithm.params):
+            alike[-1].append(one)
+        else:
+            alike.append([one])
+    groups = [group for alike in by_key.values() for group in alike]
+    return groups if len(candidates) - len(groups) >= _FEWEST_SAVED else []
 
 
 def shape_of(dataset: Dataset) -> Shape:

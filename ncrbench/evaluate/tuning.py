@@ -11,16 +11,15 @@ from ncrbench.config.schema import Misfit
 from ncrbench.config.tuning import Choice, joint_choice, overridden
 from ncrbench.evaluate.answers import Answer, ask
 from ncrbench.evaluate.indexed_fold import IndexedFold
-from ncrbench.evaluate.jobs import Setup, shared_fits
+from ncrbench.evaluate.jobs import Setup, screening_fits, shared_fits
 from ncrbench.evaluate.outcomes import estimates_of, outcome_for
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.metrics.metric import ERROR, Metric
+from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.scoring import tallies_of, value_of
 from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
 from ncrbench.trials import Search
 
 _LEAST_GAIN = 0.001  # relative; a smaller step up is no reason to search further
-_FEWEST_SCREENED = 10
 _ROUGHNESS = 1e-4  # relative; a screened candidate this near the best is fitted again exactly
 
 
@@ -96,17 +95,16 @@ def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, work: Work) -> tuple[i
     """The winner's position among the candidates, and what the report says of the search. A tie goes to the earlier."""
     candidates, metric = recipe.candidates(), recipe.tuning_metric(setup.metrics)
     inner = fold.for_tuning(recipe.validation_share)
-    groups = shared_fits(
-        candidates, fold.dataset, setup.answer_bytes(fold.dataset, [metric], len(inner.test), with_pairs=False)
-    )
-    screens = recipe.algorithm.declared.traits.screens and len(groups) >= _FEWEST_SCREENED and metric.kind == ERROR
-    found = _try_all(inner, groups, metric, work, screens)
-    if screens:
+    if groups := screening_fits(candidates, metric):
+        found = _try_all(inner, groups, metric, work, is_screening=True)
         rough = {one: metric.direction * value for one, value in found.items() if not isinstance(value, Failure)}
         most = max(rough.values(), default=0.0)
         found |= _try_all(
             inner, [[one] for one, gain in rough.items() if most - gain <= _ROUGHNESS * abs(most)], metric, work
         )
+    else:
+        of_answer = setup.answer_bytes(fold.dataset, [metric], len(inner.test), with_pairs=False)
+        found = _try_all(inner, shared_fits(candidates, fold.dataset, of_answer), metric, work)
     values = {one: value for one in candidates if not isinstance(value := found[one], Failure)}
     if isinstance(first := found[candidates[0]], Failure) and not values:
         private = "" if first.text == first.shareable else first.text

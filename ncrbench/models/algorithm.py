@@ -91,7 +91,6 @@ class Traits(NamedTuple):
     reads_history: bool = False  # it scores from `Fitting.known`, and so can serve users that it was not trained on
     needs_order: bool = False  # of each user's items
     has_seeds: bool = False  # though no `random_state`
-    screens: bool = False  # tuning may first fit it in single precision, and then only the best candidates exactly
     reads_times: bool = False  # if there are any
 
 
@@ -100,6 +99,18 @@ class Sharing(NamedTuple):
 
     key: Callable[[Any], Hashable]
     only_in_tuning: bool = False
+
+
+class Screening(NamedTuple):
+    """One rough fit of several candidates, for their errors. Tuning then fits only the best ones exactly."""
+
+    fit: Callable[[Any], Any]
+    key: Callable[[Any], Hashable]  # the candidates of one fit have the same one
+    size: Callable[[Any], int]  # each takes as much work and memory as the largest
+    room: Callable[[Any], int]  # for how many candidates, given the largest
+
+    def has_room(self, group: list[Any], smaller: Any) -> bool:
+        return len(group) < self.room(group[0]) and 2 * self.size(smaller) >= self.size(group[0])
 
 
 class LeavingOut(NamedTuple):
@@ -130,6 +141,7 @@ class Algorithm:
 
     # What only some algorithms have.
     sharing: Sharing | None = None
+    screening: Screening | None = None
     leaving_out: LeavingOut | None = None
     isolation: Isolation | None = None
     stock: Stock | None = None

@@ -30,7 +30,6 @@ class Fitting:
     with_history: Trainset | None = None  # see `known`
     folds: Folds | None = None  # None in Surprise's own hands
     fold: int | None = None
-    is_screening: bool = False  # only a rough metric is wanted: see `Traits.screens`
     repeat: int = 0  # which of the fold's seeds this is
     test: Ratings | None = None  # for a diagnostic alone
 

@@ -221,6 +221,22 @@ def total(_: Any, vector: Any) -> Any:
     return vector.element(vector), build
 
 
+@intrinsic(prefer_literal=True)
+def totals(_: Any, vector: Any, step: Any) -> Any:
+    """In each lane, the sum of the values that lie a multiple of `step` lanes away. `step` is a power of two."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, distance = args[0], vector.width
+        while (distance := distance // 2) >= step.literal_value:
+            places = ir.Constant(
+                ir.VectorType(cgutils.int32_t, vector.width), [at ^ distance for at in range(vector.width)]
+            )
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, places))
+        return sums
+
+    return vector(vector, step), build
+
+
 @part(forceinline=True)
 def dot(a: Any, b: Any) -> float:
     """The dot product of two contiguous arrays (n,), summed in a fixed order."""

@@ -10,7 +10,7 @@ from ncrbench.common.errors import InputError
 from ncrbench.common.installation import is_uncompiled
 from ncrbench.common.lazy import Lazy
 from ncrbench.data.dataset import Dataset
-from ncrbench.evaluate.jobs import Job, Setup, n_kept_values, shape_of, shared_fits
+from ncrbench.evaluate.jobs import Job, Setup, n_kept_values, screening_fits, shape_of, shared_fits
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.metric import need_pairs
 from ncrbench.models.algorithm import Need
@@ -45,8 +45,12 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
     fits = [(list(job.trials), setup.answer_bytes(dataset, setup.metrics, n_tested))]
     if lead.tunings:
         n_validated = max(n_tested, round(lead.validation_share * n))
-        of_answer = setup.answer_bytes(dataset, [lead.tuning_metric(setup.metrics)], n_validated, with_pairs=False)
-        fits += [(group, of_answer) for group in shared_fits(lead.candidates(), dataset, of_answer)]
+        metric, candidates = lead.tuning_metric(setup.metrics), lead.candidates()
+        of_answer = setup.answer_bytes(dataset, [metric], n_validated, with_pairs=False)
+        fits += [(group, of_answer) for group in shared_fits(candidates, dataset, of_answer)]
+        if screening := lead.algorithm.declared.screening:
+            for largest, *_ in screening_fits(candidates, metric):
+                fits.append(([largest] * screening.room(largest.algorithm.params), of_answer))
 
     def of_fit(recipes: list[Recipe], of_answer: float) -> Need:
         needs = [lead.algorithm.declared.memory(recipe.algorithm.params, shape) for recipe in recipes]

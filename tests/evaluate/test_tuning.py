@@ -133,15 +133,22 @@ def test_candidates_are_split_only_for_the_answers_that_they_keep(metric, n_fits
     assert searches.call_count == n_fits
 
 
-def test_candidates_that_are_screened_in_single_precision_have_the_winner_and_the_values_of_exact_fits(monkeypatch):
+@pytest.mark.parametrize(
+    ("rating", "tune"),
+    [
+        ("original", True),
+        ({"name": "ncr-wr", "tune": {"activity": ["log", "rank"]}}, {"n_epochs": [2, 9], "n_factors": [2, 5, 6, 9]}),
+    ],
+)
+def test_candidates_that_are_screened_have_the_winner_and_the_values_of_exact_fits(monkeypatch, rating, tune):
     study = {
         "split": {"folds": 2},
-        "ratings": ["original"],
-        "algorithms": [{"name": "SVD", "tune": True}],
+        "ratings": [rating],
+        "algorithms": [{"name": "SVD", "tune": tune}],
         "metrics": ["rmse"],
     }
     screened = ncrbench.run(generated(users=200), **study)
-    monkeypatch.setattr(tuning, "_FEWEST_SCREENED", 1000)
+    monkeypatch.setattr("ncrbench.evaluate.jobs._FEWEST_SAVED", 1000)
     exact = ncrbench.run(generated(users=200), out="exact", **study)
 
     assert screened.results.equals(exact.results)

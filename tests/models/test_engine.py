@@ -18,7 +18,17 @@ from ncrbench.models.model import Pairs
 from ncrbench.models.top_lists import ListRequest
 from ncrbench.models.trainset import Grouping
 from ncrbench.native.ordering import new_ordering, order_best
-from tests.helpers import every_pair, fitted, generated, recipe, small_frames, surprise_data, surprise_scores
+from tests.helpers import (
+    as_trainset,
+    every_pair,
+    fitted,
+    fitting,
+    generated,
+    recipe,
+    small_frames,
+    surprise_data,
+    surprise_scores,
+)
 
 KNNS = ["KNNBasic", "KNNWithMeans", "KNNWithZScore", "KNNBaseline"]
 BSL_OPTIONS = st.sampled_from(
@@ -342,3 +352,21 @@ def test_svd_equals_surprises_where_factors_shrink_fast_and_where_a_pair_is_repe
     model = fitted(frame, recipe("SVD", **rates))
     np.testing.assert_allclose(model.item_factors[:, :100], algo.qi, rtol=1e-7, atol=1e-16)
     np.testing.assert_allclose(model.user_biases, algo.bu, rtol=1e-9)
+
+
+SCREENED = st.fixed_dictionaries(
+    {"n_factors": st.sampled_from([1, 3, 20, 33]), "biased": st.booleans(), "random_state": st.integers(0, 1)},
+    optional={f"{kind}_{name}": st.just(0.04) for kind in ("lr", "reg") for name in ("bu", "bi", "pu", "qi")},
+)
+
+
+@given(small_frames(), st.lists(SCREENED, min_size=2, max_size=4))
+@example(generated(), [{"random_state": 0}, {"random_state": 0, "lr_all": 5.0}, {"random_state": 1}])  # one diverges
+def test_each_screened_candidate_predicts_about_what_surprise_does(frame, candidates):
+    frame = pd.concat([frame, frame[:3]]).sort_index(kind="stable")  # a pair may follow itself
+    (numbers, pairs), recipes = every_pair(frame), [recipe("SVD", **params) for params in candidates]
+    with np.errstate(all="ignore"):
+        found = ALGORITHMS["SVD"].screening.fit(fitting(as_trainset(frame), *recipes)).predict(numbers)
+    for params, ours in zip(candidates, found, strict=True):
+        theirs = surprise_scores(surprise.SVD(**params).fit(surprise_data(frame).build_full_trainset()), pairs)
+        np.testing.assert_allclose(ours.scores, theirs, atol=1e-4)

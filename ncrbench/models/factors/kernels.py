@@ -5,7 +5,7 @@ Rows of factors are padded with zeros to a `width` of whole vectors. Sums have a
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,11 +21,13 @@ from ncrbench.native.simd import (
     prefetch,
     store,
     total,
+    totals,
     zero_vector,
 )
 from ncrbench.native.sparse import Rows
 
-SPARE_ITEMS = 6  # that `descend_svd` reads past the last rating
+SINGLES = 2 * WIDTH  # in a vector
+SPARE_ITEMS = 6  # that SVD's kernels read past the last rating
 _SMALLEST_SCALE = 1e-6
 
 
@@ -90,73 +92,121 @@ def _learn(
     return multiply_add(rate.bu, error, keep.bu * bias), scale * keep.pu, steps[0] * error, steps[1] * error
 
 
-@cache
-def svd_kernel(size: int) -> Callable[..., None]:
-    """For factors of which `size` fill a vector: doubles, or singles."""
+@part(forceinline=True)
+def _step_and_sum(own: Floats, q: Floats, items: tuple[int, ...], steps: tuple[float, ...]) -> tuple[float, ...]:
+    """Take the `steps` with the first two items, and start to fetch the last two.
 
-    @part(forceinline=True)
-    def step_and_sum(own: Floats, q: Floats, items: tuple[int, ...], steps: tuple[float, ...]) -> tuple[float, ...]:
-        """Take the `steps` with the first two items, and start to fetch the last two.
+    Returns the products among `own` and the two in the middle.
+    """
+    (first, second, third, fourth, fifth, sixth), width = items, len(own)
+    with_third = with_fourth = together = zeros = zero_vector(WIDTH)
+    a, b, c, d = like(zeros, steps[0]), like(zeros, steps[1]), like(zeros, steps[2]), like(zeros, steps[3])
+    f = 0
+    while True:  # LLVM would unroll a `for`, and setting that up costs more than it saves
+        prefetch(q, fifth * width + f)
+        prefetch(q, sixth * width + f)
+        old, theirs = load(own, f, WIDTH), load(q, first * width + f, WIDTH)
+        store(q, first * width + f, multiply_add(b, old, theirs))
+        old, theirs = multiply_add(a, theirs, old), load(q, second * width + f, WIDTH)
+        store(q, second * width + f, multiply_add(d, old, theirs))
+        new, one, other = (
+            multiply_add(c, theirs, old),
+            load(q, third * width + f, WIDTH),
+            load(q, fourth * width + f, WIDTH),
+        )
+        store(own, f, new)
+        with_third, with_fourth = multiply_add(new, one, with_third), multiply_add(new, other, with_fourth)
+        together = multiply_add(one, other, together)
+        f += WIDTH
+        if f >= width:
+            return total(with_third), total(with_fourth), total(together)
 
-        Returns the products among `own` and the two in the middle.
-        """
-        (first, second, third, fourth, fifth, sixth), width = items, len(own)
-        with_third = with_fourth = together = zeros = like(load(own, 0, size), 0)
-        a, b, c, d = like(zeros, steps[0]), like(zeros, steps[1]), like(zeros, steps[2]), like(zeros, steps[3])
-        f = 0
-        while True:  # LLVM would unroll a `for`, and setting that up costs more than it saves
-            prefetch(q, fifth * width + f)
-            prefetch(q, sixth * width + f)
-            old, theirs = load(own, f, size), load(q, first * width + f, size)
-            store(q, first * width + f, multiply_add(b, old, theirs))
-            old, theirs = multiply_add(a, theirs, old), load(q, second * width + f, size)
-            store(q, second * width + f, multiply_add(d, old, theirs))
-            new, one, other = (
-                multiply_add(c, theirs, old),
-                load(q, third * width + f, size),
-                load(q, fourth * width + f, size),
-            )
-            store(own, f, new)
-            with_third, with_fourth = multiply_add(new, one, with_third), multiply_add(new, other, with_fourth)
-            together = multiply_add(one, other, together)
-            f += size
-            if f >= width:
-                return np.float64(total(with_third)), np.float64(total(with_fourth)), np.float64(total(together))
 
-    @kernel(size)
-    def descend_svd(by_user: Rows, n_epochs: int, mean: float, rate: Rates, keep: Rates, learned: Learned) -> None:
-        """Moving factors to and from memory is what takes time. So one pass over them learns from two ratings, and
-        sums the products for the next two. The second of those is linear in the step that the first will take.
-        """
-        (starts, items, values), (bu, _, p, q, scales) = by_user, learned
-        for turn in range(n_epochs * len(bu)):
-            user = np.uint64(turn % len(bu))
-            at, end, own = np.uint64(starts[user]), np.uint64(starts[user + ONE]), p[user]
-            bias, scale, first, second = bu[user], 1.0, items[at], items[at]
-            a = b = c = d = 0.0
-            while True:
-                third, fourth = items[at], items[at + ONE]  # past the user's end, their products go unused
-                six = first, second, third, fourth, items[at + np.uint64(4)], items[at + np.uint64(5)]
-                of_first, of_second, of_both = step_and_sum(own, q, six, (a, b, c, d))
-                first, second, c, d = third, fourth, 0.0, 0.0
-                if at == end:
-                    break
-                if min(abs(scale), abs(scales[first]), abs(scales[second])) < _SMALLEST_SCALE:
-                    _scale(own, scale)
-                    for item in (first, second):
-                        _scale(q[item], scales[item])
-                        scales[item], scale, a, b = 1.0, 1.0, 0.0, 0.0
-                    continue
-                bias, scale, a, b = _learn(values[at] - mean, of_first, first, bias, scale, rate, keep, learned)
+@kernel()
+def descend_svd(by_user: Rows, n_epochs: int, mean: float, rate: Rates, keep: Rates, learned: Learned) -> None:
+    """Moving factors to and from memory is what takes time. So one pass over them learns from two ratings, and
+    sums the products for the next two. The second of those is linear in the step that the first will take.
+    """
+    (starts, items, values), (bu, _, p, q, scales) = by_user, learned
+    for turn in range(n_epochs * len(bu)):
+        user = np.uint64(turn % len(bu))
+        at, end, own = np.uint64(starts[user]), np.uint64(starts[user + ONE]), p[user]
+        bias, scale, first, second = bu[user], 1.0, items[at], items[at]
+        a = b = c = d = 0.0
+        while True:
+            third, fourth = items[at], items[at + ONE]  # past the user's end, their products go unused
+            six = first, second, third, fourth, items[at + np.uint64(4)], items[at + np.uint64(5)]
+            of_first, of_second, of_both = _step_and_sum(own, q, six, (a, b, c, d))
+            first, second, c, d = third, fourth, 0.0, 0.0
+            if at == end:
+                break
+            if min(abs(scale), abs(scales[first]), abs(scales[second])) < _SMALLEST_SCALE:
+                _scale(own, scale)
+                for item in (first, second):
+                    _scale(q[item], scales[item])
+                    scales[item], scale, a, b = 1.0, 1.0, 0.0, 0.0
+                continue
+            bias, scale, a, b = _learn(values[at] - mean, of_first, first, bias, scale, rate, keep, learned)
+            at += ONE
+            if at < end and second != first:  # a second rating of the same item must see the first one's step
+                product = multiply_add(a, of_both, of_second)
+                bias, scale, c, d = _learn(values[at] - mean, product, second, bias, scale, rate, keep, learned)
                 at += ONE
-                if at < end and second != first:  # a second rating of the same item must see the first one's step
-                    product = multiply_add(a, of_both, of_second)
-                    bias, scale, c, d = _learn(values[at] - mean, product, second, bias, scale, rate, keep, learned)
-                    at += ONE
-            _scale(own, scale)
-            bu[user] = bias
+        _scale(own, scale)
+        bu[user] = bias
 
-    return descend_svd
+
+class Screened(NamedTuple):
+    """What some candidates for SVD learn, in single precision. In every array their numbers take turns."""
+
+    bu: Floats  # (n_users, SINGLES)
+    bi: Floats  # (n_items, SINGLES)
+    p: Floats  # (n_users, width)
+    q: Floats  # (n_items, width)
+
+
+@part(forceinline=True)
+def _stepped(old: Any, gradient: Any, rate: Any, decay: Any) -> Any:
+    return multiply_add(rate, gradient, multiply_add(decay, old, old))
+
+
+@cache
+def screening_kernel(n_candidates: int) -> Callable[..., None]:
+    """An update waits for the one before it. Candidates that are fitted side by side share that wait."""
+
+    @kernel(n_candidates)
+    def screen_svd(by_user: Rows, n_epochs: int, mean: Floats, rate: Rates, decay: Rates, learned: Screened) -> None:
+        """`mean` and the rates have an entry for each lane. A decay is minus a rate times its regulariser."""
+        (starts, items, values), (bu, bi, p, q), width = by_user, learned, learned.p.shape[1]
+        decay_p, decay_q = load(decay.pu, 0, SINGLES), load(decay.qi, 0, SINGLES)
+        zeros = like(decay_p, 0)
+        for turn in range(n_epochs * len(bu)):
+            user = turn % len(bu)
+            own, bias, sums = p[user], load(bu, user * SINGLES, SINGLES), zeros
+            for f in range(0, width, SINGLES):
+                sums = multiply_add(load(own, f, SINGLES), load(q, items[starts[user]] * width + f, SINGLES), sums)
+            for at in range(np.uint64(starts[user]), np.uint64(starts[user + 1])):
+                item, following, later = items[at], items[at + ONE], items[at + np.uint64(3)]
+                prefetch(bi, later * SINGLES)
+                of_item = load(bi, item * SINGLES, SINGLES)
+                error = like(zeros, values[at]) - load(mean, 0, SINGLES) - of_item - bias - totals(sums, n_candidates)
+                of_item = _stepped(of_item, error, load(rate.bi, 0, SINGLES), load(decay.bi, 0, SINGLES))
+                store(bi, item * SINGLES, of_item)
+                bias = _stepped(bias, error, load(rate.bu, 0, SINGLES), load(decay.bu, 0, SINGLES))
+                step_p, step_q = error * load(rate.pu, 0, SINGLES), error * load(rate.qi, 0, SINGLES)
+                sums, other_sums, f = zeros, zeros, 0
+                while f < width:  # it also sums the product for the following rating
+                    prefetch(q, later * width + f)
+                    old, theirs = load(own, f, SINGLES), load(q, item * width + f, SINGLES)
+                    store(q, item * width + f, _stepped(theirs, old, step_q, decay_q))
+                    new = _stepped(old, theirs, step_p, decay_p)
+                    store(own, f, new)
+                    sums, other_sums = other_sums, multiply_add(new, load(q, following * width + f, SINGLES), sums)
+                    f += SINGLES
+                sums = sums + other_sums
+            store(bu, user * SINGLES, bias)
+
+    return screen_svd
 
 
 @part(forceinline=True)

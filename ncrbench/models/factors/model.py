@@ -13,6 +13,7 @@ from ncrbench.models.surprise_classes.spec import BslOptions
 from ncrbench.models.trainset import Trainset
 from ncrbench.native import dense
 from ncrbench.native.simd import LANES, aligned_empty, aligned_zeros, in_a_line
+from ncrbench.native.sparse import Rows
 
 _DRAWS_AT_ONCE = 1 << 15
 
@@ -86,14 +87,14 @@ def fit_baseline_only(fitting: Fitting) -> FactorModel:
     return fit_biases(fitting.train, fitting.params.bsl_options)
 
 
-def _zero_rows(n_rows: int, n_factors: int, precision: Any) -> Floats:
+def zero_rows(n_rows: int, n_factors: int, precision: Any) -> Floats:
     size = in_a_line(precision)
     return aligned_zeros(n_rows, max(-(-n_factors // size), 1) * size, dtype=precision)
 
 
 def padded(drawn: Floats, precision: Any = np.float64) -> Floats:
     """Rows of factors, filled up with zeros to whole vectors."""
-    rows = _zero_rows(len(drawn), drawn.shape[1], precision)
+    rows = zero_rows(len(drawn), drawn.shape[1], precision)
     rows[:, : drawn.shape[1]] = drawn
     return rows
 
@@ -111,12 +112,16 @@ def _normal_draws(fitting: Fitting, n_rows: int, step: int) -> Iterator[Floats]:
     return (rows[first : first + step] for first in firsts)
 
 
-def _starting_factors(fitting: Fitting, n_rows: int, precision: Any = np.float64) -> Floats:
-    """Surprise's draws for P, Q and Y, one below the other, and `padded`. No second array of that size is made."""
-    params, rows = fitting.params, _zero_rows(n_rows, fitting.params.n_factors, precision)
-    step = _DRAWS_AT_ONCE // rows.shape[1] + 1
-    for first, draws in zip(range(0, n_rows, step), _normal_draws(fitting, n_rows, step), strict=True):
-        rows[first : first + step, : params.n_factors] = params.init_mean + params.init_std_dev * draws
+def draw_factors(fitting: Fitting, to: Floats) -> None:
+    """Fill `to` (n_rows, n_factors) with Surprise's draws for P, Q and Y, one below the other, a few rows at a time."""
+    params, step = fitting.params, _DRAWS_AT_ONCE // (to.shape[1] + 1) + 1
+    for first, draws in zip(range(0, len(to), step), _normal_draws(fitting, len(to), step), strict=True):
+        to[first : first + step] = params.init_mean + params.init_std_dev * draws
+
+
+def _starting_factors(fitting: Fitting, n_rows: int) -> Floats:
+    rows = zero_rows(n_rows, fitting.params.n_factors, np.float64)
+    draw_factors(fitting, rows[:, : fitting.params.n_factors])
     return rows
 
 
@@ -125,19 +130,26 @@ def _rates(params: spec.GradientDescent, kind: str) -> kernels.Rates:
     return kernels.Rates(*(_or(getattr(params, f"{kind}_{name}", None), common) for name in kernels.Rates._fields))
 
 
+def svd_ratings(train: Trainset) -> Rows:
+    by_user = train.index.by("user").of(train.values)
+    return by_user._replace(others=np.pad(by_user.others, (0, kernels.SPARE_ITEMS)))
+
+
+def svd_rates(params: spec.SVD) -> tuple[kernels.Rates, kernels.Rates]:
+    """The learning rates, and the regularisers."""
+    rate = _rates(params, "lr")
+    return rate if params.biased else rate._replace(bu=0.0, bi=0.0), _rates(params, "reg")
+
+
 def fit_svd(fitting: Fitting) -> FactorModel:
-    train, params, precision = fitting.train, fitting.params, np.float32 if fitting.is_screening else np.float64
+    train, params = fitting.train, fitting.params
     n_users, n_items = train.index.size("user"), train.index.size("item")
-    p, q = np.split(_starting_factors(fitting, n_users + n_items, precision), [n_users])
-    rate, offset = _rates(params, "lr"), train.mean
-    if not params.biased:
-        rate, offset = rate._replace(bu=0.0, bi=0.0), 0.0
-    bu, bi, by_user = np.zeros(n_users), np.zeros(n_items), train.index.by("user").of(train.values)
-    by_user = by_user._replace(others=np.pad(by_user.others, (0, kernels.SPARE_ITEMS)))
+    p, q = np.split(_starting_factors(fitting, n_users + n_items), [n_users])
+    bu, bi, (rate, reg) = np.zeros(n_users), np.zeros(n_items), svd_rates(params)
     # The share of each parameter that a step keeps. The kernel divides by it.
-    keep = kernels.Rates(*(1 - lr * reg or 1e-30 for lr, reg in zip(rate, _rates(params, "reg"), strict=True)))
+    keep = kernels.Rates(*(1 - of_rate * of_reg or 1e-30 for of_rate, of_reg in zip(rate, reg, strict=True)))
     learned = kernels.Learned(bu, bi, p, q, np.ones(n_items))
-    kernels.svd_kernel(in_a_line(precision))(by_user, params.n_epochs, offset, rate, keep, learned)
+    kernels.descend_svd(svd_ratings(train), params.n_epochs, train.mean if params.biased else 0.0, rate, keep, learned)
     q *= learned.scales[:, None]
     return FactorModel(train.mean, bu, bi, p, q, params.biased, fitting.threads)
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from ncrbench.common.lazy import Lazy
 from ncrbench.config.schema import CountOrZero, NonNegative, Number
 from ncrbench.config.tuning import SearchSpace
-from ncrbench.models.algorithm import Algorithm, Memory, Need, Shape, Stock, Traits
+from ncrbench.models.algorithm import Algorithm, Memory, Need, Screening, Shape, Stock
 from ncrbench.models.surprise_classes.spec import BslOptions, Factors, Quiet, Seeded, stock_memory
 
 MOST_SHARED_DRAWS = 1 << 22  # more starting factors are drawn for each fit, and not kept
@@ -60,12 +60,13 @@ def factor_memory(params: Any, shape: Shape, of_user: int, of_item: int, of_rati
 
 
 def _svd_memory(params: SVD, shape: Shape) -> Need:
-    """A screened candidate has its factors in both precisions."""
-    size = 20 if params.n_factors * (shape.users + shape.items) <= MOST_SHARED_DRAWS else 12
-    return factor_memory(params, shape, size, size)
+    """Screened candidates are held in single precision, and go into double precision one at a time."""
+    n_rows = shape.users + shape.items
+    size = 16 if params.n_factors * n_rows <= MOST_SHARED_DRAWS else 8
+    return factor_memory(params, shape, size, size)._replace(own=4 * (params.n_factors + 8) * n_rows)
 
 
-def _descent(params: type[GradientDescent], fit: str, memory: Memory, screens: bool) -> Algorithm:
+def _descent(params: type[GradientDescent], fit: str, memory: Memory, screening: Screening | None = None) -> Algorithm:
     space = {
         "n_factors": {"log": [20, 200]},
         "lr_all": {"log": [0.005, 0.06]},
@@ -77,17 +78,24 @@ def _descent(params: type[GradientDescent], fit: str, memory: Memory, screens: b
         params,
         Lazy(__package__, fit),
         memory,
-        traits=Traits(screens=screens),
         search=SearchSpace(space, 30),
+        screening=screening,
         stock=stock,
         citation="Y. Koren, Factorization Meets the Neighborhood: A Multifaceted Collaborative Filtering Model, ACM "
         "SIGKDD Conference on Knowledge Discovery and Data Mining, 2008, doi:10.1145/1401890.1401944",
     )
 
 
+_SCREENING = Screening(
+    Lazy(__package__, "ScreenedSVD", "screening"),
+    key=lambda params: params.n_epochs,
+    size=lambda params: params.n_factors,
+    room=lambda params: 4 if params.n_factors <= 110 else 2,  # long rows wait for memory
+)
+
 ALGORITHMS = {
-    "SVD": _descent(SVD, "fit_svd", _svd_memory, screens=True),
-    "SVDpp": _descent(SVDpp, "fit_svdpp", partial(factor_memory, of_user=25, of_item=33), screens=False),
+    "SVD": _descent(SVD, "fit_svd", _svd_memory, _SCREENING),
+    "SVDpp": _descent(SVDpp, "fit_svdpp", partial(factor_memory, of_user=25, of_item=33)),
     "BaselineOnly": Algorithm(
         BaselineOnly,
         Lazy(__package__, "fit_baseline_only"),

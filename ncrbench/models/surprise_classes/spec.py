@@ -80,4 +80,4 @@ def stock_slope_one_memory(params: Parameters, shape: Shape) -> Need:
 def on_surprise(algorithm: Algorithm, stock: Stock) -> Algorithm:
     """The same algorithm, computed by Surprise's own class."""
     fit = partial(Lazy(__package__, "fit_stock"), stock)
-    return replace(algorithm, fit=fit, memory=stock.memory, isolation=Isolation(), sharing=None)
+    return replace(algorithm, fit=fit, memory=stock.memory, isolation=Isolation(), sharing=None, screening=None)
