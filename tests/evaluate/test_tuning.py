@@ -154,3 +154,13 @@ def test_candidates_that_are_screened_have_the_winner_and_the_values_of_exact_fi
     assert screened.results.equals(exact.results)
     assert screened.tuning.query("chosen").equals(exact.tuning.query("chosen"))
     assert 0 < (screened.tuning.value / exact.tuning.value - 1).abs().max() < 1e-5
+
+
+def test_candidates_for_transitions_have_the_same_values_whether_or_not_they_share_a_fit(monkeypatch):
+    grid = {key: [0.1, 1] for key in ("decay", "backward", "alpha", "beta", "recency")}
+    study = {"split": "leave-last-out", "algorithms": [{"name": "Transitions", "tune": grid}], "metrics": ["ndcg"]}
+    shared = ncrbench.run(FRAME, **study).tuning
+    monkeypatch.setattr(tuning, "shared_fits", lambda candidates, *_: [[one] for one in candidates])
+
+    assert shared.value.nunique() > 16
+    assert shared.equals(ncrbench.run(FRAME, out="alone", **study).tuning)
