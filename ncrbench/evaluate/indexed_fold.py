@@ -92,7 +92,7 @@ class IndexedFold:
         declared, train = recipes[0].algorithm.declared, self.trainset(recipes[0])
         assert train.target is not None
         fit = declared.leaving_out.fit if self.fold.leaves_out and declared.leaving_out else declared.fit
-        if is_screening and declared.screening and len(recipes) > 1:  # alone, it is hardly quicker
+        if is_screening and declared.screening:
             fit = declared.screening.fit
         fitting = Fitting(
             train,

@@ -51,6 +51,16 @@ def _try_all(
     return found
 
 
+def _screen(fold: IndexedFold, groups: list[list[Recipe]], metric: Metric, work: Work) -> dict[Recipe, float | Failure]:
+    """The values near the best are exact. So is that of a candidate alone, whose rough fit would hardly be quicker."""
+    rough = _try_all(fold, [group for group in groups if len(group) > 1], metric, work, is_screening=True)
+    found = rough | _try_all(fold, [group for group in groups if len(group) == 1], metric, work)
+    gains = {one: metric.direction * value for one, value in found.items() if not isinstance(value, Failure)}
+    most = max(gains.values(), default=0.0)
+    near_best = [[one] for one, gain in gains.items() if one in rough and most - gain <= _ROUGHNESS * abs(most)]
+    return found | _try_all(fold, near_best, metric, work)
+
+
 def _can_take(part: Resolved, key: str, value: float) -> bool:
     try:
         type(part.params).checked(overridden(part.params.keywords(), {key: value}))
@@ -96,12 +106,7 @@ def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, work: Work) -> tuple[i
     candidates, metric = recipe.candidates(), recipe.tuning_metric(setup.metrics)
     inner = fold.for_tuning(recipe.validation_share)
     if groups := screening_fits(candidates, metric):
-        found = _try_all(inner, groups, metric, work, is_screening=True)
-        rough = {one: metric.direction * value for one, value in found.items() if not isinstance(value, Failure)}
-        most = max(rough.values(), default=0.0)
-        found |= _try_all(
-            inner, [[one] for one, gain in rough.items() if most - gain <= _ROUGHNESS * abs(most)], metric, work
-        )
+        found = _screen(inner, groups, metric, work)
     else:
         of_answer = setup.answer_bytes(fold.dataset, [metric], len(inner.test), with_pairs=False)
         found = _try_all(inner, shared_fits(candidates, fold.dataset, of_answer), metric, work)

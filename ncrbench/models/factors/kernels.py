@@ -15,6 +15,7 @@ from ncrbench.native.ordering import ONE
 from ncrbench.native.simd import (
     WIDTH,
     dot,
+    in_a_line,
     like,
     load,
     multiply_add,
@@ -26,7 +27,7 @@ from ncrbench.native.simd import (
 )
 from ncrbench.native.sparse import Rows
 
-SINGLES = 2 * WIDTH  # in a vector
+SINGLES = in_a_line(np.float32)  # in a vector
 SPARE_ITEMS = 6  # that SVD's kernels read past the last rating
 _SMALLEST_SCALE = 1e-6
 
