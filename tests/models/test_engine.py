@@ -13,6 +13,7 @@ import ncrbench
 from ncrbench.common.surprise_import import surprise
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.knn import similarities
+from ncrbench.models.knn import spec as knn_spec
 from ncrbench.models.knn.kernels import lists as neighbour_lanes
 from ncrbench.models.model import Pairs
 from ncrbench.models.top_lists import ListRequest
@@ -108,6 +109,29 @@ def test_knn_catalogue_scores_equal_the_pairs(frame, sizes, sim_options, path, t
     for variant, pairs in enumerate(model.predict(every_pair(frame)[0])):
         expected = pairs.scores.reshape(n_users + 1, -1)[:-1, :-1]
         np.testing.assert_allclose(catalogue_scores(model, n_users, n_items, variant), expected, rtol=0, atol=1e-11)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 99), st.sampled_from(KNNS), st.sampled_from(["msd", "cosine", "pearson"]), st.booleans(), PATHS)
+def test_a_crowded_knn_predicts_and_lists_what_surprise_does(seed, name, similarity, user_based, path):
+    """With so few items many neighbours tie. The rare item has too few raters among a user's nearest."""
+    frame, options = generated(seed, users=300, items=10, density=0.9), {"name": similarity, "user_based": user_based}
+    frame = frame.drop(frame.index[frame["item"] == "i0"][9:]).reset_index(drop=True)
+    frame = frame if user_based else frame.rename(columns={"user": "item", "item": "user"})[list(frame)]
+    sizes = 1, 2 + seed % 2
+    with mock.patch.multiple(similarities, **path), mock.patch.object(knn_spec, "_FEWEST_CROWDED", 0):
+        model = fitted(frame, *(recipe(name, k=k, sim_options=options) for k in sizes))
+    (numbers, pairs), n_users, n_items = every_pair(frame), frame.user.nunique(), frame["item"].nunique()
+
+    assert model.is_crowded
+    algo = getattr(surprise, name)(sim_options=options, verbose=False)
+    without_rounding_noise(algo.fit(surprise_data(frame).build_full_trainset()))
+    for variant, ours in enumerate(model.predict(numbers)):
+        algo.k = sizes[variant]
+        theirs = np.array([algo.predict(*pair, clip=False).est for pair in pairs])
+        np.testing.assert_allclose(ours.scores, theirs, rtol=0, atol=1e-9)
+        of_known = theirs.reshape(n_users + 1, -1)[:-1, :-1]
+        np.testing.assert_allclose(catalogue_scores(model, n_users, n_items, variant), of_known, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("user_based", [True, False])

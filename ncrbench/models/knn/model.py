@@ -12,11 +12,20 @@ from ncrbench.models.factors.model import fit_biases
 from ncrbench.models.knn import spec
 from ncrbench.models.knn.kernels import lists, similarity
 from ncrbench.models.knn.kernels import sizes as neighbour_sizes
-from ncrbench.models.knn.kernels.pairs import MOST_CENTRINGS, Queries, Raters, Variants, centre_ratings, score_pairs
+from ncrbench.models.knn.kernels.pairs import (
+    MOST_CENTRINGS,
+    Nearest,
+    Queries,
+    Raters,
+    Variants,
+    centre_ratings,
+    new_queries,
+    score_pairs,
+)
 from ncrbench.models.knn.similarities import KINDS, Similarities
 from ncrbench.models.model import Fitting, Model, Pairs, Prediction, or_zero
 from ncrbench.models.top_lists import Block, ListRequest, TopLists
-from ncrbench.models.trainset import OTHER, Side, Trainset
+from ncrbench.models.trainset import OTHER, Grouping, Side, Trainset
 from ncrbench.native.ordering import new_ordering
 from ncrbench.native.simd import LANES, aligned_empty
 from ncrbench.native.sparse import group_rows
@@ -79,6 +88,13 @@ def prepare_similarity(train: Trainset, params: spec.KNN) -> Similarities:
     return Similarities(index, values, side, params.sim_options)
 
 
+def _places_among_raters(by_y: Grouping, n_x: int) -> Ints:
+    places = np.full((n_x, len(by_y.counts)), -1, np.int32)
+    for y, raters in enumerate(np.split(by_y.others, by_y.starts[1:-1])):
+        places[raters, y] = np.arange(len(raters))
+    return places
+
+
 class KNN(Model):
     """One set of similarities, which serves variants that differ in `k`, `min_k` and centring."""
 
@@ -99,22 +115,19 @@ class KNN(Model):
         self.variants = Variants._make([*arrays, *table[order].T.copy()])
         self.raters = Raters(by_y.starts, by_y.others, np.zeros((len(train.values) + MOST_CENTRINGS, len(kinds))))
         centre_ratings(by_y.of(train.values).values, self.variants, self.raters)
+        self.is_crowded = spec.is_crowded(self.n_x, self.similarities.n_y, len(train.values))
+        self.places = _places_among_raters(by_y, self.n_x) if self.is_crowded else np.empty((0, 0), np.int32)
 
     def predict(self, pairs: Pairs) -> list[Prediction]:
         xs, ys = (pairs.users, pairs.items) if self.side == "user" else (pairs.items, pairs.users)
         known = np.flatnonzero(pairs.known)
         starts, order = group_rows(self.similarities.numbers[xs[known]], self.n_x)
         known, variants, asked = known[order], self.variants, np.flatnonzero(np.diff(starts))
-        shape = self.n_variants, len(known)
-        queries = Queries(starts, ys[known].astype(np.uint32), np.empty(shape), np.empty(shape, np.int32))
+        queries = new_queries(starts, ys[known], self.n_variants)
         self.similarities.prepare_for(len(asked), self.threads)
-        space = per_thread(lambda: (self.similarities.finder(), new_ordering(self.n_x)))
-
-        def answer(first: int) -> None:
-            (find, ordering), some = space(), asked[first : first + LANES]
-            score_pairs(some, find(some).rows, self.raters, variants, ordering, queries)
-
-        list(in_threads(answer, range(0, len(asked), LANES), self.threads))
+        batches = (asked[first : first + LANES] for first in range(0, len(asked), LANES))
+        space = per_thread(lambda: _Pairs(self))
+        list(in_threads(lambda some: space().answer(some, queries), batches, self.threads))
         predictions = []
         for position in self.positions:
             centring = self.centrings[variants.centrings[position]]
@@ -130,7 +143,8 @@ class KNN(Model):
         all_xs, all_ys = (users, np.arange(self.n_items)) if user_based else (np.arange(self.n_items), users)
         all_xs, all_ys = self.similarities.numbers[all_xs], all_ys.astype(np.uint32)
         self.similarities.prepare_for(len(all_xs), self.threads)
-        step, space = max(_BLOCK_SCORES // (LANES * self.n_variants), _FEWEST_YS), per_thread(lambda: _Lanes(self))
+        step = max(_BLOCK_SCORES // (LANES * self.n_variants), _FEWEST_YS)
+        space = per_thread(lambda: _Pairs(self) if self.is_crowded else _Lanes(self))
 
         def score(task: tuple[int, int]) -> Block:
             first_x, first_y = task
@@ -147,6 +161,28 @@ class KNN(Model):
         order = np.argsort(self.similarities.numbers[request.users])
         found, back = super().top_lists(request._replace(users=request.users[order])), np.argsort(order)
         return [lists and TopLists(lists.items[back], lists.scores[back]) for lists in found]
+
+
+class _Pairs:
+    """One thread's working space for scoring pair by pair."""
+
+    def __init__(self, model: KNN) -> None:
+        self.model, self.find, self.ordering = model, model.similarities.finder(), new_ordering(model.n_x)
+        self.nearest = Nearest(model.places, new_ordering(len(model.places)))
+
+    def answer(self, xs: Ints, queries: Queries) -> None:
+        """For up to `LANES` xs."""
+        model = self.model
+        score_pairs(xs, self.find(xs).rows, model.raters, model.variants, self.nearest, self.ordering, queries)
+
+    def scores(self, xs: Ints, ys: Ints) -> Floats:
+        """As `_Lanes.scores`, which is slower where a y has too many raters for the processor's cache."""
+        n_variants, order = self.model.n_variants, np.argsort(xs)
+        starts, _ = group_rows(np.repeat(xs, len(ys)), self.model.n_x)
+        self.answer(xs, queries := new_queries(starts, np.tile(ys, len(xs)), n_variants))
+        scores = np.zeros((n_variants, len(ys), LANES))
+        scores[:, :, order] = queries.scores.reshape(n_variants, len(xs), len(ys)).transpose(0, 2, 1)
+        return scores
 
 
 class _Lanes:

@@ -14,6 +14,7 @@ from ncrbench.models.surprise_classes.spec import SimOptions, stock_knn_memory
 
 MOST_HELD_ROWS = 6500  # half of a similarity matrix this small is kept
 FEWEST_RENUMBERED = 500  # with fewer rows, ordering them takes longer than it saves
+_FEWEST_CROWDED = 10_000
 
 
 class KNN(BaselineOnly):
@@ -39,6 +40,11 @@ class KNNBaseline(KNN):
     centring = Lazy(__package__, "by_baselines")
 
 
+def is_crowded(n_x: int, n_y: int, n_ratings: int) -> bool:
+    """Whether there are very many possible neighbours, and a large share of them has a rating with each y."""
+    return n_x >= _FEWEST_CROWDED and 4 * n_ratings >= n_x * n_y
+
+
 def _memory(params: KNN, shape: Shape) -> Need:
     n = shape.users if params.sim_options.user_based else shape.items
     of_half = 4 * n**2 + 200 * n if n <= MOST_HELD_ROWS else 0
@@ -46,6 +52,8 @@ def _memory(params: KNN, shape: Shape) -> Need:
     of_rating = 48 if params.sim_options.name == "pearson_baseline" else 40
     if FEWEST_RENUMBERED <= n <= MOST_HELD_ROWS:
         of_rating += 12
+    if is_crowded(n, shape.users + shape.items - n, 2 * shape.ratings):  # a fold may have fewer ys
+        of_rating += 16
     return Need(of_rating * shape.ratings + 200 * (shape.users + shape.items) + of_half, of_thread=of_thread)
 
 
