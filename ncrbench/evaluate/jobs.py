@@ -111,7 +111,8 @@ def screening_fits(candidates: list[Recipe], metric: Metric) -> list[list[Recipe
 
 
 def shape_of(dataset: Dataset) -> Shape:
-    return Shape(dataset.whole.n_users, dataset.whole.n_items, len(dataset.whole), lambda: dataset.counts)
+    whole = dataset.whole
+    return Shape(whole.n_users, whole.n_items, len(whole), dataset.scale, lambda: dataset.counts)
 
 
 def n_kept_values(dataset: Dataset) -> int:

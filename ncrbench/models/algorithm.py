@@ -64,6 +64,7 @@ class Shape(NamedTuple):
     users: int
     items: int
     ratings: int
+    scale: tuple[float, float]
     counts: Callable[[], tuple[Ints, Ints]]  # each user's number of ratings, and each item's
 
 

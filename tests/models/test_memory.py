@@ -70,8 +70,15 @@ def peak_of(recipes, frame):
 def test_the_estimate_covers_the_peak(names, params, shape):
     recipes, frame = [recipe(name, **params) for name in names], frame_of(shape)
     counts = np.bincount(frame.user), np.bincount(frame["item"])
-    need = recipes[0][0].memory(recipes[0][1], Shape(shape.users, shape.items, len(frame), lambda: counts))
+    need = recipes[0][0].memory(recipes[0][1], Shape(shape.users, shape.items, len(frame), (1, 5), lambda: counts))
     assert peak_of(recipes, frame) <= need.bytes + need.own + need.of_thread
+
+
+def test_the_estimate_covers_an_ease_whose_values_need_double_precision():
+    frame, ease = frame_of(Size(2000, 2000, 20_000)), recipe("EASE", feedback="values")
+    frame.loc[0, "rating"] = 10_000
+    need = ease[0].memory(ease[1], Shape(2000, 2000, len(frame), (1, 10_000), None))
+    assert 8 * 2000**2 < peak_of([ease], frame) <= need.bytes + need.of_thread
 
 
 @pytest.mark.parametrize(

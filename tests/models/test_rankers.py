@@ -167,6 +167,14 @@ def test_a_large_ease_equals_the_formula_with_the_same_bits_on_any_number_of_thr
     np.testing.assert_array_equal(one[:, : expected.shape[1]], three[:, : expected.shape[1]])
 
 
+@pytest.mark.parametrize("reg", [1, 250])
+def test_a_large_ease_equals_the_formula_where_a_few_values_dwarf_the_others(reg):
+    frame = generated(users=1200, items=1500, density=0.02)
+    frame["rating"] = np.ceil(np.random.default_rng(0).lognormal(2, 2.5, len(frame)))  # like counts of plays
+    (scores,) = all_scores(fitted(frame, recipe("EASE", reg=reg, feedback="values")), frame)
+    np.testing.assert_allclose(scores, oracle.ease(oracle.matrix_of(frame, "values"), reg), rtol=1e-5, atol=1e-5)
+
+
 def test_slim_keeps_each_items_largest_weights():
     frame = generated(users=200, items=70, step=0.001)
     (scores,) = all_scores(fitted(frame, recipe("SLIM", k=3, feedback="values")), frame)

@@ -24,7 +24,8 @@ from ncrbench.native.sparse import Rows, multiply_pairs, times_lanes
 def _inverse(rows: Rows, columns: Rows, ridge: Floats | float, fitting: Fitting) -> Floats:
     """(rows·columns + diag(ridge))⁻¹, with its rows padded to whole vectors."""
     n = rows.n_rows
-    gram = aligned_zeros(n, in_whole_vectors(n), dtype=spec.precision(fitting.params.reg, n, columns.n_rows))
+    precision = spec.precision(fitting.params.reg, n, columns.n_rows, float(rows.values.max()))
+    gram = aligned_zeros(n, in_whole_vectors(n), dtype=precision)
     add_lower_gram(rows.astype(gram.dtype), columns.astype(gram.dtype), columns.starts.copy(), gram)
     np.fill_diagonal(gram, gram.diagonal() + ridge)
     try:

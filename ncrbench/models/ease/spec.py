@@ -20,15 +20,24 @@ class EASE(Ranker):
     dropout: Annotated[NonNegative, Field(lt=1)] = 0.0
 
 
-def precision(reg: float, n_users: int, n_items: int) -> Any:
-    """Of the inverse. Single precision halves its time and its memory."""
-    if min(n_users, n_items) > _MOST_IN_DOUBLE and max(n_users, n_items) <= _MOST_SPREAD * reg:
+def precision(reg: float, n_users: int, n_items: int, largest: float) -> Any:
+    """Of the inverse, given the `largest` entry of X. Single precision halves its time and its memory."""
+    if min(n_users, n_items) > _MOST_IN_DOUBLE and max(n_users, n_items) * largest * largest <= _MOST_SPREAD * reg:
         return np.float32
     return np.float64
 
 
+def _largest_entry(params: EASE, shape: Shape) -> float:
+    """At most. An entry is a value over the mean value, on the dataset's scale or, with `rescale`, on 1–5."""
+    if not params.uses_ratings:
+        return 1.0
+    low, high = shape.scale
+    return max(high / low, 5.0) if low > 0 else np.inf
+
+
 def _memory(params: EASE, shape: Shape) -> Need:
-    n, size = min(shape.users, shape.items), np.dtype(precision(params.reg, shape.users, shape.items)).itemsize
+    n = min(shape.users, shape.items)
+    size = np.dtype(precision(params.reg, shape.users, shape.items, _largest_entry(params, shape))).itemsize
     instead = f"RP3beta, ItemKNN or iALS, which keep no {n:,} × {n:,} matrix"
     of_matrix = max(size * n**2, 8 * min(n, _MOST_IN_DOUBLE) ** 2) + 2100 * n
     of_rating = BYTES_A_POSITIVE + (24 if shape.users < shape.items else 0)
