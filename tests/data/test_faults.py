@@ -4,6 +4,7 @@ import gzip
 import json
 import uuid
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from hypothesis import strategies as st
 
 import ncrbench
 from ncrbench import InputError
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.data.files import json_records
 from tests.data.test_reading import read
 from tests.helpers import TESTS, generated, load, triples
 
@@ -155,6 +158,17 @@ def test_binary_ids_have_their_usual_spelling():
     for users in (as_bytes, as_bytes.cast(pa.uuid())):
         pyarrow.parquet.write_table(pa.table({"user": users, "item": [b"x", b"\xff"], "rating": [1, 2]}), "a.parquet")
         assert triples(load("a.parquet")) == [(str(ids[0]), "x", 1), (str(ids[1]), "ff", 2)]
+
+
+@given(st.lists(st.dictionaries(st.sampled_from("abcd"), st.sampled_from(["x", "", None, []]))), st.integers(1, 4))
+def test_a_json_value_stays_in_its_row_whichever_keys_the_records_lack(records, chunk):
+    with mock.patch.object(json_records, "_RECORDS_A_CHUNK", chunk):
+        sheet = json_records.read_json("a.json", json.dumps(records).encode(), DatasetSpec(name="a", path="a.json"))
+    keys = dict.fromkeys(key for record in records for key, value in record.items() if isinstance(value, str))
+    assert sheet.header == list(keys)
+    assert [column.to_pylist() for column in sheet.columns] == [
+        [None if record.get(key) == [] else record.get(key) for record in records] for key in keys
+    ]
 
 
 def test_json_reads_alike_as_lines_as_a_list_and_packed():

@@ -13,6 +13,7 @@ from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.files.sheet import Sheet, check_width
 
 _LONGEST_CELL = 1000  # a review's text is never needed
+_RECORDS_A_CHUNK = 20_000  # as Python's strings, cells take several times their size
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode  # ids stay as written
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 
@@ -40,14 +41,29 @@ def _line(text: str, position: int) -> int:
 
 def read_json(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
     text, starts = as_text(raw), list[int]()
-    columns: dict[str, list[str | None]] = {}
+    latest: dict[str, list[str | None]] = {}  # the cells that are not yet in `chunks`
+    chunks: dict[str, list[pa.Array]] = {}
+    n_latest = 0
+
+    def end_chunk() -> None:
+        for key, cells in latest.items():
+            earlier = chunks.setdefault(key, [pa.nulls(len(starts) - n_latest, pa.string())])
+            earlier.append(pa.array(cells + [None] * (n_latest - len(cells)), pa.string()))
+            cells.clear()
+
     for start, record in _records(name, text):
         for key, value in record.items():
             if isinstance(value, str | bool):
-                column = columns.setdefault(key, [])
-                column.extend([None] * (len(starts) - len(column)))
-                column.append(str(value)[:_LONGEST_CELL])
-        check_width(name, len(columns), spec)
+                cells = latest.setdefault(key, [])
+                if len(cells) < n_latest:
+                    cells.extend([None] * (n_latest - len(cells)))
+                cells.append(str(value)[:_LONGEST_CELL])
+        check_width(name, len(latest), spec)
         starts.append(start)
-    cells = [pa.chunked_array([one + [None] * (len(starts) - len(one))], pa.string()) for one in columns.values()]
-    return Sheet(name, "JSON records", list(columns), cells, lambda row: f"{name}:{_line(text, starts[row])}")
+        n_latest += 1
+        if n_latest == _RECORDS_A_CHUNK:
+            end_chunk()
+            n_latest = 0
+    end_chunk()
+    columns = list(map(pa.chunked_array, chunks.values()))
+    return Sheet(name, "JSON records", list(chunks), columns, lambda row: f"{name}:{_line(text, starts[row])}")
