@@ -142,7 +142,7 @@ def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier
     failures = fit_missing(planned, folder.trials, machine, progress)
     with stage(progress, "Testing the differences"):
         record, results = record_run(planned, folder, failures, time.perf_counter() - started, earlier)
-        show_predictions(folder, planned, failures, machine.cores)
+        show_predictions(folder, planned, failures)
         evidence = Evidence(results, record.comparisons or [])
         user_ids = {name: list(one.dataset.ratings.user_ids) for name, one in planned.prepared.folds.items()}
         sections = write_files(folder.path, evidence, user_ids, record.as_json())

@@ -68,11 +68,13 @@ class Setup:
             return self.save_predictions or any(metric.plugin and not metric.needs_lists for metric in self.metrics)
         return self.save_predictions and list_length(self.metrics) > 0 and not declared.is_reference
 
+    def most_ranked(self, dataset: Dataset, n_tested: int) -> int:
+        return min(self.rules.top_n.limit or n_tested, n_tested, dataset.ratings.n_users)
+
     def answer_bytes(self, dataset: Dataset, metrics: list[Metric], n_tested: int, with_pairs: bool = True) -> float:
         """What one variant's predictions and lists take, at most. Without `with_pairs`, the metrics decide."""
-        n_ranked = min(self.rules.top_n.limit or n_tested, n_tested, dataset.ratings.n_users)
         of_pairs = 24 * n_tested if with_pairs or need_pairs(metrics) else 0
-        return of_pairs + n_ranked * (40 * list_length(metrics) + 300)
+        return of_pairs + self.most_ranked(dataset, n_tested) * (40 * list_length(metrics) + 300)
 
 
 def shared_fits(recipes: list[Recipe], dataset: Dataset, answer_bytes: float) -> list[list[Recipe]]:

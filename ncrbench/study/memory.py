@@ -12,7 +12,7 @@ from ncrbench.common.lazy import Lazy
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Job, Setup, n_kept_values, screening_fits, shape_of, shared_fits
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.metrics.metric import need_pairs
+from ncrbench.metrics.metric import list_length, need_pairs
 from ncrbench.models.algorithm import Need
 from ncrbench.splitters.folds import Folds, PartSizes
 
@@ -23,6 +23,7 @@ _BLOCKS = 8e6  # of scores, on a thread's way into lists
 _HELD_BACK = 120e6  # at most: freed arrays of up to 32 MB, which the allocator keeps
 # Bytes for each rating: in a fold with its groupings, more if it has a history, and while a rating method is fitted.
 _FOLD, _WITH_HISTORY, _RATING_METHOD = 44, 85, 30
+_SAVED_ROW = 70  # of a trial's predictions, on its way into a file
 _TEST_RATING, _ID = 80, 150  # while it is scored; and for each user and item
 
 
@@ -58,9 +59,14 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
         return Need(size, max(needs).instead, of_thread=max(need.of_thread for need in needs) + _BLOCKS)
 
     need = max(of_fit(*one) for one in fits)
+    n_saved = 0
+    if setup.saves_predictions_of(lead):
+        n_listed = setup.most_ranked(dataset, n_tested) * list_length(setup.metrics)
+        n_saved = n_tested if lead.algorithm.declared.gives_ratings else n_listed
     size = max(
         need.bytes + _TEST_RATING * n_tested * need_pairs(setup.metrics),
         _RATING_METHOD * n * bool(lead.rating.declared.make),
+        _SAVED_ROW * n_saved,
     )
     if lead.isolations:
         size += _PROCESS + of_a_fold([job], folds) + _of_dataset(dataset)

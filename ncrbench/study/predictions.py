@@ -6,7 +6,7 @@ from collections.abc import Container
 import numpy as np
 import pyarrow as pa
 
-from ncrbench.common.arrow import taken
+from ncrbench.common.arrow import as_arrow, taken
 from ncrbench.common.atomic import write_whole
 from ncrbench.common.threads import in_threads
 from ncrbench.evaluate.jobs import Trial
@@ -17,20 +17,25 @@ from ncrbench.study.planning import digest
 from ncrbench.study.running import Plan
 
 _COLUMNS = {"truth": "float64", "score": "float64", "estimate": "float64", "fallback": "bool"}
+_ROWS_AT_ONCE = 1 << 16  # with their labels, rows take several times the memory that they are stored in
 
 
 def _parquet(trial: Trial, stored: Tallies, folds: Folds, kinds: dict[str, str]) -> bytes:
     import pyarrow.parquet
 
-    ratings, n, file = folds.dataset.ratings, len(stored["user"]), pa.BufferOutputStream()
-    labels = {name: pa.repeat(value, n) for name, value in (trial.cell._asdict() | {"fold": trial.fold}).items()}
-    for side, ids in (("user", ratings.user_ids), ("item", ratings.item_ids)):
-        labels[side] = taken(ids, stored[side]).cast(pa.string())
-    stored = {"fallback": np.zeros(n, bool)} | stored
-    columns = {
-        name: pa.array(stored[name], kind) if name in stored else pa.nulls(n, kind) for name, kind in kinds.items()
-    }
-    pyarrow.parquet.write_table(pa.table(labels | columns), file, use_dictionary=list(labels))
+    ratings, place, file = folds.dataset.ratings, trial.cell._asdict(), pa.BufferOutputStream()
+    ids = {"user": as_arrow(ratings.user_ids), "item": as_arrow(ratings.item_ids)}
+    label_kinds = dict.fromkeys(place, "string") | {"fold": "int64"} | dict.fromkeys(ids, "string")
+    schema = pa.schema(label_kinds | kinds)
+    stored = {"fallback": np.zeros(len(stored["user"]), bool)} | stored
+    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=list(label_kinds)) as writer:
+        for first in range(0, len(stored["user"]), _ROWS_AT_ONCE):
+            some = {name: column[first : first + _ROWS_AT_ONCE] for name, column in stored.items()}
+            n = len(some["user"])
+            columns = {name: pa.repeat(value, n) for name, value in (place | {"fold": trial.fold}).items()}
+            columns |= {side: taken(of_side, some[side]) for side, of_side in ids.items()}
+            columns |= {name: some[name] if name in some else pa.nulls(n) for name in kinds}
+            writer.write_table(pa.table(columns).cast(schema))
     return file.getvalue().to_pybytes()
 
 
@@ -38,7 +43,7 @@ def _checksum(content: bytes) -> str:
     return f"{zlib.crc32(content):08x}"
 
 
-def show_predictions(run: RunFolder, plan: Plan, failed: Container[str], threads: int) -> None:
+def show_predictions(run: RunFolder, plan: Plan, failed: Container[str]) -> None:
     """A file is named after its trial, its labels and its checksum."""
     folder, store, folds = run.path / "predictions", run.trials, plan.prepared.folds
     trials = [
@@ -66,4 +71,4 @@ def show_predictions(run: RunFolder, plan: Plan, failed: Container[str], threads
         folder.mkdir(exist_ok=True)
         write_whole(folder / f"{name}-{_checksum(content)}.parquet", content)
 
-    list(in_threads(write, wanted, threads))
+    list(in_threads(write, wanted, max(plan.budget.workers, 1)))

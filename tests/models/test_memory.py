@@ -2,14 +2,17 @@
 
 import tracemalloc
 from collections import namedtuple
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import ncrbench
 from ncrbench.api.studies import plan
 from ncrbench.models.algorithm import Shape
 from ncrbench.models.model import Pairs
+from ncrbench.study import predictions
 from ncrbench.study.memory import of_a_fold
 from tests.helpers import as_trainset, fitting, generated, recipe, write_config
 
@@ -103,3 +106,18 @@ def test_the_estimate_counts_a_fold_for_each_worker_where_a_fold_has_only_one_mo
     one, four = planned(1), planned(4)
     size = of_a_fold(one.jobs, *one.prepared.folds.values())
     assert one.budget.peak - four.budget.peak == pytest.approx(3 * size)
+
+
+def test_the_estimate_counts_the_rows_of_saved_lists():
+    study = {"algorithms": ["ItemKNN"], "metrics": ["ndcg@1000"], "split": "holdout", "jobs": 1}
+    without, saving = (plan(generated(), save_predictions=saves, **study).budget.peak for saves in (False, True))
+    assert saving - without > 20 * 1000 * generated().user.nunique()
+
+
+def test_predictions_are_written_by_no_more_workers_than_fit_in_memory():
+    study = {"algorithms": ["SVD"], "metrics": ["rmse"], "split": "holdout", "save_predictions": True}
+    ncrbench.run(generated(), **study)  # so that nothing is left to compile
+    for_one = plan(generated(), jobs=1, fresh=True, **study).budget.peak / 1e9 + 0.001
+    with mock.patch.object(predictions, "in_threads", wraps=predictions.in_threads) as in_threads:
+        ncrbench.run(generated(), jobs=8, memory_gb=for_one, fresh=True, **study)
+    assert in_threads.call_args.args[-1] == 1

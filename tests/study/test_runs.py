@@ -122,6 +122,13 @@ def test_predictions_are_added_later_and_cover_the_current_trials_alone(command,
     assert pd.read_parquet("results/study/predictions").estimate.count() == 6 * len(generated())
 
 
+def test_predictions_are_the_same_however_many_rows_are_written_at_once(monkeypatch):
+    study = {"algorithms": ["SVD", "EASE"], "ratings": ["original"], "metrics": ["rmse", "ndcg"], "split": "holdout"}
+    whole = ncrbench.run(generated(), out="whole", save_predictions=True, **study).predictions
+    monkeypatch.setattr("ncrbench.study.predictions._ROWS_AT_ONCE", 7)
+    pd.testing.assert_frame_equal(ncrbench.run(generated(), save_predictions=True, **study).predictions, whole)
+
+
 @pytest.mark.parametrize(
     "damage",
     [lambda content: content[:100], lambda content: content[:-1] + b"\7", lambda _: b""],
