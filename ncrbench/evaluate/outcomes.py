@@ -5,7 +5,7 @@ import numpy as np
 from ncrbench.common.errors import Undefined
 from ncrbench.evaluate.answers import Answer
 from ncrbench.evaluate.jobs import Setup, Trial
-from ncrbench.metrics.catalogue import METRICS
+from ncrbench.metrics.catalogue import with_all_errors
 from ncrbench.metrics.estimates import Estimates
 from ncrbench.metrics.metric import ERROR, Metric
 from ncrbench.metrics.scoring import tally
@@ -53,13 +53,10 @@ def outcome_for(answer: Answer, estimates: Estimates | None, metrics: list[Metri
 def trial_outcome(
     setup: Setup, trial: Trial, answer: Answer, validation: Answer | None, with_predictions: bool
 ) -> Outcome:
-    metrics, errors = setup.metrics_of(trial), []
+    metrics = with_all_errors(setup.metrics_of(trial))
+    errors = [metric for metric in metrics if metric.kind == ERROR]
     estimates = estimates_of(answer, PROTOCOLS[trial.cell.protocol], validation)
-    if any(metric.kind == ERROR for metric in metrics):  # all of them, so that another needs no new fit
-        errors = list(
-            {metric.parts or name: metric for name, metric in METRICS.items() if metric.kind == ERROR}.values()
-        )
-    outcome = outcome_for(answer, estimates, [metric for metric in metrics if metric.kind != ERROR] + errors)
+    outcome = outcome_for(answer, estimates, metrics)
     test = answer.fold.test_users
     outcome.details.counts = answer.counts
     if answer.prediction:

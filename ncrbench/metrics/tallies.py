@@ -12,6 +12,27 @@ from ncrbench.metrics.metric import Metric
 Tallies = dict[str, NDArray[Any]]
 """Arrays with an entry for each user, under the names that `Metric.parts` uses."""
 
+_FEWEST_PACKED = 5000  # users; with fewer, it would cost time and save little
+
+
+class _WithoutZeros:
+    """numpy takes it for the array that it was made from."""
+
+    def __init__(self, tally: Floats) -> None:
+        self.size, self.users = len(tally), np.flatnonzero(tally).astype(np.uint32)
+        self.values = tally[self.users]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Floats:
+        tally = np.zeros(self.size, dtype)
+        tally[self.users] = self.values
+        return tally
+
+
+def packed(tally: Floats) -> Any:
+    """A copy in the least memory, for `terms` and `by_user`. Most users are in no one group, and many go untested."""
+    is_sparse = len(tally) >= _FEWEST_PACKED and 3 * np.count_nonzero(tally) < 2 * len(tally)
+    return _WithoutZeros(tally) if is_sparse else tally.copy()
+
 
 class Terms(NamedTuple):
     """What is summed over users to get a fold's value."""
@@ -32,7 +53,8 @@ class Terms(NamedTuple):
 
 
 def ratio_by_user(numerators: NDArray[Any], denominators: NDArray[Any]) -> Floats:
-    return np.divide(numerators, denominators, out=np.full(len(numerators), np.nan), where=denominators > 0)
+    denominators = np.asarray(denominators)
+    return np.divide(numerators, denominators, out=np.full(len(denominators), np.nan), where=denominators > 0)
 
 
 def by_user(metric: Metric, tallies: Tallies) -> Floats | None:
@@ -48,7 +70,8 @@ def terms(metric: Metric, tallies: Tallies, average: str) -> Terms | None:
         return None
     if average == "users" and (values := by_user(metric, tallies)) is not None:
         return Terms(np.nan_to_num(values), np.isfinite(values) * 1.0, False)
-    return Terms(tallies[metric.parts[0]] * 1.0, tallies[metric.parts[1]] * 1.0, metric.root)
+    # Copies, as numpy sums in another order if a stored array happens to be unaligned.
+    return Terms(np.array(tallies[metric.parts[0]], float), np.array(tallies[metric.parts[1]], float), metric.root)
 
 
 def pool(pooled: Tallies, tallies: Tallies, users: Ints, n_users: int, n_seeds: int = 1) -> None:

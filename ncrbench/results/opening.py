@@ -20,10 +20,10 @@ UserIds = dict[str, list[str]]  # by dataset
 
 def _pooled(scorer: Scorer, trials: list[TrialFacts], metrics: dict[str, Metric]) -> Tallies:
     folder, facts, pooled = scorer.folder, scorer.datasets[trials[0].dataset], Tallies()
+    if facts.fold_keys:
+        return scorer.score_cell([(trial, [metrics[name] for name in trial.values]) for trial in trials])[1]
     for trial in trials:
-        if facts.fold_keys:
-            scorer.score(trial, [metrics[name] for name in trial.values], pooled)
-        elif stored := folder.trials.read(f"{trial.key}.trial"):  # before format 3, it had every metric's tallies
+        if stored := folder.trials.read(f"{trial.key}.trial"):  # before format 3, it had every metric's tallies
             tallies = {name: array for name, array in stored[1].items() if not name.startswith("lists.")}
             pool(pooled, tallies, tallies.pop("user"), facts.n_user_ids)
         else:

@@ -36,7 +36,7 @@ class Series:
     def pooled(self) -> Tallies:
         """Summed over the folds, for every user of the dataset. Empty without the run's private files.
 
-        The tallies within groups have names such as `users/squared`, and an entry for each user in each group.
+        The tallies within groups have names such as `users/squared/0`, which ends in the group's number.
         """
         return self.read_pooled()
 

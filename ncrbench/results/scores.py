@@ -17,7 +17,7 @@ from ncrbench.common.threads import Memo
 from ncrbench.metrics.groups import Grouping
 from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.scoring import follow_from_lists, lists_of, tallies_of, tally, value_of
-from ncrbench.metrics.tallies import Tallies, pool, terms
+from ncrbench.metrics.tallies import Tallies, packed, pool, terms
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.store.folder import Damaged, RunFolder
 from ncrbench.store.record import DatasetFacts, GroupValues, Place, TrialFacts
@@ -123,7 +123,21 @@ class Scorer:
         users, items = (self._stored(keys[by], load, f"the groups of {dataset}") for by in ("users", "items"))
         return self._memo.get(("groups", dataset), lambda: _GroupScorer(users, items, self.average))
 
-    def score(self, place: Place, metrics: list[Metric], pooled: Tallies) -> TrialFacts:
+    def score_cell(self, trials: list[tuple[Place, list[Metric]]]) -> tuple[list[TrialFacts], Tallies]:
+        """Each of a cell's trials by its metrics, and the users' tallies as `Series.pooled` has them."""
+        sums, pooled = Tallies(), Tallies()
+        facts = [self._score(place, metrics, sums) for place, metrics in trials]
+        for name, summed in sums.items():
+            if summed.ndim > 1:
+                pooled[name] = summed
+            elif name.startswith(("users/", "items/")):
+                of_groups = summed.reshape(-1, self.datasets[facts[0].dataset].n_user_ids)
+                pooled |= {f"{name}/{group}": packed(one) for group, one in enumerate(of_groups)}
+            else:
+                pooled[name] = packed(summed)
+        return facts, pooled
+
+    def _score(self, place: Place, metrics: list[Metric], pooled: Tallies) -> TrialFacts:
         """A trial's value is the mean over its seeds. Its users' tallies are added to its cell's `pooled` ones."""
         if not (outcomes := self.folder.trials.load(place.key)):
             raise damaged_trial(self.folder, place)

@@ -11,9 +11,9 @@ from ncrbench.store.comparisons import Comparison
 GROUPED = ("users", "items")
 
 
-def _group_series(series: Series, by: str, metric: Metric, group: int, n_groups: int) -> Series:
+def _group_series(series: Series, by: str, metric: Metric, group: int) -> Series:
     values = {fold: found.values[group] for fold, found in series.groups[by, metric.name].items()}
-    tallies = {name: series.pooled[f"{by}/{name}"].reshape(n_groups, -1)[group] for name in metric.parts or ()}
+    tallies = {name: series.pooled[f"{by}/{name}/{group}"] for name in metric.parts or ()}
     of_seeds = series.pooled[f"{by}/{metric.name}/by seed"][:, group].tolist()
     by_seed = {metric.name: {0: of_seeds}} if len(of_seeds) > 1 and len(values) == 1 else {}
     return Series({metric.name: values}, by_seed=by_seed, read_pooled=tallies.copy)
@@ -25,10 +25,10 @@ def compare_in_groups(results: Results, protocol: str, metric: Metric, by: str) 
     for cell, series in results.cells.items():
         if cell.protocol != protocol or (by, metric.name) not in series.groups:
             continue
-        is_pooled = all(f"{by}/{name}" in series.pooled for name in metric.parts or ())
+        is_pooled = all(f"{by}/{name}/0" in series.pooled for name in metric.parts or ())
         names = results.datasets[cell.dataset].groups[by]
         for group, name in enumerate(names) if is_pooled else ():
-            if (found := _group_series(series, by, metric, group, len(names))).defined(metric.name):
+            if (found := _group_series(series, by, metric, group)).defined(metric.name):
                 scope = f"{cell.dataset}/{name}"
                 cells[cell._replace(dataset=scope)] = found
                 ratios[scope], origins[scope] = results.test_to_train[cell.dataset], (cell.dataset, name)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache, partial
 from itertools import product
 
 import numpy as np
@@ -51,7 +51,9 @@ class Verdicts:
 
     def __init__(self, results: Results, protocol: str, metric: str, in_groups: bool = False) -> None:
         self.results, self.protocol, self.metric = results, protocol, metric
-        self._estimate = cache(partial(_estimate, results, metric, in_groups))
+        # An estimate holds a number for each user, and a group's are needed only while that group is tested.
+        n_kept = len(results.levels("rating")) * len(results.levels("algorithm")) if in_groups else None
+        self._estimate = lru_cache(n_kept)(partial(_estimate, results, metric, in_groups))
 
     def _models(self) -> list[Cell]:
         datasets = self.results.levels("dataset")

@@ -110,7 +110,10 @@ def _of_compiler(jobs: list[Job]) -> float:
     return _COMPILER if any(map(is_uncompiled, packages)) else 0.0
 
 
-def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores: int, limit: float) -> Budget:
+def fit_in_memory(
+    setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores: int, limit: float, scoring: float = 0.0
+) -> Budget:
+    """`scoring` is what the run needs once the fits are done."""
     shared = _PROCESS + _of_compiler(jobs) + sum(_of_dataset(one.dataset) for one in folds.values())
     shared += min(60 * max(len(one.dataset.whole) for one in folds.values()), _HELD_BACK)
     shared += sum(sorted(_of_dataset(one.dataset) for one in folds.values() if len(one) == 1)[1:])  # their kept folds
@@ -132,6 +135,11 @@ def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores:
         of_thread = max(of_thread, need.of_thread)
     if not needs:
         return Budget(0, cores, with_folds[0])
+    if (afterwards := shared + scoring) > limit:
+        raise InputError(
+            f"testing the differences would need about {afterwards / GB:,.1f} GB, and {limit / GB:,.1f} GB is "
+            "available. Use fewer models, metrics or groups; or fewer users, through `sample` or `k_core`."
+        )
     # At worst the largest jobs run together, and the last ones with two threads for each core.
     together = zip(with_folds, accumulate(sorted(needs, reverse=True)), strict=False)
     peaks = [held + of_jobs for held, of_jobs in together if held + of_jobs <= limit]
@@ -140,4 +148,4 @@ def fit_in_memory(setup: Setup, jobs: list[Job], folds: dict[str, Folds], cores:
     of_core = min(workers_at_models, 2) * of_thread
     without_threads = peaks[-1] - workers_at_models * of_thread
     usable = max(min(cores, int(min(limit - without_threads, 1e18) // of_core)), 1)
-    return Budget(workers, usable, max(peaks[-1], without_threads + usable * of_core))
+    return Budget(workers, usable, max(peaks[-1], without_threads + usable * of_core, afterwards))

@@ -16,6 +16,7 @@ from ncrbench.config.resolved import ResolvedAlgorithm, ResolvedRating
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.truth import truth_of
 from ncrbench.metrics.groups import ByCount
+from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.tallies import Tallies
 from ncrbench.metrics.user_metric import UserMetricFacts
 from ncrbench.rating_methods.target import Target
@@ -32,6 +33,7 @@ from ncrbench.store.record import (
     Config,
     DatasetFacts,
     FailedTrial,
+    Place,
     RatingFacts,
     Record,
     Timings,
@@ -184,6 +186,21 @@ def _store_folds(plan: Plan, store: TrialStore, name: str, facts: DatasetFacts) 
     return replace(facts, groups=names, group_keys=keys)
 
 
+def _scored(
+    plan: Plan, record: Record, scorer: Scorer, failures: dict[str, Failure]
+) -> tuple[list[TrialFacts], dict[Cell, Tallies]]:
+    """The record's trials with their values, and each cell's pooled tallies."""
+    finished, pooled = defaultdict[Cell, list[tuple[Place, list[Metric]]]](list), {}
+    for trial, facts in zip(plan.trials, record.trials, strict=True):
+        if trial.key not in failures:
+            finished[trial.cell].append((facts, plan.setup.metrics_of(trial)))
+    scored: dict[tuple[Cell, int], TrialFacts] = {}
+    for cell, of_cell in finished.items():
+        found, pooled[cell] = scorer.score_cell(of_cell)
+        scored |= {(cell, facts.fold): facts for facts in found}
+    return [scored.get((facts.cell, facts.fold), facts) for facts in record.trials], pooled
+
+
 def record_run(
     plan: Plan, folder: RunFolder, failures: dict[str, Failure], seconds: float, earlier: Record | None
 ) -> tuple[Record, Results]:
@@ -199,11 +216,7 @@ def record_run(
     if earlier and not (plan.jobs or record.user_metrics or earlier.failures):
         record = record.model_copy(update={"trials": earlier.trials, "comparisons": earlier.comparisons})
         return record, open_run(folder, record)
-    scorer, pooled = Scorer(folder, datasets, record.config.average), defaultdict[Cell, Tallies](dict)
-    trials = [
-        facts if trial.key in failures else scorer.score(facts, plan.setup.metrics_of(trial), pooled[trial.cell])
-        for trial, facts in zip(plan.trials, record.trials, strict=True)
-    ]
+    trials, pooled = _scored(plan, record, Scorer(folder, datasets, record.config.average), failures)
     record = record.model_copy(update={"trials": trials})
     results = open_run(folder, record, pooled)
     return record.model_copy(update={"comparisons": compare(results)}), results

@@ -19,6 +19,7 @@ from ncrbench.study.memory import GB, Budget, fit_in_memory
 from ncrbench.study.planning import list_trials, plan_jobs
 from ncrbench.study.preparing import Prepared
 from ncrbench.study.schedule import Schedule
+from ncrbench.study.scoring_memory import scoring_need
 from ncrbench.trials import Outcome
 
 
@@ -88,7 +89,10 @@ def make_plan(prepared: Prepared, save_predictions: bool, store: TrialStore, mac
         else:
             missing[trial.key] = trial
     jobs = plan_jobs(setup, list(missing.values()), prepared.folds)
-    return Plan(prepared, setup, trials, stored, jobs, fit_in_memory(setup, jobs, prepared.folds, machine.cores, limit))
+    groups = prepared.user_groups
+    scoring = sum(scoring_need(setup, trials, folds, groups.get(name)) for name, folds in prepared.folds.items())
+    budget = fit_in_memory(setup, jobs, prepared.folds, machine.cores, limit, scoring)
+    return Plan(prepared, setup, trials, stored, jobs, budget)
 
 
 def _start(plan: Plan, machine: Machine, schedule: Schedule) -> Generator[Finished, None, None]:

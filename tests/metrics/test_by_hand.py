@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from ncrbench.metrics import lists
+from ncrbench.metrics.catalogue import METRICS
 from ncrbench.metrics.groups import HeadAndTail
-from ncrbench.metrics.tallies import pool
+from ncrbench.metrics.tallies import pool, terms
 
 # Six items, of which training lacks the last two. The second list ran out after two items.
 LISTS = lists.Lists(
@@ -41,3 +42,11 @@ def test_a_users_pooled_tally_is_the_sum_over_folds_of_the_mean_over_seeds():
         for tally in of_seeds:
             pool(pooled, {"squared": np.array(tally)}, np.array(users), 3, n_seeds=2)
     assert pooled["squared"].tolist() == [2, 0, 4 + 15]
+
+
+def test_a_value_does_not_depend_on_where_in_its_file_a_tally_starts():
+    for seed in range(10):
+        squared, ratings = np.random.default_rng(seed).random(50_000), np.ones(50_000)
+        stored = (np.frombuffer(bytes(offset) + squared.tobytes(), offset=offset) for offset in (0, 3))
+        aligned, unaligned = (terms(METRICS["mse"], {"squared": one, "ratings": ratings}, "ratings") for one in stored)
+        assert aligned.value == unaligned.value

@@ -12,8 +12,9 @@ import ncrbench
 from ncrbench.api.studies import plan
 from ncrbench.models.algorithm import Shape
 from ncrbench.models.model import Pairs
-from ncrbench.study import predictions
+from ncrbench.study import predictions, recording
 from ncrbench.study.memory import of_a_fold
+from ncrbench.study.scoring_memory import scoring_need
 from tests.helpers import as_trainset, fitting, generated, recipe, write_config
 
 Size = namedtuple("Size", "users items ratings")
@@ -121,3 +122,33 @@ def test_predictions_are_written_by_no_more_workers_than_fit_in_memory():
     with mock.patch.object(predictions, "in_threads", wraps=predictions.in_threads) as in_threads:
         ncrbench.run(generated(), jobs=8, memory_gb=for_one, fresh=True, **study)
     assert in_threads.call_args.args[-1] == 1
+
+
+MANY_USERS = frame_of(Size(20_000, 300, 70_000))
+MANY_CELLS = {"algorithms": ["BaselineOnly", "SlopeOne"], "metrics": ["rmse", "fcp"], "seeds": 1}
+
+
+@pytest.mark.parametrize(("split", "most_tallies"), [("holdout", 20), ({"kind": "kfold", "folds": 3}, 30)])
+def test_the_estimate_covers_the_tallies_of_many_users(monkeypatch, split, most_tallies):
+    """With an entry for every user in every group, a cell would hold over 30 tallies."""
+    peaks, record_run = [], recording.record_run
+
+    def measured(*arguments):
+        tracemalloc.start()
+        found = record_run(*arguments)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        return found
+
+    monkeypatch.setattr(recording, "record_run", measured)
+    planned = plan(MANY_USERS, split=split, **MANY_CELLS)
+    ncrbench.run(MANY_USERS, split=split, **MANY_CELLS)
+    need = scoring_need(planned.setup, planned.trials, *planned.prepared.folds.values(), None)
+    assert peaks[0] < need < 2 * peaks[0]
+    assert peaks[0] < most_tallies * 8 * 20_000 * len({trial.cell for trial in planned.trials})
+
+
+def test_a_study_whose_tests_would_not_fit_is_refused_before_any_fit():
+    models = [{"name": "BaselineOnly", "vary": {"bsl_options.reg_u": [*range(1, 41)]}}]
+    with pytest.raises(ncrbench.InputError, match=r"testing the differences would need about \d\.\d GB"):
+        plan(MANY_USERS, algorithms=models, metrics=["rmse", "fcp"], memory_gb=0.6)

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 import ncrbench
 from ncrbench.metrics.groups import ByCount
+from ncrbench.report.formats.spreadsheets import per_user_rows
+from ncrbench.results.opening import open_folder
 from tests.helpers import computed, generated
 
 FRAME = generated(users=400, items=120, density=0.12)
@@ -178,3 +180,17 @@ def test_a_group_of_everyone_has_the_whole_studys_test_with_the_noise_of_its_see
     study = {"split": "holdout", "algorithms": ["EASE", "BPR"], "metrics": ["ndcg"], "groups": {"users": [1]}}
     tests = ncrbench.run(FRAME, **study).stats.query("test == 't-over-users'").set_index("factor")
     assert tests.ci_low["users"] == pytest.approx(tests.ci_low["algorithm"], rel=1e-9)
+
+
+@pytest.mark.parametrize("split", ["holdout", {"kind": "kfold", "folds": 3}])
+@pytest.mark.parametrize("average", ["ratings", "users"])
+def test_packing_the_tallies_changes_no_test_and_no_users_value(monkeypatch, split, average):
+    study = STUDY | {"split": split, "average": average, "algorithms": [*STUDY["algorithms"], "PersonalizedKNN"]}
+    files = []
+    for fewest in (10**9, 0):
+        monkeypatch.setattr("ncrbench.metrics.tallies._FEWEST_PACKED", fewest)
+        ncrbench.run(FRAME, **study | {"out": f"run{fewest}"})
+        results, user_ids = open_folder(Path(f"run{fewest}"))
+        written = [Path(f"run{fewest}", name).read_text() for name in ("stats.csv", "settings.csv")]
+        files.append([*written, list(per_user_rows(results, user_ids))])
+    assert files[0] == files[1]
