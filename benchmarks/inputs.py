@@ -54,9 +54,9 @@ def first_fold(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return folds(frame, 1)[0]
 
 
-def long_tailed(n: int, n_items: int = 60_000) -> Path:
-    """A CSV of n ratings in MovieLens 25M's shape: about 150 ratings a user, and both sides long-tailed."""
-    random, n_users = np.random.default_rng(0), n // 150
+def long_tailed(n: int, n_items: int = 60_000, of_a_user: int = 150) -> Path:
+    """A CSV of n ratings with both sides long-tailed. By default it has MovieLens 25M's shape."""
+    random, n_users = np.random.default_rng(0), n // of_a_user
     activity, popularity = random.lognormal(0, 1.1, n_users), 1 / (np.arange(n_items) + 60) ** 1.4
     users = np.repeat(np.arange(n_users), random.multinomial(n * 3 // 2, activity / activity.sum()))
     keys = np.sort(users * n_items + random.choice(n_items, len(users), p=popularity / popularity.sum()))

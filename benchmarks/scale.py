@@ -40,6 +40,10 @@ def main(sizes: tuple[int, ...] = (2_500_000, 25_000_000)) -> None:
     log = {"path": str(inputs.long_tailed(3_000_000, 20_000)), "rating": "ignore"}
     for title, changes in _OF_A_LOG.items():
         _measure(f"3,000,000 interactions, {title}", log, **{"algorithms": ["RP3beta"]} | changes)
+    sparse = str(inputs.long_tailed(1_500_000, 5000, of_a_user=4))
+    _measure(
+        "Five rating methods, 1,500,000 ratings, 4 a user", sparse, algorithms=["BaselineOnly"], split={"folds": 3}
+    )
     for n in sizes:
         path = str(inputs.long_tailed(n))
         _measure(f"SVD, {n:,} generated ratings", path, algorithms=["SVD"], **_ONE_FOLD)
