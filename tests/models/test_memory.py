@@ -66,6 +66,8 @@ def peak_of(recipes, frame):
         (["BPR"], {"n_factors": 1000, "n_epochs": 1}, Size(500, 500, 2000)),
         (["BPR"], {"n_epochs": 1}, Size(1000, 1000, 200_000)),
         (["BSPM"], {"n_factors": 100}, Size(700, 3000, 30_000)),
+        (["BSPM"], {"n_factors": 16}, Size(30_000, 300, 60_000)),
+        (["PureSVD"], {"n_factors": 16}, Size(30_000, 300, 60_000)),
         (["PureSVD"], {"n_factors": 300}, Size(2000, 600, 30_000)),
         (["Transitions"], {"window": 100}, Size(200, 3000, 30_000)),
         (["Transitions"], {"window": 100}, Size(5000, 5000, 100_000)),

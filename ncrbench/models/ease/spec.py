@@ -41,7 +41,8 @@ def _memory(params: EASE, shape: Shape) -> Need:
     instead = f"RP3beta, ItemKNN or iALS, which keep no {n:,} × {n:,} matrix"
     of_matrix = max(size * n**2, 8 * min(n, _MOST_IN_DOUBLE) ** 2) + 2100 * n
     of_rating = BYTES_A_POSITIVE + (24 if shape.users < shape.items else 0)
-    return Need(of_matrix + of_rating * shape.ratings, instead, of_thread=800 * (shape.users + shape.items))
+    of_thread = 100 * size * shape.users + 400 * n + 800 * shape.items
+    return Need(of_matrix + of_rating * shape.ratings, instead, of_thread=of_thread)
 
 
 ALGORITHMS = {

@@ -44,7 +44,7 @@ def _memory(params: PureSVD | GFCF | BSPM, shape: Shape, of_rating: int = 32) ->
     width = basis_size(params.n_factors + 1, size)
     of_vectors = 12 * width * size + 8 * max(width * size, min(params.n_factors, size) * shape.items) + 56 * width**2
     shared = (BYTES_A_POSITIVE + of_rating) * shape.ratings + of_vectors + 1e6
-    return Need(shared, "fewer factors", of_thread=800 * (shape.users + shape.items))
+    return Need(shared, "fewer factors", of_thread=400 * (shape.users + size) + 800 * shape.items)
 
 
 _SHARING = Sharing(lambda params: params.feedback, only_in_tuning=True)
