@@ -5,6 +5,7 @@ from collections import Counter
 from ncrbench.evaluate.jobs import Setup, Trial
 from ncrbench.metrics.catalogue import with_all_errors
 from ncrbench.metrics.groups import ByCount, Grouping
+from ncrbench.metrics.metric import Metric
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.results.scores import tested_in_groups
 from ncrbench.splitters.folds import Folds
@@ -23,20 +24,27 @@ def scoring_need(setup: Setup, trials: list[Trial], folds: Folds, users: Groupin
     dataset, users, items = folds.dataset, users or _QUARTERS, setup.item_groups[folds.dataset.name]
     (of_users, of_items), n_users = dataset.counts, dataset.ratings.n_users
     n_ratings = folds.largest.test * len(folds)
-    n_tested = min(n_ratings, n_users)
+    n_ranked = setup.most_ranked(dataset, folds.largest.test) * len(folds)
     # A user's number of training ratings differs between folds, and their group may differ with it.
-    in_user_groups = n_tested * users.members(of_users).sum(axis=0).mean() * min(len(folds), 2)
-    in_item_groups = min(n_tested * len(items.names), n_ratings * items.members(of_items).sum(axis=0).mean())
-    of_grouped = _tallies_bytes(len(users.names), n_users, in_user_groups)
-    of_grouped += _tallies_bytes(len(items.names), n_users, in_item_groups)
+    groups_of_a_user = users.members(of_users).sum(axis=0).mean() * min(len(folds), 2)
+    in_item_groups = n_ratings * items.members(of_items).sum(axis=0).mean()
+
+    def n_tested(metric: Metric) -> int:
+        return min(n_ranked if metric.needs_lists else n_ratings, n_users)
+
+    def of_groups(n: int) -> float:
+        size = _tallies_bytes(len(users.names), n_users, n * groups_of_a_user)
+        return size + _tallies_bytes(len(items.names), n_users, min(n * len(items.names), in_item_groups))
+
     cells = [trial for trial in trials if trial.cell.dataset == dataset.name and trial.fold == 0]
     held, most_grouped = 0.0, 0
     for trial in cells:
         metrics = setup.metrics_of(trial)
-        parts = {part for metric in with_all_errors(metrics) for part in metric.parts or ()}
-        n_grouped = 2 * len(tested_in_groups(metrics)) * PROTOCOLS[trial.cell.protocol].gives_verdicts
-        held += len(parts) * _tallies_bytes(1, n_users, n_tested) + n_grouped * of_grouped
-        most_grouped = max(most_grouped, n_grouped)
+        parts = {part: n_tested(metric) for metric in with_all_errors(metrics) for part in metric.parts or ()}
+        grouped = tested_in_groups(metrics) if PROTOCOLS[trial.cell.protocol].gives_verdicts else []
+        held += sum(_tallies_bytes(1, n_users, n) for n in parts.values())
+        held += 2 * sum(of_groups(n_tested(metric)) for metric in grouped)  # a numerator and a denominator
+        most_grouped = max(most_grouped, 2 * len(grouped))
     n_compared = max(Counter(trial.cell.protocol for trial in cells).values(), default=0)
     n_unpacked = max(most_grouped * (len(users.names) + len(items.names)), n_compared)  # in scoring, and in testing
     return held + 8 * n_users * (n_unpacked + _WORKING_TALLIES)
