@@ -11,7 +11,7 @@ from ncrbench.results.scores import tested_in_groups
 from ncrbench.splitters.folds import Folds
 
 _QUARTERS = ByCount.at([1, 2, 3, 4])  # as many groups as the default has at most
-_WORKING_TALLIES = 16  # of the tests that are under way
+_RANKING_TALLIES = 8  # that a rank test works with, for each model
 
 
 def _tallies_bytes(n_tallies: int, n_users: int, n_entries: float) -> float:
@@ -46,5 +46,7 @@ def scoring_need(setup: Setup, trials: list[Trial], folds: Folds, users: Groupin
         held += 2 * sum(of_groups(n_tested(metric)) for metric in grouped)  # a numerator and a denominator
         most_grouped = max(most_grouped, 2 * len(grouped))
     n_compared = max(Counter(trial.cell.protocol for trial in cells).values(), default=0)
-    n_unpacked = max(most_grouped * (len(users.names) + len(items.names)), n_compared)  # in scoring, and in testing
-    return held + 8 * n_users * (n_unpacked + _WORKING_TALLIES)
+    n_levels = max(len({trial.cell.rating for trial in cells}), len({trial.cell.algorithm for trial in cells}))
+    in_scoring = most_grouped * (len(users.names) + len(items.names))
+    in_testing = n_compared + _RANKING_TALLIES * n_levels
+    return held + 8 * n_users * max(in_scoring, in_testing)
