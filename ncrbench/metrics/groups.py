@@ -9,6 +9,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Flags, Ints
 
+GROUPED = ("users", "items")
 COLD = "cold"
 _HEAD_SHARE = 0.2
 

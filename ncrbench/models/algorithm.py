@@ -9,6 +9,7 @@ from ncrbench.common.arrays import Ints
 from ncrbench.common.isolation import Isolation
 from ncrbench.config.schema import Keywords, Parameters
 from ncrbench.config.tuning import SearchSpace
+from ncrbench.data.ratings import Scale
 from ncrbench.metrics.metric import Output
 
 EVERYTHING = frozenset(Output)
@@ -64,7 +65,7 @@ class Shape(NamedTuple):
     users: int
     items: int
     ratings: int
-    scale: tuple[float, float]
+    scale: Scale
     counts: Callable[[], tuple[Ints, Ints]]  # each user's number of ratings, and each item's
 
 

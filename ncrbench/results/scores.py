@@ -14,7 +14,7 @@ import numpy as np
 from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.common.errors import Undefined
 from ncrbench.common.threads import Memo
-from ncrbench.metrics.groups import Grouping
+from ncrbench.metrics.groups import GROUPED, Grouping
 from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.scoring import follow_from_lists, lists_of, tallies_of, tally, value_of
 from ncrbench.metrics.tallies import Tallies, packed, pool, terms
@@ -120,7 +120,7 @@ class Scorer:
 
     def _group_scorer(self, dataset: str) -> _GroupScorer:
         load, keys = self.folder.trials.load_grouping, self.datasets[dataset].group_keys
-        users, items = (self._stored(keys[by], load, f"the groups of {dataset}") for by in ("users", "items"))
+        users, items = (self._stored(keys[by], load, f"the groups of {dataset}") for by in GROUPED)
         return self._memo.get(("groups", dataset), lambda: _GroupScorer(users, items, self.average))
 
     def score_cell(self, trials: list[tuple[Place, list[Metric]]]) -> tuple[list[TrialFacts], Tallies]:
@@ -130,7 +130,7 @@ class Scorer:
         for name, summed in sums.items():
             if summed.ndim > 1:
                 pooled[name] = summed
-            elif name.startswith(("users/", "items/")):
+            elif name.startswith(tuple(f"{by}/" for by in GROUPED)):
                 of_groups = summed.reshape(-1, self.datasets[facts[0].dataset].n_user_ids)
                 pooled |= {f"{name}/{group}": packed(one) for group, one in enumerate(of_groups)}
             else:

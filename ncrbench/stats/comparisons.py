@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+from ncrbench.metrics.groups import GROUPED
 from ncrbench.models.algorithm import Role
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.results.results import FACTORS, Results
 from ncrbench.results.scores import tested_in_groups
-from ncrbench.stats.groups import GROUPED, compare_in_groups
+from ncrbench.stats.groups import compare_in_groups
 from ncrbench.stats.rank_tests import RankTests
 from ncrbench.stats.significance import noted
 from ncrbench.stats.verdicts import Verdicts

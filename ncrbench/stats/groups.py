@@ -8,8 +8,6 @@ from ncrbench.results.results import Results, Series
 from ncrbench.stats.verdicts import Verdicts
 from ncrbench.store.comparisons import Comparison
 
-GROUPED = ("users", "items")
-
 
 def _group_series(series: Series, by: str, metric: Metric, group: int) -> Series:
     values = {fold: found.values[group] for fold, found in series.groups[by, metric.name].items()}

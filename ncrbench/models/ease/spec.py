@@ -10,6 +10,7 @@ from ncrbench.config.schema import NonNegative
 from ncrbench.config.tuning import SearchSpace
 from ncrbench.models.algorithm import Need, Shape
 from ncrbench.models.feedback import BYTES_A_POSITIVE, Positive, Ranker, ranker
+from ncrbench.rating_methods.method import UNIT_SCALE
 
 _MOST_IN_DOUBLE = 1000  # rows
 _MOST_SPREAD = 2e5  # of an entry of the Gram matrix over `reg`; past it, single precision would lose `reg` in rounding
@@ -31,8 +32,7 @@ def _largest_entry(params: EASE, shape: Shape) -> float:
     """At most. An entry is a value over the mean value, on the dataset's scale or, with `rescale`, on 1–5."""
     if not params.uses_ratings:
         return 1.0
-    low, high = shape.scale
-    return max(high / low, 5.0) if low > 0 else np.inf
+    return max(high / low if low > 0 else np.inf for low, high in (shape.scale, UNIT_SCALE))
 
 
 def _memory(params: EASE, shape: Shape) -> Need:

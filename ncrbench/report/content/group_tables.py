@@ -6,7 +6,7 @@ from itertools import product
 from statistics import fmean
 
 from ncrbench.common.wording import counted, listed
-from ncrbench.metrics.groups import COLD
+from ncrbench.metrics.groups import COLD, GROUPED
 from ncrbench.metrics.metric import LIST
 from ncrbench.models.algorithm import Role
 from ncrbench.report.content.evidence import MIXED, Evidence, mark_of
@@ -14,7 +14,6 @@ from ncrbench.report.content.metric_tables import column_decimals
 from ncrbench.report.document import Block, Entry, Prose, Row, Table, named, slug
 from ncrbench.report.numbers import EMPTY, change_text, number_entry, number_text
 from ncrbench.results.results import Results
-from ncrbench.stats.groups import GROUPED
 from ncrbench.stats.significance import FEWEST_USERS
 from ncrbench.store.comparisons import Verdict
 from ncrbench.trials import Cell

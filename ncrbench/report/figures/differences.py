@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from ncrbench.common.wording import printable
+from ncrbench.metrics.groups import GROUPED
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.document import slug
@@ -24,7 +25,6 @@ from ncrbench.report.figures.drawing import (
 )
 from ncrbench.report.numbers import change
 from ncrbench.results.results import Factor
-from ncrbench.stats.groups import GROUPED
 from ncrbench.store.comparisons import Comparison
 
 _MOST_PANELS = 6
