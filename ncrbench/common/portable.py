@@ -5,6 +5,7 @@ between two neighbours. These use only + − × ÷ √ and exact operations, who
 Each takes a number or an array, and is accurate to about one unit in the last place.
 """
 
+import math
 from collections.abc import Callable
 from decimal import Context, Decimal
 from functools import cache
@@ -119,7 +120,7 @@ def expm1(x: Any) -> Any:
 def power(x: Any, y: float) -> Any:
     """x ** y, for x ≥ 0 and one finite y. The error grows by about a unit in the last place for each 100 of y."""
     if y in (0, 1, 2, 3):
-        return _in_chunks(lambda x: np.multiply.reduce([np.ones_like(x), *[x] * int(y)]), x)
+        return _in_chunks(lambda x: math.prod([x] * int(y), start=np.ones_like(x)), x)
     if y == 0.5:
         return _in_chunks(np.sqrt, x)
     y_head = float(np.float32(np.clip(y, -1e30, 1e30)))  # so short that its product with a logarithm's head is exact
