@@ -35,6 +35,14 @@ class _Part(NamedTuple):
     metrics: list[Metric]
 
 
+class _CellSums(NamedTuple):
+    """What the tests need of a cell's trials."""
+
+    of_users: Tallies
+    of_members: Tallies
+    by_seed: Tallies  # each group's value under each seed, which is read only if there is one fold
+
+
 def tested_in_groups(metrics: list[Metric]) -> list[Metric]:
     """The first of each kind that has a direction, and a value for each user."""
     first = {metric.kind: metric for metric in reversed(metrics) if metric.direction and metric.parts}
@@ -84,9 +92,14 @@ class _GroupScorer:
             yield _Part("items", groups * len(truth.activity) + truth.users[truth.ranked[rows]], found, of_lists)
 
     def score(
-        self, trial: TrialFacts, truth: Truth, seeds: list[tuple[Outcome, Tallies]], metrics: list[Metric], to: Tallies
+        self,
+        trial: TrialFacts,
+        truth: Truth,
+        seeds: list[tuple[Outcome, Tallies]],
+        metrics: list[Metric],
+        to: _CellSums,
     ) -> None:
-        """Fill in the trial's `groups`, and add what the tests need `to` its cell's pooled tallies."""
+        """Fill in the trial's `groups`, and add what the tests need `to` its cell's sums."""
         n_users = len(truth.activity)
         tested = tested_in_groups(metrics) if PROTOCOLS[trial.protocol].gives_verdicts else []
         metrics = [metric for metric in metrics if metric.parts and trial.values[metric.name] is not None]
@@ -99,9 +112,9 @@ class _GroupScorer:
                         found.setdefault((part.by, metric.name), []).append(summed.by_group(groups, n_groups))
                         if metric in tested:
                             own |= {f"{part.by}/{name}": part.tallies[name] for name in metric.parts or ()}
-                pool(to, own, part.members, n_groups * n_users, len(seeds))
+                pool(to.of_members, own, part.members, n_groups * n_users, len(seeds))
         for (by, name), of_seeds in found.items():
-            values = to[f"{by}/{name}/by seed"] = np.array([values for values, _ in of_seeds])
+            values = to.by_seed[f"{by}/{name}/by seed"] = np.array([values for values, _ in of_seeds])
             means = [None if math.isnan(mean) else mean for mean in (values.sum(axis=0) / len(seeds)).tolist()]
             trial.groups.setdefault(by, {})[name] = GroupValues(means, of_seeds[0][1].tolist())
 
@@ -125,20 +138,16 @@ class Scorer:
 
     def score_cell(self, trials: list[tuple[Place, list[Metric]]]) -> tuple[list[TrialFacts], Tallies]:
         """Each of a cell's trials by its metrics, and the users' tallies as `Series.pooled` has them."""
-        sums, pooled = Tallies(), Tallies()
+        sums = _CellSums({}, {}, {})
         facts = [self._score(place, metrics, sums) for place, metrics in trials]
-        for name, summed in sums.items():
-            if summed.ndim > 1:
-                pooled[name] = summed
-            elif name.startswith(tuple(f"{by}/" for by in GROUPED)):
-                of_groups = summed.reshape(-1, self.datasets[facts[0].dataset].n_user_ids)
-                pooled |= {f"{name}/{group}": packed(one) for group, one in enumerate(of_groups)}
-            else:
-                pooled[name] = packed(summed)
+        pooled = {name: packed(summed) for name, summed in sums.of_users.items()} | sums.by_seed
+        for name, summed in sums.of_members.items():
+            of_groups = summed.reshape(-1, self.datasets[facts[0].dataset].n_user_ids)
+            pooled |= {f"{name}/{group}": packed(one) for group, one in enumerate(of_groups)}
         return facts, pooled
 
-    def _score(self, place: Place, metrics: list[Metric], pooled: Tallies) -> TrialFacts:
-        """A trial's value is the mean over its seeds. Its users' tallies are added to its cell's `pooled` ones."""
+    def _score(self, place: Place, metrics: list[Metric], to: _CellSums) -> TrialFacts:
+        """A trial's value is the mean over its seeds. Its users' tallies are added `to` those of its cell."""
         if not (outcomes := self.folder.trials.load(place.key)):
             raise damaged_trial(self.folder, place)
         key = self.datasets[place.dataset].fold_keys[place.fold]
@@ -155,8 +164,8 @@ class Scorer:
             if len(values) > 1:
                 facts.by_seed[metric.name] = values
         for _, tallies in seeds:
-            pool(pooled, tallies, truth.users, len(truth.activity), len(seeds))
-        self._group_scorer(place.dataset).score(facts, truth, seeds, metrics, pooled)
+            pool(to.of_users, tallies, truth.users, len(truth.activity), len(seeds))
+        self._group_scorer(place.dataset).score(facts, truth, seeds, metrics, to)
         return facts
 
 
