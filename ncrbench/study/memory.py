@@ -133,13 +133,13 @@ def fit_in_memory(
             )
         needs += [need.bytes + need.of_thread] * min(len(alike) + 1, cores)
         of_thread = max(of_thread, need.of_thread)
-    if not needs:
-        return Budget(0, cores, with_folds[0])
     if (afterwards := shared + scoring) > limit:
         raise InputError(
             f"testing the differences would need about {afterwards / GB:,.1f} GB, and {limit / GB:,.1f} GB is "
             "available. Use fewer models, metrics or groups; or fewer users, through `sample` or `k_core`."
         )
+    if not needs:
+        return Budget(0, cores, max(with_folds[0], afterwards))
     # At worst the largest jobs run together, and the last ones with two threads for each core.
     together = zip(with_folds, accumulate(sorted(needs, reverse=True)), strict=False)
     peaks = [held + of_jobs for held, of_jobs in together if held + of_jobs <= limit]

@@ -89,9 +89,8 @@ def make_plan(prepared: Prepared, save_predictions: bool, store: TrialStore, mac
         else:
             missing[trial.key] = trial
     jobs = plan_jobs(setup, list(missing.values()), prepared.folds)
-    groups, scoring = prepared.user_groups, 0.0
-    if jobs:  # a budget without jobs does not read it
-        scoring = sum(scoring_need(setup, trials, folds, groups.get(name)) for name, folds in prepared.folds.items())
+    groups = prepared.user_groups
+    scoring = sum(scoring_need(setup, trials, folds, groups.get(name)) for name, folds in prepared.folds.items())
     budget = fit_in_memory(setup, jobs, prepared.folds, machine.cores, limit, scoring)
     return Plan(prepared, setup, trials, stored, jobs, budget)
 

@@ -154,3 +154,11 @@ def test_a_study_whose_tests_would_not_fit_is_refused_before_any_fit():
     models = [{"name": "BaselineOnly", "vary": {"bsl_options.reg_u": [*range(1, 41)]}}]
     with pytest.raises(ncrbench.InputError, match=r"testing the differences would need about \d\.\d GB"):
         plan(MANY_USERS, algorithms=models, metrics=["rmse", "fcp"], memory_gb=0.6)
+
+
+def test_a_rerun_that_needs_no_fit_is_checked_against_the_memory_too():
+    study = {"algorithms": ["BaselineOnly"], "split": "holdout", "out": "stored"}
+    ncrbench.run(MANY_USERS, metrics=["rmse"], **study)
+    assert not plan(MANY_USERS, metrics=["rmse", "mae"], **study).jobs
+    with pytest.raises(ncrbench.InputError, match="testing the differences would need"):
+        ncrbench.run(MANY_USERS, metrics=["rmse", "mae"], memory_gb=0.2, **study)
