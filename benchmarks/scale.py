@@ -1,6 +1,7 @@
 """Large data: whole process, all cores, with the estimate that `--dry-run` gives."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,7 +10,7 @@ from unittest import mock
 
 from benchmarks import inputs, measuring
 
-_ESTIMATE = "from ncrbench.api.studies import plan; print(plan('study.yaml', fresh=True).budget.peak)"
+_DRY_RUN = [sys.executable, "-m", "ncrbench", "run", "study.yaml", "--fresh", "--dry-run"]
 _ITEM_KNN = {"name": "KNNWithMeans", "params": {"sim_options": {"user_based": False}}}
 _ONE_FOLD = {"split": {"kind": "holdout", "share": 0.1}, "ratings": ["original"], "seeds": 1}
 _OF_A_LOG = {
@@ -23,7 +24,8 @@ _OF_A_LOG = {
 
 def _measure(title: str, dataset: Any, **config: Any) -> None:
     measuring.write_study(datasets=[dataset], **config)
-    estimate = float(subprocess.check_output([sys.executable, "-c", _ESTIMATE], stderr=subprocess.DEVNULL)) / 1e9
+    plan = subprocess.check_output(_DRY_RUN, stderr=subprocess.DEVNULL, text=True)
+    estimate = float(re.findall(r"about\s+([\d.]+)\s+GB", plan)[-1])
     seconds, peak = measuring.command("run", "study.yaml", "--fresh")
     measuring.row(title, seconds, peak, estimate, estimate / peak)
 

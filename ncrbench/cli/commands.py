@@ -13,6 +13,7 @@ from ncrbench.cli import FAILED, data_commands
 from ncrbench.cli.display import progress_shown, shell_word, show, show_notices, tell
 from ncrbench.cli.options import Columns, DataArgument, Jobs, Scale, Settings, StudyArgument, dataset_options, parsed
 from ncrbench.common.errors import InputError
+from ncrbench.common.memory import peak_memory
 from ncrbench.common.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _MOST_LINES = 50
+_READING_VARIES = 1.1
 _NEW_FILE = "A new .csv, .tsv or .parquet file."
 _RATING = "A rating method: its name, or its entry in a config as {name: ...}."
 
@@ -65,7 +67,8 @@ def _show_plan(plan: "Plan") -> None:
     total += ", less those that do not apply" if math.prod(sizes.values()) > trials.total() else ""
     total += f". {stored.total():,} stored, {plan.n_missing:,} to run."
     if plan.jobs:
-        total += f" Peak memory: about {plan.budget.peak / 1e9:.1f} GB, with {counted(plan.budget.workers, 'worker')}."
+        peak = max(plan.budget.peak, _READING_VARIES * peak_memory())  # reading a file can take more than the study
+        total += f" Peak memory: about {peak / 1e9:.2f} GB, with {counted(plan.budget.workers, 'worker')}."
     columns = ["Dataset", "Protocol", "Ratings", "Algorithm", "Folds", "Stored"]
     show([Section(plan.prepared.study.name, [Table("plan", "What the study would run", columns, rows), total])])
 

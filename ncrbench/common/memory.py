@@ -1,5 +1,6 @@
-"""How much memory this process may use."""
+"""How much memory this process may use, and has used."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -23,3 +24,11 @@ def available_memory() -> float:
     import psutil
 
     return min([psutil.virtual_memory().available, *cgroup_limits()])  # in a container, psutil reports the host's
+
+
+def peak_memory() -> float:
+    """So far; or 0, except on Linux. `resource` would count the parent process's peak too."""
+    with suppress(OSError):
+        if found := re.search(rb"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_bytes()):
+            return 1024 * int(found[1])
+    return 0

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -175,6 +176,19 @@ def test_workers_fall_to_fit_the_memory(command, ratings_csv):
     arguments = "run", write_config(algorithms=["NMF"]), "--jobs", 4, "--dry-run", "--engine", "surprise"
     assert "with 4 workers" in command(*arguments).out
     assert "with 1 worker." in command(*arguments, "--memory", 0.7).out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a process's own peak")
+def test_a_dry_run_counts_the_memory_that_reading_takes():
+    """The text and its columns are held together, which takes more than this small study."""
+    ratings = generated()
+    review = "x" * (250_000_000 // len(ratings))
+    with Path("reviews.csv").open("w") as file:
+        file.write("user,item,rating,review\n")
+        file.writelines(f"{row.user},{row.item},{row.rating},{review}\n" for row in ratings.itertuples())
+    plan = subprocess.check_output([*NCRBENCH, "run", "reviews.csv", "--dry-run"], text=True)
+    Path("reviews.csv").unlink()
+    assert 0.6 < float(re.findall(r"about\s+([\d.]+)\s+GB", plan)[0]) < 1.5
 
 
 @pytest.fixture
