@@ -126,3 +126,18 @@ def times_lanes(rows: Rows, dense: Floats) -> Floats:
     product = aligned_empty(rows.n_rows, LANES, dtype=dense.dtype)
     multiply_lanes(rows, dense, (1.0, 0.0, 0.0), dense, product)
     return product
+
+
+@kernel()
+def _add_rows(rows: Rows, dense: Floats, to: Floats) -> None:
+    for row in range(len(to)):
+        for at in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+            sums, value, other = to[row], rows.values[at], dense[rows.others[at]]
+            for column in range(np.uint64(len(sums))):
+                sums[column] += value * other[column]
+
+
+def times_dense(rows: Rows, dense: Floats) -> Floats:
+    """rows·dense, of any width, in the precision of `dense`. scipy's product rounds differently on Arm and on x86."""
+    _add_rows(rows.astype(dense.dtype), dense, product := np.zeros((rows.n_rows, dense.shape[1]), dense.dtype))
+    return product

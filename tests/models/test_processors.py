@@ -128,5 +128,13 @@ def test_this_processor_and_an_older_one_compute_the_stored_values(tmp_path):
         assert found["sums"] == pytest.approx(SUMS_OF_SQUARES, rel=1e-11)
 
 
+def test_a_row_of_ease_has_the_same_bits_as_its_pairs():
+    """On Arm, it would not if scipy multiplied the rows."""
+    frame = ratings()
+    model = fitted(frame, recipe("EASE", feedback="values"))
+    (of_pairs,), (rows,) = all_scores(model, frame), model.score_users(np.arange(frame.user.nunique()))
+    assert (rows[:, : of_pairs.shape[1]] == of_pairs).all()
+
+
 if __name__ == "__main__":
     json.dump(computed(), sys.stdout)

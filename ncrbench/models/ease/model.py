@@ -18,7 +18,7 @@ from ncrbench.models.model import Fitting, LaneModel, Pairs, Prediction, RowMode
 from ncrbench.models.positives import Positives, positives, profiles, row_sums
 from ncrbench.models.top_lists import Block, in_whole_vectors
 from ncrbench.native.simd import LANES, aligned_zeros
-from ncrbench.native.sparse import Rows, multiply_pairs, times_lanes
+from ncrbench.native.sparse import Rows, multiply_pairs, times_dense, times_lanes
 
 
 def _inverse(rows: Rows, columns: Rows, ridge: Floats | float, fitting: Fitting) -> Floats:
@@ -53,8 +53,7 @@ class _OverItems(RowModel):
         return [Prediction(scores, ~pairs.known)]
 
     def score_users(self, users: Ints) -> list[Floats]:
-        rows = self.known.take(users).as_scipy(self.n_items).astype(self.weights.dtype)
-        return [(rows @ self.weights).astype(np.float64)]
+        return [times_dense(self.known.take(users), self.weights).astype(np.float64)]
 
     def score_all(self, users: Ints) -> Iterator[Block]:
         rows = self.known.take(users)
@@ -93,7 +92,9 @@ class _OverUsers(LaneModel):
         if self.history is not None:
             history = self.history[users]
             of_users[users >= self.n_users] = 0.0
-            of_users -= (history @ self.over_ridge).astype(of_users.dtype) @ self.inverse
+            overlaps = history @ self.over_ridge
+            starts, others = overlaps.indptr.astype(np.uint32), overlaps.indices.astype(np.uint32)
+            of_users -= times_dense(Rows(starts, others, overlaps.data), self.inverse)
         lanes = aligned_zeros(self.n_users, LANES, dtype=of_users.dtype)
         lanes[:, : len(users)] = of_users[:, : self.n_users].T
         scores, own = times_lanes(self.scaled, lanes), self.known.take(users)

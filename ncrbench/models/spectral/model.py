@@ -12,7 +12,7 @@ from ncrbench.models.spectral import kernels, spec
 from ncrbench.models.spectral.singular_vectors import singular_vectors
 from ncrbench.native import dense
 from ncrbench.native.simd import LANES, aligned_empty, aligned_zeros
-from ncrbench.native.sparse import Rows, multiply_lanes, times_lanes
+from ncrbench.native.sparse import Rows, multiply_lanes, times_dense, times_lanes
 
 
 class Projection(LaneModel):
@@ -32,7 +32,7 @@ class Projection(LaneModel):
     def score_lanes(self, users: Ints) -> Iterator[Floats]:
         """A variant with more factors than the last goes on from the last's sums."""
         own = self.profiles.take(users)
-        factors = own._replace(values=own.values / self.degrees[own.others]).as_scipy(self.n_items) @ self.item_factors
+        factors = times_dense(own._replace(values=own.values / self.degrees[own.others]), self.item_factors)
         lanes, dots, n_summed = dense.as_strips(factors.T), aligned_empty(self.n_items, LANES), 0
         for size in self.sizes:
             terms = range(n_summed if n_summed <= size else 0, size)
