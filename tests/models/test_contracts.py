@@ -111,6 +111,16 @@ def test_the_memory_estimate_is_enough_and_not_far_more(name, large):
     assert peak <= estimate <= 2 * peak + 50e6
 
 
+@pytest.mark.parametrize("name", ["theirs.parquet", "theirs.csv.gz"])
+def test_the_memory_estimate_covers_another_tools_compressed_lists(name, large):
+    users, items = large.user.unique(), large["item"].unique()[:100]
+    lists = pd.DataFrame({"user": users.repeat(100), "item": np.tile(items, len(users))})
+    lists["rank"] = lists.index % 100
+    (lists.to_parquet if name.endswith(".parquet") else lists.to_csv)(name, index=False)
+    peak, estimate = peak_and_estimate(large, {"label": "theirs", "from": name}, ["ndcg"])
+    assert peak <= estimate <= 2 * peak + 50e6
+
+
 @pytest.mark.parametrize(
     "split", ["holdout", "temporal", "new-users", "leave-last-out", {"kind": "leave-last-out", "refit": True}], ids=str
 )

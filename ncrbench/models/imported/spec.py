@@ -11,11 +11,12 @@ from ncrbench.common.lazy import Lazy
 from ncrbench.common.wording import counted, file_name
 from ncrbench.config.study import Study
 from ncrbench.data.files.predictions import PredictionsFile
+from ncrbench.data.files.sheet import Sheet
 from ncrbench.metrics.metric import Metric, Output, list_length
 from ncrbench.models.algorithm import Algorithm, Need, Traits, WithoutRatings
 from ncrbench.splitters.folds import Folds
 
-_BYTES_A_BYTE = 12  # of a file, once it is read and sorted
+_BYTES_A_ROW = 160  # of a file, while it is checked and sorted
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,12 @@ def _is_score_an_estimate(file: PredictionsFile, metrics: list[Metric]) -> bool:
     return not length or file.fewest_rows_of_a_user < length
 
 
+def _need(first: Sheet, file_sizes: list[int]) -> Need:
+    """Files may be compressed, so their sizes say only how much larger than the `first` another is."""
+    of_first = _BYTES_A_ROW * len(first.columns[0]) + 2 * sum(column.nbytes for column in first.columns)
+    return Need(of_first * max(file_sizes) / file_sizes[0], "shorter lists")
+
+
 def declare_imported(
     template: str, folder: Path, study: Study, metrics: list[Metric], folds: dict[str, Folds]
 ) -> Algorithm:
@@ -62,8 +69,8 @@ def declare_imported(
             f"{len(missing):,} of its {counted(len(paths), 'file')} do not exist, such as {missing[0]}. "
             "Folds and seeds count from 0, `seeds` says how many there are, and paths are relative to the config."
         )
-    need = Need(_BYTES_A_BYTE * max(path.stat().st_size for path in paths), "shorter lists")
     first = PredictionsFile(paths[0])
+    need = _need(first.sheet, [path.stat().st_size for path in paths])
     if score_is_estimate := _is_score_an_estimate(first, metrics):
         first = PredictionsFile(paths[0], score_is_estimate)
     return Algorithm(
