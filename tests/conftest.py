@@ -3,6 +3,7 @@ import sys
 from collections import namedtuple
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -34,6 +35,22 @@ def command(monkeypatch, capsys):
         return Finished(cli._run_command(), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def open_files_stay(monkeypatch):
+    """As on Windows, a file that is open can be neither renamed nor removed."""
+
+    def unless_open(change):
+        def checked(path, *arguments, **options):
+            if str(path.resolve()) in (one.path for one in psutil.Process().open_files()):
+                raise PermissionError(f"{path} is open")
+            return change(path, *arguments, **options)
+
+        return checked
+
+    for name in ("replace", "unlink") if sys.platform != "win32" else ():
+        monkeypatch.setattr(Path, name, unless_open(getattr(Path, name)))
 
 
 @pytest.fixture

@@ -179,7 +179,7 @@ def test_a_mirror_replaces_the_pinned_addresses(serve, pin, monkeypatch):
     assert server.requests == {"good": 1}
 
 
-def test_a_damaged_cache_is_read_again(pin):
+def test_a_damaged_cache_is_read_again(pin, open_files_stay):
     pin()
     Path("mirror").mkdir()
     Path("mirror/tiny.zip").write_bytes(ARCHIVE)

@@ -372,7 +372,7 @@ def test_recommend_gives_titles_and_explains_an_unknown_user(command):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet"])
-def test_transform_writes_a_new_file_that_reads_back(command, name):
+def test_transform_writes_a_new_file_that_reads_back(command, name, open_files_stay):
     from tests.helpers import load, triples
 
     frame = generated().replace({"user": {"u1": "007"}, "item": {"i1": 'Up, "3D"'}})

@@ -119,7 +119,7 @@ def _store(source: Source, path: Path) -> None:
 
 
 def _open_stored(source: Source) -> Parsed:
-    with np.load(source.parsed) as stored:
+    with source.parsed.open("rb") as file, np.load(file) as stored:  # numpy would leave a damaged file open
         arrays = dict(stored)
     for key in ("user_ids", "item_ids", "titled", "titles"):
         arrays[key] = texts(arrays[key].tobytes().decode().split("\n"))

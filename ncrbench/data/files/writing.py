@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -27,20 +27,20 @@ def _needs_quotes(texts: Texts | pa.Array, separator: str) -> bool:
     return any(mark.encode() in characters for mark in f'{separator}"\r\n')
 
 
-def _open_writer(path: Path, schema: pa.Schema, texts: tuple[Texts | pa.Array, ...]) -> Any:
-    if path.suffix.lower() == ".parquet":
+def _open_writer(file: BinaryIO, suffix: str, schema: pa.Schema, texts: tuple[Texts | pa.Array, ...]) -> Any:
+    if suffix == ".parquet":
         import pyarrow.parquet
 
-        return pyarrow.parquet.ParquetWriter(path, schema)
+        return pyarrow.parquet.ParquetWriter(file, schema)
     import pyarrow.csv
 
-    separator = _SEPARATORS[path.suffix.lower()]
+    separator = _SEPARATORS[suffix]
     # Some tools take no quotes, so they are used only if some text needs them.
     needs_quotes = any(_needs_quotes(some, separator) for some in texts)
     options = pyarrow.csv.WriteOptions(
         delimiter=separator, quoting_header="none", quoting_style="needed" if needs_quotes else "none"
     )
-    return pyarrow.csv.CSVWriter(path, schema, write_options=options)
+    return pyarrow.csv.CSVWriter(file, schema, write_options=options)
 
 
 def write_rows(path: Path, tables: Iterable[pa.Table], *texts: Texts | pa.Array) -> int:
@@ -48,7 +48,11 @@ def write_rows(path: Path, tables: Iterable[pa.Table], *texts: Texts | pa.Array)
     path.parent.mkdir(parents=True, exist_ok=True)
     tables, n_rows = iter(tables), 0
     first = next(tables)
-    with replacing(path) as partial, _open_writer(partial, first.schema, texts) as writer:
+    with (
+        replacing(path) as partial,
+        partial.open("wb") as file,  # Arrow leaves open a CSV file that it opened, which Windows then cannot rename
+        _open_writer(file, path.suffix.lower(), first.schema, texts) as writer,
+    ):
         for table in chain([first], tables):
             writer.write_table(table)
             n_rows += len(table)
