@@ -44,16 +44,22 @@ def locked_folder(folder: Path) -> Iterator[bool]:
     """
     new = [one for one in (folder, *folder.parents) if not one.exists()]
     folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder / _LOCK, wait=False):
+    with ExitStack() as cleanup:
+        cleanup.callback(_remove_if_empty, new)
+        cleanup.enter_context(locked(folder / _LOCK, wait=False))
         try:
             _clear_partial(folder)
             yield bool(new)
         finally:
             if new and all(one.name == _LOCK for one in folder.iterdir()):
-                with suppress(OSError):  # Windows cannot remove an open file, and a parent may have been filled
+                with suppress(OSError):  # Windows cannot remove an open file, but there filelock does it on release
                     (folder / _LOCK).unlink()  # filelock gives no other process the lock of a removed file
-                    for empty in new:
-                        empty.rmdir()
+
+
+def _remove_if_empty(folders: list[Path]) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()
 
 
 def _clear_partial(folder: Path) -> None:
