@@ -220,7 +220,8 @@ class CoClustering(_AlwaysAnswers, surprise.CoClustering):
     def _keep(self, model: Any, fitting: Fitting) -> None:
         users, items = model.users, model.items
         parts = model.parts_of_one
-        self.cltr_u, self.cltr_i, self.avg_cocltr = users.of.copy(), items.of.copy(), model.co_means / parts
+        self.cltr_u, self.cltr_i = users.of.astype(np.int64), items.of.astype(np.int64)
+        self.avg_cocltr = model.co_means / parts
         self.user_mean, self.avg_cltr_u = users.own_means / parts, users.means / parts
         self.item_mean, self.avg_cltr_i = items.own_means / parts, items.means / parts
 

@@ -237,11 +237,12 @@ def test_a_misspelt_option_is_an_error():
 
 def test_surprises_data_stays_where_it_was_and_no_folder_is_made(tmp_path):
     def paths(first, **variables):
-        code = f"{first}\nfrom surprise.builtin_datasets import *\nprint(BUILTIN_DATASETS)"
+        code = f"{first}\nimport os\nfrom surprise.builtin_datasets import *\n"
+        code += "print({name: one._replace(path=os.path.normpath(one.path)) for name, one in BUILTIN_DATASETS.items()})"
         inherited = {key: value for key, value in os.environ.items() if key != "SURPRISE_DATA_FOLDER"}
         return subprocess.check_output([sys.executable, "-c", code], env=inherited | variables)
 
-    for variable in ("HOME", "SURPRISE_DATA_FOLDER"):
+    for variable in ("USERPROFILE" if sys.platform == "win32" else "HOME", "SURPRISE_DATA_FOLDER"):
         folder = tmp_path / variable
         ours = paths("import ncrbench.common.surprise_import", **{variable: str(folder)})
         assert not folder.exists()

@@ -143,7 +143,9 @@ def test_bytecode_hides_no_edit(plan):
     _, stored = trial(plan())
 
     write_value("helper.py", 4)
-    os.utime("project/helper.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    # Bytecode keeps whole seconds. On Windows, Python sees no other trace of an edit than the rest of this time.
+    edited = before.st_mtime_ns // 10**9 * 10**9 if sys.platform == "win32" else before.st_mtime_ns
+    os.utime("project/helper.py", ns=(before.st_atime_ns, edited))
 
     assert (plan().isolation.are_unchanged(stored), trial(plan())[0]) == (False, 4)
 
@@ -198,7 +200,8 @@ def test_the_files_of_libraries_the_system_and_the_plug_in_itself_do_not_count()
         file.write("""
 def busy():
     Path(np.__file__).read_text()
-    optional(Path("/proc/uptime").read_text)
+    if sys.platform != "win32":
+        optional(Path("/proc/uptime").read_text)
     count = HERE / "count.txt"
     count.write_text(count.read_text() + "." if count.exists() else ".")
     with tempfile.TemporaryDirectory() as folder:
