@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _MOST_LINES = 50
-_READING_VARIES = 1.1
+_READING_MARGIN = 1.1  # for how the memory of reading varies between runs
 _NEW_FILE = "A new .csv, .tsv or .parquet file."
 _RATING = "A rating method: its name, or its entry in a config as {name: ...}."
 
@@ -67,7 +67,7 @@ def _show_plan(plan: "Plan") -> None:
     total += ", less those that do not apply" if math.prod(sizes.values()) > trials.total() else ""
     total += f". {stored.total():,} stored, {plan.n_missing:,} to run."
     if plan.jobs:
-        peak = max(plan.budget.peak, _READING_VARIES * peak_memory())  # reading a file can take more than the study
+        peak = max(plan.budget.peak, _READING_MARGIN * peak_memory())  # reading a file can take more than the study
         total += f" Peak memory: about {peak / 1e9:.2f} GB, with {counted(plan.budget.workers, 'worker')}."
     columns = ["Dataset", "Protocol", "Ratings", "Algorithm", "Folds", "Stored"]
     show([Section(plan.prepared.study.name, [Table("plan", "What the study would run", columns, rows), total])])
