@@ -1,4 +1,4 @@
-"""From the bytes of a file that a person saved to text."""
+"""From the bytes of a file that a person saved to text, and back."""
 
 import codecs
 from contextlib import suppress
@@ -14,3 +14,8 @@ def as_text(raw: bytes) -> str:
         with suppress(UnicodeDecodeError):
             return raw.removeprefix(codecs.BOM_UTF8).decode(encoding)
     return raw.decode("latin-1")  # it has the five bytes that Windows-1252 leaves out
+
+
+def as_utf8(text: str) -> bytes:
+    """Text that was cut short may end in half an emoji, which UTF-8 cannot hold. It is written as its escape."""
+    return text.encode(errors="backslashreplace")

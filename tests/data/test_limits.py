@@ -13,8 +13,12 @@ import pytest
 import ncrbench
 from ncrbench import InputError
 from ncrbench.common.decoding import as_text
+from ncrbench.config.datasets import DatasetSpec
+from ncrbench.data.files import formats
 from tests.data.test_reading import CLEAN, FRAME, read
 from tests.helpers import generated, load, triples
+
+CUT_EMOJI = ["a\ud83d", "a\ud83d", "a\ud83c", "a\ud83c", "a", "a"]  # as a program that counts UTF-16 units cuts text
 
 
 @pytest.mark.parametrize(("separator", "layout"), [(",", "long"), (" ", "long"), ("\t", "wide")])
@@ -66,6 +70,16 @@ def test_text_that_memory_cannot_hold_is_refused_before_it_is_unpacked(monkeypat
         load("2000.gz")
 
 
+def test_one_emoji_in_long_rows_counts_against_the_memory(monkeypatch):
+    """Python then keeps every character in four bytes."""
+    monkeypatch.setattr("ncrbench.data.files.formats._PIECE", 3000)
+    monkeypatch.setattr("ncrbench.data.files.formats.available_memory", lambda: 500_000)
+    text = "user,item,rating,text\n" + "".join(f"{n},x,1,{'a' * 9990}\n" for n in range(10))
+    assert len(read(text + "b,x,2,é").events) == 11
+    with pytest.raises(InputError, match=r"too large for the .* of free memory"):
+        read(text + "b,x,2,😀")
+
+
 @pytest.mark.parametrize(
     ("step", "error"), [("pyarrow.csv.read_csv", pa.ArrowMemoryError), ("numpy.sort", MemoryError)]
 )
@@ -97,11 +111,28 @@ def test_ratings_of_any_pandas_type_are_read(kind):
         [1, 1, "b", "b", Decimal(3), Decimal(3)],
         [1j, 1j, 2j, 2j, 3j, 3j],
         pd.cut([1, 1, 2, 2, 3, 3], 3),
+        [b"\xff", b"\xff", b"\xfe", b"\xfe", b"a", b"a"],
+        pd.Index(CUT_EMOJI, dtype=object),
+        pd.array(CUT_EMOJI, "string[python]"),
     ],
 )
 def test_ids_and_spare_columns_of_any_pandas_type_are_read(column):
     found = ncrbench.describe(FRAME.assign(user=column, spare=column, empty=None))
     assert (found["users"], found["ratings"]) == (3, 6)
+
+
+def test_half_an_emoji_does_not_stop_json_from_being_read():
+    records = [{"user": text, "item": at, "rating": 1, "text": text} for at, text in enumerate(CUT_EMOJI)]
+    assert [user for user, _, _ in triples(read(json.dumps(records)))][::2] == [r"a\ud83d", r"a\ud83c", "a"]
+
+
+def test_a_frame_with_binary_ids_reads_as_its_parquet_file_does():
+    frame = pd.DataFrame({"user": [b"\xff" * 16, b"ana", None], "item": [b"\xfe", b"x", b"x"], "rating": [1, 2, None]})
+    frame.to_parquet("a.parquet")
+    spec = DatasetSpec(name="a", path="a.parquet")
+    of_frame, of_file = formats.frame_sheet(frame, spec), formats.open_sheet(Path("a.parquet"), spec)
+    assert [of_frame.cell(0, row) for row in range(3)] == [of_file.cell(0, row) for row in range(3)]
+    assert of_frame.cell(1, 0) == "fe"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])

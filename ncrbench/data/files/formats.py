@@ -12,11 +12,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from ncrbench.common.decoding import as_utf8
 from ncrbench.common.errors import InputError
 from ncrbench.common.memory import available_memory
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.files.json_records import holds_json, read_json
-from ncrbench.data.files.sheet import Sheet, check_width
+from ncrbench.data.files.sheet import Sheet, cell_text, check_width
 from ncrbench.data.files.text import read_text
 from ncrbench.data.files.user_lists import read_lists
 from ncrbench.data.files.workbooks import read_workbook
@@ -70,20 +71,23 @@ def _unpacked(path: Path) -> bytes:
     """A system that runs out of memory may kill the process without a word, so the need is checked first."""
     room = cache(available_memory)
 
-    def check(size: int, n_lines: int = 0) -> None:
+    def check(size: int, n_lines: int = 0, has_emoji: bool = False) -> None:
         if size > LARGEST_FILE:
             raise InputError(f"{path}: the limit is {LARGEST_FILE >> 30} GB of text. Save it as Parquet instead.")
-        if size > _PIECE and min(6 * size, 3 * size + 80 * n_lines) > room():  # as measured
+        # As measured. One emoji makes Python keep every character in four bytes.
+        need = 6 * size if has_emoji else min(6 * size, 4 * size + 80 * n_lines)
+        if size > _PIECE and need > room():
             raise InputError(
                 f"{path}: it is too large for the {room() / 1e9:.1f} GB of free memory. {TO_FIT_IN_MEMORY}"
             )
 
     check(path.stat().st_size)
-    unpacked, n_lines = io.BytesIO(), 0
+    unpacked, n_lines, has_emoji = io.BytesIO(), 0, False
     with _opened(path) as stream:
         while piece := stream.read(_PIECE):
             n_lines += 64 * piece.count(b"\n", 0, len(piece) // 64)  # an estimate will do
-            check(unpacked.tell() + len(piece), n_lines)
+            has_emoji = has_emoji or b"\xf0\x9f" in piece
+            check(unpacked.tell() + len(piece), n_lines, has_emoji)
             unpacked.write(piece)
     return unpacked.getvalue()
 
@@ -119,9 +123,13 @@ def _from_series(column: Any) -> pa.Array:
         column = column.sparse.to_dense()
     dtype = column.cat.categories.dtype if hasattr(column, "cat") else column.dtype
     if dtype.kind in "biufM" or hasattr(dtype, "storage"):
-        with suppress(pa.ArrowException):  # such as a long double
+        with suppress(pa.ArrowException, UnicodeError):  # such as a long double
             return pa.array(column, from_pandas=True)
-    return pa.array(column.astype(object).astype("string"), from_pandas=True)
+    cells = column.astype(object)
+    try:
+        return pa.array(cells.astype("string"), from_pandas=True)
+    except UnicodeError:  # such as binary ids
+        return pa.array([as_utf8(cell_text(cell)) for cell in cells.where(cells.notna(), None)], pa.large_string())
 
 
 def frame_sheet(frame: Any, spec: DatasetSpec) -> Sheet:

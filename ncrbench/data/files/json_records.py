@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ncrbench.common.decoding import as_text
+from ncrbench.common.decoding import as_text, as_utf8
 from ncrbench.common.errors import InputError
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.data.files.sheet import Sheet, check_width
@@ -41,7 +41,7 @@ def _line(text: str, position: int) -> int:
 
 def read_json(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
     text, starts = as_text(raw), list[int]()
-    latest: dict[str, list[str | None]] = {}  # the cells that are not yet in `chunks`
+    latest: dict[str, list[bytes | None]] = {}  # the cells that are not yet in `chunks`
     chunks: dict[str, list[pa.Array]] = {}
     n_latest = 0
 
@@ -57,7 +57,7 @@ def read_json(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
                 cells = latest.setdefault(key, [])
                 if len(cells) < n_latest:
                     cells.extend([None] * (n_latest - len(cells)))
-                cells.append(str(value)[:_LONGEST_CELL])
+                cells.append(as_utf8(str(value)[:_LONGEST_CELL]))
         check_width(name, len(latest), spec)
         starts.append(start)
         n_latest += 1
