@@ -31,7 +31,7 @@ _noting = threading.local()  # hashing a file opens it, which must not be noted 
 
 
 def _stamp(path: Path) -> Stamp:
-    """It changes whenever the file does."""
+    """It changes when the file does, unless that is within one tick of the file system's clock."""
     try:
         stat = path.stat()
     except (OSError, ValueError):
@@ -81,7 +81,7 @@ class Reads:
 
     def _now(self) -> dict[Path, str]:
         return {
-            path: found if _stamp(path) == stamp else _CHANGED
+            path: found if (_stamp(path), _hash(path)) == (stamp, found) else _CHANGED
             for path, (stamp, found) in list(self._read.items())
             if path not in self._written
         }

@@ -150,6 +150,16 @@ def test_bytecode_hides_no_edit(plan):
     assert (plan().isolation.are_unchanged(stored), trial(plan())[0]) == (False, 4)
 
 
+def test_an_edit_within_one_tick_of_the_file_systems_clock_is_seen(plan, monkeypatch):
+    monkeypatch.setattr("ncrbench.plugins.reads._stamp", lambda _: (2**63,))
+    write_plugin("importlib.import_module('helper').VALUE")
+    found = []
+    for value in 3, 4:
+        write_value("helper.py", value)
+        found.append(trial(plan())[0])
+    assert found == [3, 4]
+
+
 def test_a_run_keeps_the_code_that_it_started_with(plan):
     write_value("helper.py", 3)
     write_plugin("helper.VALUE\nimport helper")
