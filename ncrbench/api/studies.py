@@ -82,8 +82,8 @@ def plan(
     from ncrbench.study.running import Machine, make_plan
 
     folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
-    fresh = fresh or folder.ledger.state is State.CLEARING
-    return make_plan(prepare(request, engine, progress), save_predictions, folder.trials, machine, fresh)
+    fresh, earlier = fresh or folder.ledger.state is State.CLEARING, folder.finished_record()
+    return make_plan(prepare(request, engine, progress), save_predictions, folder.trials, earlier, machine, fresh)
 
 
 def run(
@@ -113,24 +113,25 @@ def run(
 
     folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
     with folder.locked():
-        before, earlier = folder.ledger.state, folder.earlier_record()
+        before, earlier = folder.ledger.state, folder.finished_record()
         fresh = fresh or before is State.CLEARING  # an interrupted `--fresh` may have left old trials
         # From the first moment, an earlier run's results must not pass for this one's.
         folder.note(State.CLEARING if fresh else State.RUNNING)
         try:
-            planned = make_plan(prepare(request, engine, progress), save_predictions, folder.trials, machine, fresh)
+            prepared = prepare(request, engine, progress)
+            planned = make_plan(prepared, save_predictions, folder.trials, earlier, machine, fresh)
         except InputError:
             folder.note(before)
             raise
         if fresh:
             folder.trials.discard(trial.key for trial in planned.trials)
         folder.note(State.RUNNING, _source(request, folder.path))
-        done = _carry_out(planned, folder, machine, earlier if before is State.FINISHED else None, progress)
+        done = _carry_out(planned, folder, machine, progress)
         folder.note(State.FINISHED)
         return done
 
 
-def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier: Any, progress: Progress) -> "Run":
+def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", progress: Progress) -> "Run":
     from ncrbench.api.reports import Run
     from ncrbench.report.content.evidence import Evidence
     from ncrbench.report.writing import write_files
@@ -141,7 +142,7 @@ def _carry_out(planned: "Plan", folder: "RunFolder", machine: "Machine", earlier
     started = time.perf_counter()
     failures = fit_missing(planned, folder.trials, machine, progress)
     with stage(progress, "Testing the differences"):
-        record, results = record_run(planned, folder, failures, time.perf_counter() - started, earlier)
+        record, results = record_run(planned, folder, failures, time.perf_counter() - started)
         show_predictions(folder, planned, failures)
         evidence = Evidence(results, record.comparisons or [])
         user_ids = {name: list(one.dataset.ratings.user_ids) for name, one in planned.prepared.folds.items()}

@@ -77,6 +77,11 @@ class RunFolder:
         except Damaged:
             return None
 
+    def finished_record(self) -> Record | None:
+        """The record, unless a run has started since and not finished. One of a later format raises either way."""
+        record = self.earlier_record()
+        return record if self.ledger.state is State.FINISHED else None
+
     def read_record(self) -> Record:
         """The record in the current format. An unfinished, missing or damaged run raises an `InputError`."""
         if self.path.is_dir() and self.ledger.state is not State.FINISHED:

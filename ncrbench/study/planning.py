@@ -66,6 +66,18 @@ def _identity(part: ResolvedAlgorithm | ResolvedRating, name: str) -> str:
     return digest(name, outside, [(choice, params.keywords()) for choice, params in part.candidates])
 
 
+def scored_digest(prepared: Prepared, trials: list[Trial]) -> str:
+    """A hash of all that decides a record's values, box plots and comparisons."""
+    study, of_groups = prepared.study, (prepared.user_groups, prepared.item_groups)
+    return digest(
+        [trial[:3] for trial in trials],
+        (study.metrics, study.average, study.baseline_rating, study.baseline_algorithm),
+        [[(one.names, one.digest) for one in groupings.values()] for groupings in of_groups],
+        [bool(row.sweep) for row in (*prepared.ratings, *prepared.algorithms)],
+        [(row.label, _identity(row, row.name), row.only_similarities) for row in prepared.ratings],
+    )
+
+
 def _applies(protocol: Protocol, rating: ResolvedRating, algorithm: ResolvedAlgorithm) -> bool:
     declared = algorithm.declared
     if protocol.fits_on_all and rating.declared.keeps_scale:

@@ -40,7 +40,7 @@ from ncrbench.store.record import (
     TrialFacts,
 )
 from ncrbench.store.trials import TrialStore
-from ncrbench.study.planning import digest, fold_key
+from ncrbench.study.planning import fold_key
 from ncrbench.study.preparing import Prepared
 from ncrbench.study.running import Plan
 from ncrbench.study.user_metrics import add_user_metrics
@@ -141,10 +141,6 @@ def _unscored_record(plan: Plan, failures: dict[str, Failure], seconds: float) -
     finished = datetime.now(UTC).isoformat(timespec="seconds")
     config = study.model_dump(mode="json", exclude_none=True, by_alias=True, fallback=repr)
     baseline: Any = {"rating": study.baseline_rating, "algorithm": study.baseline_algorithm}
-    groups = [
-        [(one.names, one.digest) for one in some.values()] for some in (prepared.user_groups, prepared.item_groups)
-    ]
-    sweeps = [bool(one.sweep) for one in (*prepared.ratings, *prepared.algorithms)]
     config["metrics"] = [metric.name for metric in prepared.metrics]
     return Record(
         format=FORMAT,
@@ -152,7 +148,7 @@ def _unscored_record(plan: Plan, failures: dict[str, Failure], seconds: float) -
         config=Config.model_validate(config),
         engine=prepared.engine,
         versions={"python": platform.python_version()} | {package: version(package) for package in packages},
-        scored=digest([trial[:3] for trial in plan.trials], study.metrics, study.average, baseline, groups, sweeps),
+        scored=plan.scored,
         user_metrics={
             one.name: UserMetricFacts(one.plugin, one.direction, one.needs_lists) for one in prepared.user_metrics
         },
@@ -201,19 +197,14 @@ def _scored(
     return [scored.get((facts.cell, facts.fold), facts) for facts in record.trials], pooled
 
 
-def record_run(
-    plan: Plan, folder: RunFolder, failures: dict[str, Failure], seconds: float, earlier: Record | None
-) -> tuple[Record, Results]:
-    """The box plots, the values and the comparisons are the `earlier` record's, if nothing has changed since."""
-    record, datasets = _unscored_record(plan, failures, seconds), {}
-    if earlier and (earlier.scored, earlier.ratings) != (record.scored, record.ratings):
-        earlier = None
+def record_run(plan: Plan, folder: RunFolder, failures: dict[str, Failure], seconds: float) -> tuple[Record, Results]:
+    record, earlier, datasets = _unscored_record(plan, failures, seconds), plan.reused, {}
     for name, folds in plan.prepared.folds.items():
         boxes = earlier.datasets[name].quantiles if earlier else _boxes(plan.prepared, folds.dataset)
         datasets[name] = _store_folds(plan, folder.trials, name, replace(record.datasets[name], quantiles=boxes))
     record = record.model_copy(update={"datasets": datasets})
     add_user_metrics(plan, folder.trials)
-    if earlier and not (plan.jobs or record.user_metrics or earlier.failures):
+    if earlier:
         record = record.model_copy(update={"trials": earlier.trials, "comparisons": earlier.comparisons})
         return record, open_run(folder, record)
     trials, pooled = _scored(plan, record, Scorer(folder, datasets, record.config.average), failures)

@@ -14,9 +14,10 @@ from ncrbench.common.wording import counted, listed
 from ncrbench.evaluate.jobs import Finished, Job, Setup, Trial
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.scoring import suffices
+from ncrbench.store.record import Record
 from ncrbench.store.trials import TrialStore
 from ncrbench.study.memory import GB, Budget, fit_in_memory
-from ncrbench.study.planning import list_trials, plan_jobs
+from ncrbench.study.planning import list_trials, plan_jobs, scored_digest
 from ncrbench.study.preparing import Prepared
 from ncrbench.study.schedule import Schedule
 from ncrbench.study.scoring_memory import scoring_need
@@ -38,6 +39,8 @@ class Plan:
     stored: dict[str, bool]  # the keys that need no fit, and whether each holds its predictions
     jobs: list[Job]
     budget: Budget
+    scored: str  # the `scored_digest`
+    reused: Record | None  # the folder's record, if nothing has changed that would need scoring
 
     @property
     def n_missing(self) -> int:
@@ -75,7 +78,10 @@ def _without_oversized(prepared: Prepared, setup: Setup, limit: float) -> Prepar
     )
 
 
-def make_plan(prepared: Prepared, save_predictions: bool, store: TrialStore, machine: Machine, fresh: bool) -> Plan:
+def make_plan(
+    prepared: Prepared, save_predictions: bool, store: TrialStore, earlier: Record | None, machine: Machine, fresh: bool
+) -> Plan:
+    """`earlier` is the record of the folder's latest run, if that finished."""
     limit = machine.memory_gb * GB if machine.memory_gb else math.inf if machine.scheduler else available_memory()
     setup = Setup(prepared.study.rules, prepared.metrics, save_predictions, prepared.item_groups)
     prepared = _without_oversized(prepared, setup, limit)
@@ -89,10 +95,12 @@ def make_plan(prepared: Prepared, save_predictions: bool, store: TrialStore, mac
         else:
             missing[trial.key] = trial
     jobs = plan_jobs(setup, list(missing.values()), prepared.folds)
-    groups = prepared.user_groups
-    scoring = sum(scoring_need(setup, trials, folds, groups.get(name)) for name, folds in prepared.folds.items())
+    scored, groups, scoring = scored_digest(prepared, trials), prepared.user_groups, 0.0
+    if not earlier or earlier.scored != scored or earlier.failures or jobs or prepared.user_metrics:
+        earlier = None
+        scoring = sum(scoring_need(setup, trials, folds, groups.get(name)) for name, folds in prepared.folds.items())
     budget = fit_in_memory(setup, jobs, prepared.folds, machine.cores, limit, scoring)
-    return Plan(prepared, setup, trials, stored, jobs, budget)
+    return Plan(prepared, setup, trials, stored, jobs, budget, scored, earlier)
 
 
 def _start(plan: Plan, machine: Machine, schedule: Schedule) -> Generator[Finished, None, None]:

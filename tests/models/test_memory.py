@@ -162,3 +162,11 @@ def test_a_rerun_that_needs_no_fit_is_checked_against_the_memory_too():
     assert not plan(MANY_USERS, metrics=["rmse", "mae"], **study).jobs
     with pytest.raises(ncrbench.InputError, match="testing the differences would need"):
         ncrbench.run(MANY_USERS, metrics=["rmse", "mae"], memory_gb=0.2, **study)
+
+
+def test_a_rerun_that_scores_nothing_needs_no_memory_for_it():
+    study = {"algorithms": ["BaselineOnly"], "split": "holdout", "metrics": ["rmse"], "out": "stored"}
+    ncrbench.run(MANY_USERS, **study)
+    reusing, scoring = plan(MANY_USERS, **study), plan(MANY_USERS, **study | {"metrics": ["mae"]})
+    assert not scoring.jobs
+    assert reusing.budget.peak < scoring.budget.peak
