@@ -1,6 +1,6 @@
 """A finished run: look at it, and report on it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,8 +21,9 @@ from ncrbench.report.formats.spreadsheets import (
     SETTINGS_COLUMNS,
     STATS_COLUMNS,
     STATS_FIGURES,
-    per_user_rows,
-    settings_rows,
+    UserValues,
+    metrics_by_user,
+    settings_by_user,
     stats_rows,
 )
 from ncrbench.report.writing import write_files
@@ -67,11 +68,11 @@ class Run:
 
     @property
     def per_user(self) -> "DataFrame":
-        return _frame(PER_USER_COLUMNS, per_user_rows(self._evidence.results, self._user_ids))
+        return _by_user_frame(PER_USER_COLUMNS, metrics_by_user(self._evidence.results), self._user_ids)
 
     @property
     def settings(self) -> "DataFrame":
-        return _frame(SETTINGS_COLUMNS, settings_rows(self._evidence.results, self._user_ids))
+        return _by_user_frame(SETTINGS_COLUMNS, settings_by_user(self._evidence.results), self._user_ids)
 
     @property
     def tuning(self) -> "DataFrame":
@@ -101,6 +102,17 @@ def _frame(columns: Any, rows: Any) -> "DataFrame":
     import pandas as pd
 
     return pd.DataFrame(list(rows), columns=list(columns))
+
+
+def _by_user_frame(columns: Sequence[str], found: Iterable[UserValues], user_ids: UserIds) -> "DataFrame":
+    import pandas as pd
+
+    ids = {name: pd.Index(some) for name, some in user_ids.items()}
+    pieces = [
+        pd.DataFrame(dict(zip(columns, (*cell, ids[cell.dataset][users], name, values), strict=True)))
+        for cell, name, users, values in found
+    ]
+    return pd.concat(pieces, ignore_index=True) if pieces else _frame(columns, [])
 
 
 def _latest_run() -> Path:

@@ -65,11 +65,14 @@ def write_files(
     header, candidates = candidate_rows(results)
     if candidates:
         outputs.add("tuning.csv", spreadsheets.to_csv(header, candidates, True), _FOR_EXCEL)
-    if settings := list(spreadsheets.settings_rows(results, user_ids)):
-        outputs.add("settings.csv", spreadsheets.to_csv(spreadsheets.SETTINGS_COLUMNS, settings, True), _FOR_EXCEL)
+    if settings := list(spreadsheets.settings_by_user(results)):
+        pieces = spreadsheets.by_user_csv(spreadsheets.SETTINGS_COLUMNS, settings, user_ids)
+        outputs.add("settings.csv", pieces, _FOR_EXCEL)
     if per_user:
-        rows = spreadsheets.per_user_rows(results, user_ids)
-        outputs.add("per_user.csv", spreadsheets.to_csv(spreadsheets.PER_USER_COLUMNS, rows, True), _FOR_EXCEL)
+        values = spreadsheets.metrics_by_user(results)
+        outputs.add(
+            "per_user.csv", spreadsheets.by_user_csv(spreadsheets.PER_USER_COLUMNS, values, user_ids), _FOR_EXCEL
+        )
     if for_paper:
         _add_paper_files(outputs, results, sections)
     # A report on a run's own folder changes no result, so it outdates nothing.

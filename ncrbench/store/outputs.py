@@ -1,12 +1,17 @@
 """Write a report's files. An edited or unknown file is never deleted or overwritten: it moves to `earlier-N/`."""
 
+import codecs
 import hashlib
+import io
 import re
 import shutil
+import tempfile
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path, PurePosixPath
+from typing import IO
 
-from ncrbench.common.atomic import write_whole
+from ncrbench.common.atomic import PARTIAL, replacing
 from ncrbench.common.progress import notice
 from ncrbench.common.wording import counted
 from ncrbench.store.ledger import Ledger
@@ -16,27 +21,40 @@ _PRIVATE = re.compile(r"(earlier-\d+/)?(settings|per_user)(\.new)*\.csv")
 # The names that are always a report's, and those that may be where the ledger does not list all files.
 _OURS = re.compile(rf"{_PRIVATE.pattern}|report\.(md|html)|tuning\.csv|tables/main\.(tex|csv)")
 _PERHAPS_OURS = re.compile(r"tables/.*\.(tex|csv|bib)|figures/.*\.(pdf|png)")
+_PIECE = 1 << 20
 
 
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]  # git may change the line ends
+def _checksum(file: IO[bytes]) -> str:
+    file.seek(0)
+    digest = hashlib.sha256()
+    while lines := file.read(_PIECE) + file.readline():
+        digest.update(lines.replace(b"\r\n", b"\n"))  # git may change the line ends
+    return digest.hexdigest()[:16]
 
 
 class Outputs:
     """Collect a report's files with `add`, then `write` them together."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.contents = folder, dict[str, bytes]()
+        self.folder, self.contents = folder, dict[str, IO[bytes]]()
 
-    def add(self, name: str, content: str | bytes, encoding: str = "utf-8") -> None:
-        """`name` is a path within the folder, with forward slashes."""
+    def add(self, name: str, content: bytes | str | Iterator[str], encoding: str = "utf-8") -> None:
+        """`name` is a path within the folder, with forward slashes. A long text comes in pieces, and waits on disk."""
         while name in self.contents:  # two labels can make the same file name
             name = str(PurePosixPath(name).with_stem(PurePosixPath(name).stem + "_"))
-        self.contents[name] = content.encode(encoding) if isinstance(content, str) else content
+        if isinstance(content, str):
+            content = content.encode(encoding)
+        if isinstance(content, bytes):
+            self.contents[name] = io.BytesIO(content)
+        else:
+            self.contents[name] = tempfile.TemporaryFile(prefix=PARTIAL, dir=self.folder)  # noqa: SIM115  # `write` closes it
+            self.contents[name].writelines(codecs.iterencode(content, encoding))
 
     def _on_disk(self, name: str) -> str | None:
-        path = self.folder / name
-        return _checksum(path.read_bytes()) if path.is_file() else None
+        if not (self.folder / name).is_file():
+            return None
+        with (self.folder / name).open("rb") as file:
+            return _checksum(file)
 
     def are_as_before(self, *names: str) -> bool:
         """Whether the last report wrote the same content into these files."""
@@ -85,6 +103,8 @@ class Outputs:
         ledger.save(self.folder)
         for name, content in self.contents.items():
             (self.folder / name).parent.mkdir(exist_ok=True)
-            write_whole(self.folder / name, content)
+            with content, replacing(self.folder / name) as partial, partial.open("wb") as file:
+                content.seek(0)
+                shutil.copyfileobj(content, file)
         ledger.files |= {name: [checksum] for name, checksum in new.items()}
         ledger.save(self.folder)

@@ -12,6 +12,7 @@ import ncrbench
 from ncrbench.api.studies import plan
 from ncrbench.models.algorithm import Shape
 from ncrbench.models.model import Pairs
+from ncrbench.report.writing import write_files
 from ncrbench.study import predictions, recording
 from ncrbench.study.memory import of_a_fold
 from ncrbench.study.scoring_memory import scoring_need
@@ -148,6 +149,15 @@ def test_the_estimate_covers_the_tallies_of_many_users(monkeypatch, split, most_
     need = scoring_need(planned.setup, planned.trials, *planned.prepared.folds.values(), None)
     assert peaks[0] < need < 2 * peaks[0]
     assert peaks[0] < most_tallies * 8 * 20_000 * len({trial.cell for trial in planned.trials})
+
+
+def test_the_file_of_every_users_values_is_never_in_memory_whole():
+    run = ncrbench.run(MANY_USERS[:20_000], algorithms=["BaselineOnly"], metrics=["rmse", "mae"], split="holdout")
+    tracemalloc.start()
+    write_files(run.folder, run._evidence, run._user_ids, per_user=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (run.folder / "per_user.csv").stat().st_size
 
 
 def test_a_study_whose_tests_would_not_fit_is_refused_before_any_fit():

@@ -293,6 +293,17 @@ def test_labels_stay_text_in_spreadsheets(run):
     assert [cell for cell in cells if re.match(r"[=@]|[-+].*[^\d.%e-]", cell)] == []
 
 
+def test_the_files_of_users_values_hold_what_the_frames_do():
+    frame, models = generated(), [{"name": "PersonalizedKNN", "label": 'a, "b"'}]
+    frame["user"] = frame.user.replace({"u1": "Doe, J.", "u2": 'the "best"', "u4": "Zoë"})
+    ncrbench.run(frame, algorithms=models, ratings=["original"], metrics=["rmse", "hit_rate"], split="holdout")
+    run = ncrbench.write_report(per_user=True)
+    for name in ("per_user", "settings"):
+        written = pd.read_csv(run.folder / f"{name}.csv", float_precision="round_trip")
+        pd.testing.assert_frame_equal(written, getattr(run, name), check_exact=True)
+        assert {"Doe, J.", 'the "best"', "Zoë"} <= set(written.user)
+
+
 def test_labels_stay_text_on_the_terminal(command, ratings_csv):
     algorithms = [{"name": "BaselineOnly", "label": label} for label in (*AWKWARD, "\x1b[31mred")]
     out = command("run", write_config(algorithms=algorithms, ratings=["original"], metrics=["rmse"])).out

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import ncrbench
 from ncrbench.metrics.groups import ByCount
-from ncrbench.report.formats.spreadsheets import per_user_rows
+from ncrbench.report.formats.spreadsheets import by_user_csv, metrics_by_user
 from ncrbench.results.opening import open_folder
 from tests.helpers import computed, generated
 
@@ -192,5 +192,5 @@ def test_packing_the_tallies_changes_no_test_and_no_users_value(monkeypatch, spl
         ncrbench.run(FRAME, **study | {"out": f"run{fewest}"})
         results, user_ids = open_folder(Path(f"run{fewest}"))
         written = [Path(f"run{fewest}", name).read_text() for name in ("stats.csv", "settings.csv")]
-        files.append([*written, list(per_user_rows(results, user_ids))])
+        files.append([*written, list(by_user_csv([], metrics_by_user(results), user_ids))])
     assert files[0] == files[1]

@@ -1,13 +1,14 @@
 """CSV: exact files for programs, and tables that are safe to open in a spreadsheet."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ncrbench.common.arrays import Floats, Ints
 from ncrbench.metrics.tallies import by_user
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.content.sample_tables import chosen_settings
@@ -32,11 +33,13 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
+def _lines(rows: Iterable[Sequence[Any]], for_spreadsheets: bool = True) -> Iterator[str]:
+    as_line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow  # it returns what `write` does
+    return (as_line(map(_inert, row) if for_spreadsheets else row) for row in rows)
+
+
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], for_spreadsheets: bool = False) -> str:
-    text = io.StringIO()
-    lines = ([_inert(cell) for cell in row] for row in [header, *rows]) if for_spreadsheets else [header, *rows]
-    csv.writer(text, lineterminator="\n").writerows(lines)
-    return text.getvalue()
+    return "".join(_lines([header, *rows], for_spreadsheets))
 
 
 def stats_rows(evidence: Evidence) -> Iterator[list[Any]]:
@@ -46,23 +49,41 @@ def stats_rows(evidence: Evidence) -> Iterator[list[Any]]:
         yield [*place, *figures, sentence(evidence.results, test), str(test.verdict or ""), test.equal_within]
 
 
-def _by_user_rows(found: Iterable[tuple[Cell, str, Any]], user_ids: dict[str, list[str]]) -> Iterator[tuple[Any, ...]]:
+class UserValues(NamedTuple):
+    """A cell's values of one metric or setting, for the users who have one."""
+
+    cell: Cell
+    name: str
+    users: Ints
+    values: Floats
+
+
+def _where_defined(found: Iterable[tuple[Cell, str, Floats | None]]) -> Iterator[UserValues]:
     for cell, name, values in found:
-        for user in np.flatnonzero(np.isfinite(values)) if values is not None else ():
-            yield *cell, user_ids[cell.dataset][user], name, float(values[user])
+        if values is not None and len(users := np.flatnonzero(np.isfinite(values))):
+            yield UserValues(cell, name, users, values[users])
 
 
-def per_user_rows(results: Results, user_ids: dict[str, list[str]]) -> Iterator[tuple[Any, ...]]:
-    found = (
+def metrics_by_user(results: Results) -> Iterator[UserValues]:
+    return _where_defined(
         (cell, name, by_user(results.metric(name), one.pooled))
         for cell, one in results.cells.items()
         for name in one.values
     )
-    return _by_user_rows(found, user_ids)
 
 
-def settings_rows(results: Results, user_ids: dict[str, list[str]]) -> Iterator[tuple[Any, ...]]:
-    return _by_user_rows(chosen_settings(results), user_ids)
+def settings_by_user(results: Results) -> Iterator[UserValues]:
+    return _where_defined(chosen_settings(results))
+
+
+def by_user_csv(header: Sequence[str], found: Iterable[UserValues], user_ids: dict[str, list[str]]) -> Iterator[str]:
+    """In pieces, as it may have tens of millions of rows. Each id and label is quoted only once."""
+    yield from _lines([header])
+    quoted = {name: [line[:-1] for line in _lines(zip(ids))] for name, ids in user_ids.items()}
+    for cell, name, users, values in found:
+        ids, (before, after) = quoted[cell.dataset], (line[:-1] for line in _lines([cell, [name]]))
+        rows = zip(users.tolist(), values.tolist(), strict=True)
+        yield "".join([f"{before},{ids[user]},{after},{value!r}\n" for user, value in rows])
 
 
 def _plain(entry: Entry) -> float | str:
