@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.arrays import Flags, Floats, Ints
 from ncrbench.metrics.metric import Metric
 
 Tallies = dict[str, NDArray[Any]]
@@ -18,8 +18,8 @@ _FEWEST_PACKED = 5000  # users; with fewer, it would cost time and save little
 class _WithoutZeros:
     """numpy takes it for the array that it was made from."""
 
-    def __init__(self, tally: Floats) -> None:
-        self.size, self.users = len(tally), np.flatnonzero(tally).astype(np.uint32)
+    def __init__(self, tally: Floats, is_set: Flags) -> None:
+        self.size, self.users = len(tally), np.flatnonzero(is_set).astype(np.uint32)
         self.values = tally[self.users]
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Floats:
@@ -30,8 +30,9 @@ class _WithoutZeros:
 
 def packed(tally: Floats) -> Any:
     """A copy in the least memory, for `terms` and `by_user`. Most users are in no one group, and many go untested."""
-    is_sparse = len(tally) >= _FEWEST_PACKED and 3 * np.count_nonzero(tally) < 2 * len(tally)
-    return _WithoutZeros(tally) if is_sparse else tally.copy()
+    is_set = tally != 0  # numpy counts and finds flags several times as fast as numbers
+    is_sparse = len(tally) >= _FEWEST_PACKED and 3 * np.count_nonzero(is_set) < 2 * len(tally)
+    return _WithoutZeros(tally, is_set) if is_sparse else tally.copy()
 
 
 class Terms(NamedTuple):
