@@ -100,8 +100,14 @@ def _best_of_groups(values: Floats, n: int, n_groups: int, best: Floats) -> None
 
 
 @part(forceinline=True)
-def _floor_for(n: int, wanted: int, space: Ordering) -> float:
-    """In a long list, it is sought among the best of each of a few groups, as those hold most of the best of all."""
+def floor_for(n: int, wanted: int, space: Ordering) -> float:
+    """A value that at least `wanted` of the first `n` candidates lie above, or 0. It pads the candidates with zeros.
+
+    In a long list, it is sought among the best of each of a few groups, as those hold most of the best of all.
+    """
+    store(space.candidates, n, zero_vector(_A_WORD))
+    if n <= _enough(wanted):
+        return 0.0
     best, n_groups = space.spare_keys, (_GROUPS_FOR_EACH * wanted // LANES + 1) * LANES
     n_groups = min(n_groups, -(-n // LANES) * LANES)
     _best_of_groups(space.candidates, n, n_groups, best)
@@ -113,9 +119,7 @@ def _floor_for(n: int, wanted: int, space: Ordering) -> float:
 @part()
 def keep_best(n: int, wanted: int, space: Ordering) -> int:
     """Keep the `wanted` largest positive values among the first `n` candidates, and a few more. Returns how many."""
-    candidates, kept = space.candidates, np.uint64(0)
-    store(candidates, n, zero_vector(_A_WORD))
-    floor = _floor_for(n, wanted, space) if n > _enough(wanted) else 0.0
+    candidates, kept, floor = space.candidates, np.uint64(0), floor_for(n, wanted, space)
     for first in range(0, n, _A_WORD):
         above = bits_of(load(candidates, first, _A_WORD) > floor)
         while above:

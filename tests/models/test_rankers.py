@@ -76,6 +76,18 @@ def test_scores_equal_the_formula_alone_and_among_candidates(name, frame, feedba
         np.testing.assert_allclose(scores, formula(x, **params), rtol=1e-8, atol=TOLERANCES.get(name, 1e-11))
 
 
+@pytest.mark.parametrize("name", ["RP3beta", "ItemKNN", "UserKNN"])
+@settings(max_examples=6)
+@given(seed=st.integers(0, 100), k=st.sampled_from([1, 4, 30]), feedback=st.sampled_from(["any", "values"]))
+def test_the_strongest_links_are_kept_in_a_long_tail_with_many_ties(name, seed, k, feedback):
+    """The most popular reach most of the others, and the rest only a few."""
+    random = np.random.default_rng(seed)
+    users, items = (500 * random.random((2, 2500)) ** 2).astype(int)
+    frame = pd.DataFrame({"user": users, "item": items, "rating": 1 + items % 2}).drop_duplicates()
+    (scores,) = all_scores(fitted(frame, recipe(name, k=k, feedback=feedback)), frame)
+    np.testing.assert_allclose(scores, CASES[name][0](oracle.matrix_of(frame, feedback), k=k), rtol=1e-8, atol=1e-11)
+
+
 def with_history(frame, n_trained, *recipes):
     """Scores for every user and training item, where the rows after the first `n_trained` are history."""
     model = recipes[0][0].fit(fitting(as_trainset(frame[:n_trained]), *recipes, with_history=as_trainset(frame)))

@@ -10,12 +10,24 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ncrbench.common.arrays import Floats, Ints
 from ncrbench.native.compiling import kernel, part
-from ncrbench.native.shortlists import HIGHEST, Shortlists, is_beaten, offer, reaching, restart, rounded, settle
+from ncrbench.native.ordering import Ordering, floor_for
+from ncrbench.native.shortlists import (
+    HIGHEST,
+    Shortlists,
+    is_beaten,
+    offer,
+    raise_floor,
+    reaching,
+    restart,
+    rounded,
+    settle,
+)
 from ncrbench.native.simd import LANES
-from ncrbench.native.sparse import EVERYONE, Rows, list_reached
+from ncrbench.native.sparse import Rows
 from ncrbench.native.sparse_lists import Listing, hand_over, mark_rated
 
 _WEAKEST = 1e-300
+_ITEMS_A_STEP = 4  # weighing this many items takes as long as noting where one step leads
 _ITEMS_A_LINK = 6  # scanning this many scores takes as long as following one link again
 
 
@@ -41,36 +53,48 @@ class LinkSpace(NamedTuple):
     """One thread's working space."""
 
     products: Floats  # (n_items,) 0 between rows
-    weights: Floats  # padded to whole vectors
-    reached: Ints
+    reached: Ints  # the items that a sparse row has,
+    of_reached: Floats  # and their products
+    weights: Ordering
     lists: Shortlists  # one for each variant
 
 
 @part(forceinline=True)
-def _offer_every(weighing: Weighing, variant: int, item: int, space: LinkSpace) -> None:
-    products, weights, of_columns = space.products, space.weights, weighing.of_columns[variant]
-    own, shrink = weighing.of_rows[variant, item], weighing.shrinks[variant]
-    for other in range(np.uint64(len(products))):
-        weights[other] = products[other] / (own * of_columns[other] + shrink)
-    for start in range(0, len(products), LANES):
-        high = reaching(weights, start, space.lists.standing.floors[variant], len(products) - start)
-        while high:
-            other = np.uint64(start + trailing_zeros(high))
-            offer(space.lists, variant, weights[other], other)
-            high &= high - 1
+def _is_sparse(by_item: Rows, by_user: Rows, item: int, n_items: int) -> bool:
+    n_steps = 0
+    for user in by_item.others[by_item.starts[item] : by_item.starts[item + 1]]:
+        n_steps += np.int64(by_user.starts[user + 1]) - np.int64(by_user.starts[user])
+    return _ITEMS_A_STEP * n_steps < n_items
 
 
 @part(forceinline=True)
-def _distinct(reached: Ints, n: int, products: Floats) -> int:
-    """Keep each reached item once. Meanwhile a product's sign marks those that were seen."""
-    kept = np.uint64(0)
-    for other in reached[:n]:
-        reached[kept] = other
-        kept += np.uint64(products[other] > 0)
-        products[other] = -abs(products[other])
-    for other in reached[:kept]:
-        products[other] = -products[other]
-    return np.int64(kept)
+def _multiply(by_item: Rows, by_user: Rows, item: int, are_ones: bool, is_sparse: bool, space: LinkSpace) -> int:
+    """Fill `products` with an item's row. If it is sparse, list the items that it reaches, and count them."""
+    products, n = space.products, np.uint64(0)
+    for entry in range(by_item.starts[item], by_item.starts[item + 1]):
+        user, own = by_item.others[entry], by_item.values[entry]
+        for at in range(np.uint64(by_user.starts[user]), np.uint64(by_user.starts[user + 1])):
+            other = by_user.others[at]
+            before = products[other]
+            products[other] = before + (own if are_ones else own * by_user.values[at])
+            if is_sparse:
+                space.reached[n] = other
+                n += np.uint64(before == 0)
+    return np.int64(n)
+
+
+@part(forceinline=True)
+def _offer_strongest(n: int, is_sparse: bool, variant: int, space: LinkSpace) -> None:
+    """Start a variant's list from the first `n` weights."""
+    weights, lists = space.weights.candidates, space.lists
+    restart(lists.standing, variant, _WEAKEST)
+    raise_floor(lists, variant, floor_for(n, lists.standing.lengths[variant], space.weights))
+    for start in range(0, n, LANES):
+        high = reaching(weights, start, lists.standing.floors[variant], n - start)
+        while high:
+            at = np.uint64(start + trailing_zeros(high))
+            offer(lists, variant, weights[at], np.uint64(space.reached[at]) if is_sparse else at)
+            high &= high - 1
 
 
 @part(forceinline=True)
@@ -96,29 +120,28 @@ def _are_ones(values: Floats) -> bool:
 @kernel()
 def find_links(by_item: Rows, by_user: Rows, weighing: Weighing, items: Ints, space: LinkSpace, links: Links) -> None:
     """Fill these items' rows of `links`, which has all of one variant's rows and then the next one's."""
-    products, lists = space.products, space.lists
+    products, reached, of_reached, weights = space.products, space.reached, space.of_reached, space.weights.candidates
     are_ones = _are_ones(by_user.values)  # if so, the product need not fetch them from memory
     for item in items:
-        for entry in range(by_item.starts[item], by_item.starts[item + 1]):
-            user, own = by_item.others[entry], by_item.values[entry]
-            for at in range(np.uint64(by_user.starts[user]), np.uint64(by_user.starts[user + 1])):
-                products[by_user.others[at]] += own if are_ones else own * by_user.values[at]
+        is_sparse = _is_sparse(by_item, by_user, item, len(products))
+        n_reached = _multiply(by_item, by_user, item, are_ones, is_sparse, space)
         if not weighing.with_self:
             products[item] = 0.0
-        n_reached = list_reached(by_item, by_user, item, space.reached)
-        reached = space.reached[: _distinct(space.reached, max(n_reached, 0), products)]
+        for at in range(np.uint64(n_reached)):
+            of_reached[at], products[reached[at]] = products[reached[at]], 0.0
         for variant in range(np.uint64(len(weighing.shrinks))):
-            restart(lists.standing, variant, _WEAKEST)
-            if n_reached == EVERYONE:
-                _offer_every(weighing, variant, item, space)
             own, shrink = weighing.of_rows[variant, item], weighing.shrinks[variant]
-            for other in reached:
-                offer(lists, variant, products[other] / (own * weighing.of_columns[variant, other] + shrink), other)
-            keep_row(lists, variant, links, np.int64(variant) * len(products) + item)
-        if n_reached == EVERYONE:
+            of_columns = weighing.of_columns[variant]
+            if is_sparse:
+                for at in range(np.uint64(n_reached)):
+                    weights[at] = of_reached[at] / (own * of_columns[reached[at]] + shrink)
+            else:
+                for other in range(np.uint64(len(products))):
+                    weights[other] = products[other] / (own * of_columns[other] + shrink)
+            _offer_strongest(n_reached if is_sparse else len(products), is_sparse, variant, space)
+            keep_row(space.lists, variant, links, np.int64(variant) * len(products) + item)
+        if not is_sparse:
             products[:] = 0.0
-        for other in reached:
-            products[other] = 0.0
 
 
 @kernel()

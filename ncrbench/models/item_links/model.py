@@ -10,7 +10,7 @@ from ncrbench.models.item_links.kernels import Links, LinkSpace, Weighing
 from ncrbench.models.item_links.products import SparseProducts, as_links
 from ncrbench.models.model import Fitting
 from ncrbench.models.positives import Positives, positives, profiles, row_sums
-from ncrbench.models.top_lists import in_whole_vectors
+from ncrbench.native.ordering import new_ordering
 from ncrbench.native.shortlists import new_shortlists
 from ncrbench.native.sparse import Rows
 
@@ -33,7 +33,7 @@ def _strongest(by_item: Rows, by_user: Rows, weighing: Weighing, fitting: Fittin
     found = room_for_links(by_item, by_user, sizes)
 
     def find(first: int) -> None:
-        space = LinkSpace(np.zeros(n), np.zeros(in_whole_vectors(n)), np.empty(n, np.uint32), new_shortlists(sizes))
+        space = LinkSpace(np.zeros(n), np.empty(n, np.uint32), np.empty(n), new_ordering(n), new_shortlists(sizes))
         kernels.find_links(by_item, by_user, weighing, np.arange(first, n, threads), space, found)
 
     list(in_threads(find, range(threads), threads))

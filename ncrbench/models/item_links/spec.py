@@ -28,7 +28,7 @@ class UserKNN(ItemKNN):
 def _memory_of_links(n_rows: int, k: int, shape: Shape, of_link: int = 24) -> Need:
     n_links = n_rows * min(k, n_rows)
     shared = (BYTES_A_POSITIVE + 16) * shape.ratings + 100 * (shape.users + shape.items)
-    return Need(shared, "a smaller `k`", own=of_link * n_links + 100 * n_rows)
+    return Need(shared, "a smaller `k`", own=of_link * n_links + 100 * n_rows, of_thread=32 * n_rows)
 
 
 ALGORITHMS = {
