@@ -1,5 +1,6 @@
 """From the entry under `groups` to each dataset's groupings."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,12 @@ def _read_labels(path: Path, side: str, known: set[str]) -> tuple[Texts, Texts]:
     return ids[(ids != "") & (labels != "")], labels[(ids != "") & (labels != "")]
 
 
+def _reading_order(name: str) -> tuple[list[str | float], str]:
+    """`5-9` comes before `10-14`."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", name.casefold())
+    return [float(part) if at % 2 else part for at, part in enumerate(parts)], name
+
+
 def _by_label(path: Path, side: str, dataset: Dataset) -> ByLabel:
     ratings = dataset.ratings
     known, others = (ratings.user_ids, ratings.item_ids) if side == "user" else (ratings.item_ids, ratings.user_ids)
@@ -47,7 +54,7 @@ def _by_label(path: Path, side: str, dataset: Dataset) -> ByLabel:
     if not pairs:
         cause = why_unmatched(side, ids, known, others) if len(ids) else "it has no rows"
         raise InputError(f"{path} names no {side} of {dataset.name}: {cause}.")
-    names = sorted({str(label) for label, _ in pairs})
+    names = sorted({str(label) for label, _ in pairs}, key=_reading_order)
     if len(names) > MOST_GROUPS:
         raise InputError(f"{path} has {len(names):,} groups, and the limit is {MOST_GROUPS}. Merge some.")
     has_label = np.zeros((len(names), len(known)), bool)

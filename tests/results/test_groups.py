@@ -38,6 +38,13 @@ def by_pandas(run, fold, is_member):
     return (rmse, estimated.user.nunique()), (recalls.mean(), len(recalls))
 
 
+def test_groups_from_a_file_are_in_the_order_of_their_numbers():
+    names = ["0.25", "0.5", "5-9", "10-14", "decile 2", "decile 10", "Drama", "musical", "Western"]
+    Path("labels.csv").write_text("user,group\n" + "".join(f"u{n},{names[-n % 9]}\n" for n in range(400)))
+    run = ncrbench.run(FRAME, **STUDY | {"algorithms": ["BaselineOnly"]}, groups={"users": "labels.csv"})
+    assert run.groups.query("by == 'users'").group.unique().tolist() == names
+
+
 def assert_groups(run, by, members):
     (fold,) = ncrbench.splits(FRAME, split="holdout")
     expected = {name: by_pandas(run, fold, lambda rows, of=of: of(rows, fold.train)) for name, of in members.items()}
