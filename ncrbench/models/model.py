@@ -164,7 +164,8 @@ class LaneModel(RowModel):
             blocks = (Block(self.score_lanes(some), first, by_item=True) for first, some in self.user_blocks(users))
             return best_of_blocks(blocks, self.n_variants, request._replace(users=users))
 
-        parts = in_threads(of_part, np.array_split(request.users, self.threads), self.threads)
+        n_parts = min(self.threads, len(request.users))
+        parts = in_threads(of_part, np.array_split(request.users, n_parts), n_parts)
         return [
             TopLists(*map(np.concatenate, zip(*lists, strict=True))) if all(lists) else None
             for lists in zip(*parts, strict=True)

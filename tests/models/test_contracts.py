@@ -47,6 +47,16 @@ def test_the_number_of_threads_changes_no_bit(name):
     np.testing.assert_array_equal(lists_of(one, FRAME, 10)[0], lists_of(three, FRAME, 10)[0])
 
 
+@pytest.mark.parametrize("length", [20, 70])
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "NormalPredictor"])
+def test_one_users_list_is_as_among_all_even_with_threads_to_spare(name, length):
+    (alone,), (among_all,) = (
+        lists_of(model_of(name, threads=3), FRAME, length, 1),
+        lists_of(model_of(name), FRAME, length),
+    )
+    np.testing.assert_array_equal(alone, among_all[:1])
+
+
 @pytest.mark.parametrize("frame", [FRAME, generated(users=40, items=400, density=0.03)], ids=["narrow", "wide"])
 @pytest.mark.parametrize("length", [5, 70])
 @pytest.mark.parametrize("name", NAMES)
