@@ -14,6 +14,7 @@ from ncrbench.api.sources import Data, resolve_study
 from ncrbench.common.arrow import as_table, taken
 from ncrbench.common.errors import InputError
 from ncrbench.common.locking import scratch_folder
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, silent
 from ncrbench.common.threads import in_threads
 from ncrbench.common.wording import file_name
@@ -157,5 +158,5 @@ def splits(
         for number in range(len(one))
     ]
     if out:
-        _write(folds, Path(out), progress)
+        _write(folds, as_path(out), progress)
     return folds

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from ncrbench.api.objects import with_entries
-from ncrbench.api.sources import Data, dataset_entry
+from ncrbench.api.sources import Data, dataset_entry, is_frame, type_name
 from ncrbench.common import portable
 from ncrbench.common.arrow import as_table, taken
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, silent
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.config.entries import RatingEntry
@@ -56,6 +57,8 @@ class FittedRating:
         """The method is fitted with room for the frame's users and items, but on its own ratings alone."""
         fitted_on = rows = self._dataset.whole
         if frame is not None:
+            if not is_frame(frame):
+                raise InputError(f"a {type_name(frame)} has no place here. Give a pandas DataFrame.")
             if not {"user", "item", "rating"} <= set(frame.columns) or frame.empty:
                 raise InputError("the DataFrame needs rows under the columns user, item and rating. Rename yours.")
             columns = frame_sheet(frame[["user", "item"]].reset_index(drop=True), DatasetSpec(name="data")).columns
@@ -116,7 +119,7 @@ def transform(
     data: Data, rating: Any, out: str | Path, *, dataset: Mapping[str, Any] | None = None, progress: Progress = silent
 ) -> int:
     """Write the method's values as CSV, TSV or Parquet, by the file's ending. Returns the number of rows."""
-    refuse_to_replace(Path(out))
+    refuse_to_replace(as_path(out))
     fitted = fit_rating(data, rating, dataset=dataset, progress=progress)
     ratings = fitted._dataset.whole
-    return write_rows(Path(out), [fitted._table()], ratings.user_ids, ratings.item_ids)
+    return write_rows(as_path(out), [fitted._table()], ratings.user_ids, ratings.item_ids)

@@ -12,6 +12,7 @@ from ncrbench.api.studies import cores
 from ncrbench.common.arrow import as_table, text_array
 from ncrbench.common.errors import InputError
 from ncrbench.common.memory import available_memory
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.common.wording import listed, unknown
 from ncrbench.config.loading import Request
@@ -69,7 +70,7 @@ def _prepare(
 
 def recommend(
     data: "Data | Mapping[str, Any]",
-    user: str | int | None = None,
+    user: str | float | None = None,
     *,
     all_users: bool = False,
     out: str | Path | None = None,
@@ -90,8 +91,10 @@ def recommend(
     """
     if (user is None) != all_users or top < 1:
         raise InputError("recommend needs either `--user ID` or `--all-users`, and `--top` of at least 1.")
+    if isinstance(user, float) and user.is_integer():  # as in a row of a DataFrame of numbers
+        user = int(user)
     if out:
-        refuse_to_replace(Path(out))
+        refuse_to_replace(as_path(out))
     name = None
     if is_config(data):
         if isinstance(dataset, Mapping) and dataset:
@@ -119,7 +122,7 @@ def recommend(
     tables = map(as_table, recommender.lists(users, top, progress))
     if out:
         texts = found.ratings.user_ids, found.ratings.item_ids, text_array(found.titles.values())
-        n_rows = write_rows(Path(out), tables, *texts)
+        n_rows = write_rows(as_path(out), tables, *texts)
         notice(f"Wrote {n_rows:,} rows from {recipe.algorithm.label} to {out}.")
         return n_rows
     frame = pa.concat_tables(tables).to_pandas()

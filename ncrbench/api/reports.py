@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, notice, silent, stage
 from ncrbench.common.wording import file_name
 from ncrbench.config.loading import Origin
@@ -168,7 +169,7 @@ def write_report(
 
     `split` says how a lone table's folds were made, as under `split` in a config.
     """
-    paths = [Path(source) for source in sources] or [_latest_run()]
+    paths = [as_path(source) for source in sources] or [_latest_run()]
     if absent := next((path for path in paths if not path.exists()), None):
         raise InputError(
             f"{absent}: there is no run here. Give a folder that `ncrbench run` wrote, or a table of results."
@@ -188,7 +189,7 @@ def write_report(
         )
     if per_user and not user_ids:
         raise InputError("--per-user needs a run's folder with its trials/, which has each user's values.")
-    folder = RunFolder(Path(out) if out else home)
+    folder = RunFolder(as_path(out) if out else home)
     if folder.holds_run and [path.resolve() for path in paths] != [folder.path.resolve()]:
         raise InputError(f"{folder.path} holds another run, whose report this would replace. Give another `--out`.")
     folder.refuse_if_foreign()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ncrbench.api.objects import plugin_name, with_entries
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.wording import file_name, unknown
 from ncrbench.config.datasets import DatasetSpec, Frames, looks_like_path
 from ncrbench.config.loading import Origin, Request, read_config, shipped_configs
@@ -37,19 +38,29 @@ def _from_surprise(data: Any) -> tuple[dict[str, Any], Frames]:
     )
 
 
+def is_frame(data: Any) -> bool:
+    """Whether it is a pandas DataFrame, without the time to import pandas."""
+    return hasattr(data, "iloc") and data.ndim == 2
+
+
+def type_name(data: Any) -> str:
+    """Such as polars.DataFrame."""
+    return f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}".removeprefix("builtins.")
+
+
 def dataset_entry(data: Data, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Frames]]:
     """An entry for `datasets`, and by its name any data that is in memory."""
     if isinstance(data, str) and (data in sources() or not (looks_like_path(data) or Path(data).exists())):
         return {"name": data, **options}, {}
     if isinstance(data, str | Path):
         return {"path": data, **options}, {}
-    if hasattr(data, "iloc"):
+    if is_frame(data):
         entry, frames = dict[str, Any](), Frames({None: data})
     elif hasattr(data, "reader") and hasattr(data, "construct_trainset"):
         entry, frames = _from_surprise(data)
     else:
         raise InputError(
-            f"a {type(data).__name__} is no dataset. Give a name, a path, a DataFrame or a surprise.Dataset."
+            f"a {type_name(data)} is no dataset. Give a name, a path, a pandas DataFrame or a surprise.Dataset."
         )
     entry = {"name": "data", **entry, **options}
     return entry, {entry["name"]: frames}
@@ -65,8 +76,8 @@ def is_config(study: Any) -> bool:
 def _config(study: Any) -> tuple[Mapping[str, Any], Origin, Path | None]:
     if isinstance(study, Mapping):
         return study, Origin(), None
-    if Path(study).is_file():
-        return *read_config(Path(study)), Path(study)
+    if (path := as_path(study)).is_file():
+        return *read_config(path), path
     if str(study) not in shipped_configs():
         raise InputError(f"{study}: there is no such file. `ncrbench init` writes a config to start from.")
     return read_config(shipped_configs()[str(study)])[0], Origin(str(study), is_shipped=True), None

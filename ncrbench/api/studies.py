@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ncrbench.api.sources import Data, resolve_study
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, silent, stage
 from ncrbench.common.wording import unknown
 from ncrbench.config.loading import Request, shipped_configs
@@ -40,7 +41,7 @@ def _source(request: Request, folder: Path) -> str:
     """Where a study came from, in a form that stays the same if the whole project is moved."""
     if request.file is None:
         return _SHIPPED if request.origin.is_shipped else _IN_MEMORY
-    file = request.file.expanduser().resolve()
+    file = as_path(request.file).resolve()
     with suppress(ValueError):  # on another drive
         file = Path(os.path.relpath(file, folder.resolve()))
     return file.as_posix()
@@ -49,7 +50,7 @@ def _source(request: Request, folder: Path) -> str:
 def _folder_of(request: Request, out: str | Path | None) -> "RunFolder":
     from ncrbench.store.folder import RESULTS, RunFolder
 
-    folder = RunFolder(Path(out) if out else RESULTS / request.study.name)
+    folder = RunFolder(as_path(out) if out else RESULTS / request.study.name)
     folder.refuse_if_foreign()
     earlier = folder.ledger.source
     if not out and earlier not in (None, _SHIPPED, _source(request, folder.path)):  # `init` copies a shipped one

@@ -8,6 +8,7 @@ import typer
 
 from ncrbench.cli.display import progress_shown, show, tell
 from ncrbench.cli.options import Columns, DataArgument, Scale, Settings, dataset_options
+from ncrbench.common.paths import as_path
 
 app = typer.Typer(help="List, fetch, add and describe datasets.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A built-in dataset.")]
@@ -52,7 +53,7 @@ def add(name: Name, file: Annotated[Path, typer.Argument(help="Your copy: an arc
     from ncrbench.data.builtin.lock import source_named
 
     source = source_named(name)
-    cache.add(source, file)
+    cache.add(source, as_path(file))
     lacking = [piece.archive for piece in source.pieces if not piece.is_at_hand]
     tell(
         f"Verified and cached. {name} still lacks {', '.join(lacking)}."

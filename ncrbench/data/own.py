@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.wording import counted
 from ncrbench.config.datasets import DatasetSpec, Frames
 from ncrbench.data.dataset import Dataset, GivenFold, Note
@@ -45,11 +46,7 @@ def own_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: T
 
 def _read_dataset(spec: DatasetSpec, folder: Path, frames: Frames | None, times: TimesWanted, to_run: bool) -> Dataset:
     def read(path: Path | None, times: TimesWanted = times) -> Reading:
-        sheet = (
-            frame_sheet(frames.by_path[path], spec)
-            if frames
-            else open_sheet(folder / Path(path or "").expanduser(), spec)
-        )
+        sheet = frame_sheet(frames.by_path[path], spec) if frames else open_sheet(folder / as_path(path or ""), spec)
         reading = read_ratings(sheet, spec, times)
         if reading.unmerged and reading.rule == "mean":  # a mean could hide a value that is off the scale
             check_scale(reading.unmerged.ratings.values, spec.scale, reading.unmerged.place)

@@ -16,6 +16,7 @@ from typing import Any
 
 from ncrbench.common.errors import InputError
 from ncrbench.common.isolation import Isolation
+from ncrbench.common.paths import as_path
 from ncrbench.common.wording import unknown
 from ncrbench.plugins.fingerprints import Sources, code_fingerprint, pickled
 from ncrbench.plugins.importing import own_imports
@@ -90,7 +91,7 @@ class NamedPlugin(Plugin):
         target = self.name.rpartition(":")[0]
         if self.source is None:
             return importlib.import_module(target)
-        path = self.folder / target
+        path = self.folder / as_path(target)
         name = "ncrbench_plugin_" + hashlib.sha256(bytes(path) + self.source).hexdigest()[:16]
         if name not in sys.modules:
             module = sys.modules[name] = ModuleType(name)
@@ -110,7 +111,7 @@ def find_plugin(name: str, folder: Path, base: type) -> tuple[NamedPlugin, type]
     """Import a plug-in, check that it subclasses `base`, and hash its source. Its path starts from `folder`."""
     target, _, class_name = name.rpartition(":")
     folder, is_file = folder.resolve(), target.endswith(".py")
-    path = folder / target
+    path = folder / as_path(target)
     if is_file and not path.is_file():
         raise InputError(f"there is no file {path}. Paths are relative to the config file.")
     plugin = NamedPlugin(

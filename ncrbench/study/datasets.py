@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, notice
 from ncrbench.config.datasets import DatasetSpec
 from ncrbench.config.loading import Request
@@ -91,7 +92,7 @@ def load_folds(
             if not spec.paths and spec.name not in request.frames:
                 source_named(spec.name)
             for path in spec.paths if spec.name not in request.frames else ():
-                if not (origin.folder / path.expanduser()).exists():
+                if not (origin.folder / as_path(path)).exists():
                     raise InputError(f"there is no file {origin.folder / path}. Paths are relative to the config.")
     for spec in study.datasets:
         times = _times_wanted(spec, study, models, is_split and not spec.given_folds)

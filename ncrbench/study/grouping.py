@@ -7,6 +7,7 @@ import numpy as np
 
 from ncrbench.common.arrays import Texts
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import notice
 from ncrbench.common.wording import counted
 from ncrbench.config.datasets import DatasetSpec
@@ -70,6 +71,6 @@ def groupings(request: Request, by: str, datasets: dict[str, Dataset]) -> dict[s
     entry = getattr(request.study.groups, by)
     if not isinstance(entry, Path):
         return dict.fromkeys(datasets, ByCount.at(entry)) if entry else {}
-    path = request.origin.folder / entry.expanduser()
+    path = request.origin.folder / as_path(entry)
     with placed(request.origin, "groups", by):
         return {name: _by_label(path, by.removesuffix("s"), one) for name, one in datasets.items()}

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from ncrbench.common.errors import InputError
+from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, notice
 from ncrbench.data.builtin.lock import Source, cache_folder
 
@@ -87,7 +88,7 @@ def fetch_archive(source: Source, progress: Progress) -> Path:
         found: Path | str
         if address.startswith(("http://", "https://")):
             found = _download(source, address, progress)
-        elif not (found := Path(address.removeprefix("file://")).expanduser()).is_file():
+        elif not (found := as_path(address.removeprefix("file://"))).is_file():
             found = "there is no such file"
         elif not has_checksum(found, source.checksum):
             found = mismatch(source)

@@ -10,6 +10,7 @@ import platformdirs
 
 from ncrbench.common.errors import InputError
 from ncrbench.common.installation import shipped
+from ncrbench.common.paths import as_path
 from ncrbench.common.wording import unknown
 
 
@@ -56,7 +57,7 @@ class Source:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("NCRBENCH_DATA") or platformdirs.user_cache_path("ncrbench") / "data").expanduser()
+    return as_path(os.environ.get("NCRBENCH_DATA") or platformdirs.user_cache_path("ncrbench") / "data")
 
 
 @cache

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ncrbench.common.errors import InputError
 from ncrbench.common.lazy import Lazy
+from ncrbench.common.paths import as_path
 from ncrbench.common.wording import counted, file_name
 from ncrbench.config.study import Study
 from ncrbench.data.files.predictions import PredictionsFile
@@ -28,7 +29,7 @@ class _Files:
     def path(self, dataset: str, fold: int, repeat: int = 0) -> Path:
         name = self.template.replace("{dataset}", file_name(dataset)).replace("{fold}", str(fold))
         name = name.replace("{seed}", str(repeat))
-        return self.folder / Path(name).expanduser()
+        return self.folder / as_path(name)
 
     def fingerprint(self, dataset: str, fold: int) -> str:
         digests = []

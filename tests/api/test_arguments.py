@@ -1,0 +1,51 @@
+"""Arguments as people give them in a notebook."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import ncrbench
+from tests.helpers import generated, write_config
+
+FRAME = generated()
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(monkeypatch):
+    (home := Path("home").resolve()).mkdir()
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    FRAME.to_csv(home / "ratings.csv", index=False)
+    (home / "mine.py").write_text("import surprise\nclass Mine(surprise.BaselineOnly): pass")
+    study = {"datasets": ["~/ratings.csv"], "algorithms": ["~/mine.py:Mine"], "ratings": ["original"]}
+    write_config("home/study.yaml", **study, split="holdout", metrics=["rmse"])
+
+    assert not ncrbench.run("~/study.yaml", out="~/run").failures
+    ncrbench.write_report("~/run", out="~/report")
+    ncrbench.check("~/run", "~/stored.csv", update=True)
+    ncrbench.splits("~/study.yaml", out="~/folds")
+    ncrbench.transform("~/ratings.csv", "ncr-wr", "~/ncr.csv")
+    ncrbench.recommend("~/ratings.csv", "u1", out="~/lists.csv")
+
+    assert {"run", "report", "stored.csv", "folds", "ncr.csv", "lists.csv"} <= {path.name for path in home.iterdir()}
+    assert not Path("~").exists()
+
+
+def test_a_name_may_start_with_a_tilde():
+    FRAME.to_csv("~$ratings.csv", index=False)
+    assert ncrbench.describe("~$ratings.csv")["ratings"] == len(FRAME)
+
+
+def test_a_user_from_a_row_of_numbers_is_found():
+    """pandas gives a row one type, so its whole numbers become floats."""
+    frame = FRAME.assign(user=FRAME.user.str[1:].astype(int), item=FRAME["item"].str[1:].astype(int))
+    assert ncrbench.recommend(frame, frame.iloc[0].user).equals(ncrbench.recommend(frame, str(frame.user[0])))
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"), [(pa.table(FRAME), "pyarrow.Table"), (FRAME.set_index(["user", "item"]).rating, "pandas.Series")]
+)
+def test_another_kind_of_table_is_refused_by_its_name(data, kind):
+    for use in (ncrbench.describe, ncrbench.fit_rating(FRAME).apply):
+        with pytest.raises(ncrbench.InputError, match=f"{kind} .* a pandas DataFrame"):
+            use(data)
