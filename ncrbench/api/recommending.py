@@ -21,11 +21,12 @@ from ncrbench.evaluate.jobs import Job, Setup
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.catalogue import metric_named
 from ncrbench.models.catalogue import DEFAULT_RANKERS
+from ncrbench.protocols import PLAIN_PROTOCOL
 from ncrbench.rating_methods.catalogue import PLAIN_RATING
 from ncrbench.splitters.folds import Folds
 from ncrbench.study.datasets import load_folds
 from ncrbench.study.memory import fit_in_memory
-from ncrbench.study.preparing import check_rows
+from ncrbench.study.preparing import check_rows, check_split
 from ncrbench.study.resolving import Resolver
 
 if TYPE_CHECKING:
@@ -60,11 +61,16 @@ def _prepare(
 ) -> tuple[Folds, Recipe]:
     study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
     row, rating = resolver.algorithm(study.algorithms[0].within(study.tune)), resolver.rating(study.ratings[0])
-    datasets = load_folds(request, [row], progress, is_split=fold is not None or bool(row.tuning or rating.tuning))
+    is_split = fold is not None or bool(row.tuning or rating.tuning)
+    datasets = load_folds(request, [row], progress, is_split=is_split)
     folds = datasets[name or next(iter(datasets))]
     if is_default and folds.dataset.are_interactions:
         row = resolver.algorithm(type(study.algorithms[0]).model_validate(DEFAULT_RANKERS[0]))
     check_rows(request.origin, [rating], [row], [folds.dataset])
+    if fold is not None and (folds.split.leaves_out or not 0 <= fold < len(folds)):
+        raise InputError(f"--fold: there is no training data for fold {fold}. Folds count from 0.")
+    if is_split:
+        check_split(request.origin, folds.split, [PLAIN_PROTOCOL], [rating], [row])
     return folds, Recipe.of(row, rating)
 
 
@@ -109,8 +115,6 @@ def recommend(
     folds, recipe = _prepare(request, name, algorithm is None and name is None, fold, progress)
     found = folds.dataset
     setup = Setup(request.study.rules, [metric_named(name) for name in request.study.metrics if ":" not in name])
-    if fold is not None and (folds.split.leaves_out or not 0 <= fold < len(folds)):
-        raise InputError(f"--fold: there is no training data for fold {fold}. Folds count from 0.")
 
     from ncrbench.evaluate.recommending import Recommender
 

@@ -63,3 +63,11 @@ class ResolvedAlgorithm(Resolved):
     def metrics(self, metrics: list[Metric], protocol: Protocol) -> list[Metric]:
         """Those of a study's metrics that it has under a protocol."""
         return [metric for metric in metrics if self.gives(metric) and protocol.has(metric.kind)]
+
+    def has_trials(self, rating: ResolvedRating, metrics: list[Metric], protocol: Protocol) -> bool:
+        declared = self.declared
+        if not self.metrics(metrics, protocol) or (protocol.fits_on_all and rating.declared.keeps_scale):
+            return False
+        if not self.uses_ratings:  # its estimates, if it has any, are of the real ratings
+            return not declared.gives_ratings or not (protocol.fits_on_all or protocol.needs_validation)
+        return not rating.only_similarities or declared.traits.has_neighbours or declared.is_reference

@@ -15,7 +15,7 @@ from ncrbench.config.study import Study
 from ncrbench.evaluate.jobs import Job, Setup, Trial, shared_fits
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.plugins.fingerprints import pickled
-from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS, Protocol
+from ncrbench.protocols import PLAIN_PROTOCOL, PROTOCOLS
 from ncrbench.splitters.folds import Folds
 from ncrbench.study.preparing import Prepared
 from ncrbench.trials import Cell
@@ -78,15 +78,6 @@ def scored_digest(prepared: Prepared, trials: list[Trial]) -> str:
     )
 
 
-def _applies(protocol: Protocol, rating: ResolvedRating, algorithm: ResolvedAlgorithm) -> bool:
-    declared = algorithm.declared
-    if protocol.fits_on_all and rating.declared.keeps_scale:
-        return False
-    if not algorithm.uses_ratings:  # its estimates, if it has any, are of the real ratings
-        return not declared.gives_ratings or not (protocol.fits_on_all or protocol.needs_validation)
-    return not rating.only_similarities or declared.traits.has_neighbours or declared.is_reference
-
-
 def list_trials(prepared: Prepared) -> Iterator[Trial]:
     """In the order of `results.csv`."""
     study, identity = prepared.study, cache(_identity)
@@ -94,7 +85,7 @@ def list_trials(prepared: Prepared) -> Iterator[Trial]:
         fold_keys = [fold_key(study, folds, number) for number in range(len(folds))]
         for protocol, rating, algorithm in product(study.protocols, prepared.ratings, prepared.algorithms):
             declared, rules = algorithm.declared, PROTOCOLS[protocol]
-            if not (_applies(rules, rating, algorithm) and algorithm.metrics(prepared.metrics, rules)):
+            if not algorithm.has_trials(rating, prepared.metrics, rules):
                 continue
             recipe, tuning = Recipe.of(algorithm, rating, rules.fits_on_all), None
             if recipe.tunings:

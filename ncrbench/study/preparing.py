@@ -150,6 +150,10 @@ def prepare(request: Request, engine: Engine, progress: Progress) -> Prepared:
 
     _check_metrics(origin, study, list(metrics), models, logs)
     check_rows(origin, ratings, models, datasets.values())
+    cells = product(models, ratings, study.protocols)
+    if not any(model.has_trials(rating, list(metrics), PROTOCOLS[name]) for model, rating, name in cells):
+        message = "none of them suits these algorithms and rating methods, so there is nothing to run. Add held-out."
+        _refuse(origin, message, "protocols")
     for one in folds.values():
         check_split(origin, one.split, study.protocols, ratings, models)
     ours = [model.label for model in models if not model.on_surprise and not model.declared.isolation]

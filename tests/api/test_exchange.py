@@ -130,6 +130,20 @@ def test_lists_for_everyone_are_each_users_own_also_for_interactions(command):
     assert "exists already" in command("recommend", "orders.csv", "--all-users", "--out", "lists.csv").err
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "split", "fold", "cause"),
+    [
+        ("KNNBasic", "new-users", 0, "only the users that it was trained on"),
+        ({"name": "BaselineOnly", "tune": 2}, "new-users", None, "only the users that it was trained on"),
+        ({"name": "Transitions", "tune": 2}, "holdout", None, "learns from the order"),
+    ],
+)
+def test_lists_are_refused_under_a_split_that_a_study_would_refuse(algorithm, split, fold, cause):
+    with pytest.raises(ncrbench.InputError, match=cause):
+        ncrbench.recommend(generated(), all_users=True, algorithm=algorithm, split=split, fold=fold)
+    assert len(ncrbench.recommend(generated(), "u1", algorithm="KNNBasic", split=split)) == 10  # it needs no split
+
+
 def test_lists_stream_so_that_more_rows_take_no_more_memory():
     frame, peaks = generated(users=8000, items=300, density=0.01), []
     for number, top in enumerate((40, 40, 280)):  # the first compiles

@@ -42,6 +42,10 @@ FAULTS = {
     "algorithms: [{name: PersonalizedKNN, params: {candidates: {size: [0.5]}}}]": ["size_form: threshold"],
     "algorithms: [nowhere.py:Mine]": ["study.yaml:2", "there is no file"],
     "baseline: {algorithm: SVV}": ["Did you mean 'SVD'"],
+    "algorithms: [{name: EASE, params: {feedback: values}}]\nratings: [raw]\nprotocols: [calibrated, paper]": [
+        "study.yaml:4",
+        "nothing to run",
+    ],
     "split: {folds: 1}": ["split.folds"],
     "split: {folds: 2000}\nalgorithms: [SVD]": ["study.yaml:2", "too few for 2,000 folds"],
     "split: {folds: 10, repeats: 1000}": ["200,000 trials", "limit is 100,000"],
