@@ -69,11 +69,13 @@ class Run:
 
     @property
     def per_user(self) -> "DataFrame":
-        return _by_user_frame(PER_USER_COLUMNS, metrics_by_user(self._evidence.results), self._user_ids)
+        return _by_user_frame(PER_USER_COLUMNS, metrics_by_user(self._evidence.results, self._user_ids), self._user_ids)
 
     @property
     def settings(self) -> "DataFrame":
-        return _by_user_frame(SETTINGS_COLUMNS, settings_by_user(self._evidence.results), self._user_ids)
+        return _by_user_frame(
+            SETTINGS_COLUMNS, settings_by_user(self._evidence.results, self._user_ids), self._user_ids
+        )
 
     @property
     def tuning(self) -> "DataFrame":

@@ -65,11 +65,11 @@ def write_files(
     header, candidates = candidate_rows(results)
     if candidates:
         outputs.add("tuning.csv", spreadsheets.to_csv(header, candidates, True), _FOR_EXCEL)
-    if settings := list(spreadsheets.settings_by_user(results)):
+    if settings := list(spreadsheets.settings_by_user(results, user_ids)):
         pieces = spreadsheets.by_user_csv(spreadsheets.SETTINGS_COLUMNS, settings, user_ids)
         outputs.add("settings.csv", pieces, _FOR_EXCEL)
     if per_user:
-        values = spreadsheets.metrics_by_user(results)
+        values = spreadsheets.metrics_by_user(results, user_ids)
         outputs.add(
             "per_user.csv", spreadsheets.by_user_csv(spreadsheets.PER_USER_COLUMNS, values, user_ids), _FOR_EXCEL
         )

@@ -304,6 +304,13 @@ def test_the_files_of_users_values_hold_what_the_frames_do():
         assert {"Doe, J.", 'the "best"', "Zoë"} <= set(written.user)
 
 
+def test_a_report_of_a_runs_table_alone_names_no_user():
+    run = ncrbench.run(generated(), algorithms=["PersonalizedKNN"], ratings=["original"], metrics=["rmse"])
+    report = ncrbench.write_report(run.folder / "results.csv")
+    assert report.findings == run.findings
+    assert (len(report.per_user), len(report.settings), (report.folder / "settings.csv").exists()) == (0, 0, False)
+
+
 def test_labels_stay_text_on_the_terminal(command, ratings_csv):
     algorithms = [{"name": "BaselineOnly", "label": label} for label in (*AWKWARD, "\x1b[31mred")]
     out = command("run", write_config(algorithms=algorithms, ratings=["original"], metrics=["rmse"])).out

@@ -199,5 +199,5 @@ def test_packing_the_tallies_changes_no_test_and_no_users_value(monkeypatch, spl
         ncrbench.run(FRAME, **study | {"out": f"run{fewest}"})
         results, user_ids = open_folder(Path(f"run{fewest}"))
         written = [Path(f"run{fewest}", name).read_text() for name in ("stats.csv", "settings.csv")]
-        files.append([*written, list(by_user_csv([], metrics_by_user(results), user_ids))])
+        files.append([*written, list(by_user_csv([], metrics_by_user(results, user_ids), user_ids))])
     assert files[0] == files[1]

@@ -15,6 +15,7 @@ from ncrbench.report.content.sample_tables import chosen_settings
 from ncrbench.report.content.sentences import sentence
 from ncrbench.report.document import Entry, Table
 from ncrbench.report.numbers import EMPTY
+from ncrbench.results.opening import UserIds
 from ncrbench.results.results import Results
 from ncrbench.trials import Cell
 
@@ -58,25 +59,26 @@ class UserValues(NamedTuple):
     values: Floats
 
 
-def _where_defined(found: Iterable[tuple[Cell, str, Floats | None]]) -> Iterator[UserValues]:
+def _where_defined(found: Iterable[tuple[Cell, str, Floats | None]], user_ids: UserIds) -> Iterator[UserValues]:
     for cell, name, values in found:
-        if values is not None and len(users := np.flatnonzero(np.isfinite(values))):
+        if cell.dataset in user_ids and values is not None and len(users := np.flatnonzero(np.isfinite(values))):
             yield UserValues(cell, name, users, values[users])
 
 
-def metrics_by_user(results: Results) -> Iterator[UserValues]:
-    return _where_defined(
+def metrics_by_user(results: Results, user_ids: UserIds) -> Iterator[UserValues]:
+    found = (
         (cell, name, by_user(results.metric(name), one.pooled))
         for cell, one in results.cells.items()
         for name in one.values
     )
+    return _where_defined(found, user_ids)
 
 
-def settings_by_user(results: Results) -> Iterator[UserValues]:
-    return _where_defined(chosen_settings(results))
+def settings_by_user(results: Results, user_ids: UserIds) -> Iterator[UserValues]:
+    return _where_defined(chosen_settings(results), user_ids)
 
 
-def by_user_csv(header: Sequence[str], found: Iterable[UserValues], user_ids: dict[str, list[str]]) -> Iterator[str]:
+def by_user_csv(header: Sequence[str], found: Iterable[UserValues], user_ids: UserIds) -> Iterator[str]:
     """In pieces, as it may have tens of millions of rows. Each id and label is quoted only once."""
     yield from _lines([header])
     quoted = {name: [line[:-1] for line in _lines(zip(ids))] for name, ids in user_ids.items()}
