@@ -62,7 +62,7 @@ def with_entries(given: Any, base: str, objects: dict[str, Any]) -> list[Any]:
             unlabelled.append(entry)
     # Two instances of one class are told apart by their parameters, or else by number.
     taken = {
-        one if isinstance(one, str) else one.get("label", one.get("name"))
+        one if isinstance(one, str) else str(one.get("label", one.get("name")))
         for one in entries
         if isinstance(one, str | Mapping) and not any(one is other for other in unlabelled)
     }

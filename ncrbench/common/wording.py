@@ -25,8 +25,8 @@ def listed(words: Iterable[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Spell out control characters, with which a label could restyle a terminal or break a table."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    """Spell out control characters, with which a label could restyle a terminal or break a table or a figure."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff]", lambda found: repr(found[0])[1:-1], text)
 
 
 def file_name(text: str) -> str:

@@ -35,6 +35,7 @@ FAULTS = {
     "algorithms: [{name: SVD, tune: {n_factors: 5}}]": ["a list of values"],
     "algorithms: [{name: SVD, tune: {n_factors: [1, -2]}}]": ["-2 is not valid"],
     "algorithms: [{name: SVD, tune: {n_factors.x: [1]}}]": ["algorithms[1].tune"],
+    "algorithms: [{name: SVD, label: [mine]}]": ["algorithms[1].label"],
     "algorithms: [SVD, SVD]": ["'SVD' is here twice", "label"],
     "algorithms: [{name: SVD, label: random}]": ["reference row"],
     "algorithms: [{name: SVD, diagnostics: [look-ahead]}]": ["only PersonalizedKNN"],

@@ -140,6 +140,17 @@ def test_a_byte_order_mark_names_the_encoding(encoding):
     assert as_text("\ufeffLéon €".encode(encoding)) == "Léon €"
 
 
+def test_files_with_marks_may_be_joined_end_to_end():
+    assert triples(read("\ufeff1,10,4\n2,10,3\n" + "\ufeff1,20,5\n2,20,1\n"))[2] == ("1", "20", 5)
+
+
+@pytest.mark.parametrize("date", ["200-09-06", "May 8", "Dec 31, 9999"])
+def test_a_date_in_an_absurd_year_is_refused_with_its_line(date):
+    Path("log.csv").write_text(f'user,item,rating,date\na,x,1,2005-09-06\nb,x,2,"{date}"\na,y,2,2005-09-07\n')
+    with pytest.raises(InputError, match=rf"log\.csv:3: '{date}' is not a date"):
+        ncrbench.splits("log.csv", split="temporal")
+
+
 def test_text_without_a_mark_is_utf_8_or_else_windows_1252():
     assert as_text("Léon €".encode()) == as_text("Léon €".encode("cp1252")) == "Léon €"
     assert as_text(b"\x81") != as_text(b"\x8d")

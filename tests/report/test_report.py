@@ -278,6 +278,19 @@ def test_only_a_narrow_bound_is_called_equality(noise, expected):
     assert ncrbench.write_report("table.csv", split={"folds": 3}).findings[0].endswith(f"{expected}).")
 
 
+def test_a_table_with_only_a_header_is_refused():
+    Path("table.csv").write_text("dataset,rating,algorithm,metric,value\n")
+    with pytest.raises(ncrbench.InputError, match="It needs rows under a header"):
+        ncrbench.write_report("table.csv")
+
+
+def test_an_invisible_character_in_a_label_is_spelt_out():
+    """In a figure, it would crash matplotlib."""
+    Path("table.csv").write_text("algorithm,fold,rmse\na\ufeffb,0,1\na\ufeffb,1,2\nc,0,3\nc,1,5\n", "utf-8")
+    report = ncrbench.write_report("table.csv", split={"folds": 2})
+    assert r"a\ufeffb" in (report.folder / "report.html").read_text("utf-8")
+
+
 def test_labels_stay_text_in_markdown(run):
     from markdown_it import MarkdownIt
 
@@ -299,7 +312,7 @@ def test_the_files_of_users_values_hold_what_the_frames_do():
     ncrbench.run(frame, algorithms=models, ratings=["original"], metrics=["rmse", "hit_rate"], split="holdout")
     run = ncrbench.write_report(per_user=True)
     for name in ("per_user", "settings"):
-        written = pd.read_csv(run.folder / f"{name}.csv", float_precision="round_trip")
+        written = pd.read_csv(run.folder / f"{name}.csv", converters={"value": float})
         pd.testing.assert_frame_equal(written, getattr(run, name), check_exact=True)
         assert {"Doe, J.", 'the "best"', "Zoë"} <= set(written.user)
 

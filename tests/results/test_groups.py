@@ -139,6 +139,7 @@ def test_the_default_groups_hold_each_user_once_and_the_cold_apart(counts):
         ([0], "", "ascending numbers"),
         ("absent.csv", "", "there is no file"),
         ("labels.csv", "user,group\ni1,a\ni2,b\n", "names no user"),
+        ("labels.csv", "user,group\n", "it has no rows"),
         ("labels.csv", "user,age,sex\nu1,30,f\n", "needs the two columns"),
         ("labels.csv", "user,group\n" + "".join(f"u{n},g{n}\n" for n in range(60)), "the limit is 50"),
     ],

@@ -26,6 +26,8 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> Any:
 
 def distinct(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     """Each row's code, and the distinct values in order of first appearance."""
+    if not len(column):
+        return np.empty(0, np.int32), pa.nulls(0, pa.string())
     if isinstance(column.type, pa.BaseExtensionType) or pa.types.is_nested(column.type):  # such as UUIDs
         column = pa.chunked_array([list(map(cell_text, column.to_pylist()))], pa.string())
     encoded = pc.dictionary_encode(column, null_encoding="encode")
@@ -45,7 +47,7 @@ def as_texts(column: pa.ChunkedArray) -> pa.Array:
 
 
 def tidy_id(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip().strip("\0"))
+    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff"))  # joined files keep their byte-order marks
 
 
 def read_ids(column: pa.ChunkedArray) -> tuple[Ints, Texts]:

@@ -102,6 +102,7 @@ def _readings(spelt: list[str], date_format: str | None) -> list[Floats]:
             parsed = pd.to_datetime(texts, format=form, utc=True, errors="coerce")
         except ValueError as error:
             raise InputError(f'date_format: {error}. Write it as in "%d/%m/%Y %H:%M".') from None
+        parsed = parsed.where((parsed.year > 1677) & (parsed.year < 2262))  # only later versions of pandas read others
         return (parsed - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
 
     def parse_any(texts: list[str]) -> Floats:

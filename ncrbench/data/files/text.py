@@ -112,7 +112,7 @@ def _parse_ragged(
                     f"Put quotes around a value that contains the separator, or correct the row.{lists}"
                 )
         pieces.append(columns_of([cells for _, cells in batch], width))
-    return [pa.chunked_array([part.chunk(0) for part in parts]) for parts in zip(*pieces, strict=True)]
+    return [pa.chunked_array([piece[at].chunk(0) for piece in pieces], pa.string()) for at in range(width)]
 
 
 def read_text(name: str, raw: bytes, spec: DatasetSpec) -> Sheet:
