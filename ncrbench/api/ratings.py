@@ -58,7 +58,7 @@ class FittedRating:
         fitted_on = rows = self._dataset.whole
         if frame is not None:
             if not is_frame(frame):
-                raise InputError(f"a {type_name(frame)} has no place here. Give a pandas DataFrame.")
+                raise InputError(f"a {type_name(frame)} cannot be used here. Give a pandas DataFrame.")
             if not {"user", "item", "rating"} <= set(frame.columns) or frame.empty:
                 raise InputError("the DataFrame needs rows under the columns user, item and rating. Rename yours.")
             columns = frame_sheet(frame[["user", "item"]].reset_index(drop=True), DatasetSpec(name="data")).columns

@@ -97,8 +97,6 @@ def recommend(
     """
     if (user is None) != all_users or top < 1:
         raise InputError("recommend needs either `--user ID` or `--all-users`, and `--top` of at least 1.")
-    if isinstance(user, float) and user.is_integer():  # as in a row of a DataFrame of numbers
-        user = int(user)
     if out:
         refuse_to_replace(as_path(out))
     name = None
@@ -122,7 +120,7 @@ def recommend(
         setup, [Job(found.name, 0, {recipe: []})], {found.name: folds}, cores(jobs), available_memory()
     )
     recommender = Recommender(setup, folds, recipe, fold, budget.cores)
-    users = recommender.everyone() if user is None else recommender.one_user(str(user))
+    users = recommender.everyone() if user is None else recommender.one_user(user)
     tables = map(as_table, recommender.lists(users, top, progress))
     if out:
         texts = found.ratings.user_ids, found.ratings.item_ids, text_array(found.titles.values())

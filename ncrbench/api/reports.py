@@ -69,13 +69,11 @@ class Run:
 
     @property
     def per_user(self) -> "DataFrame":
-        return _by_user_frame(PER_USER_COLUMNS, metrics_by_user(self._evidence.results, self._user_ids), self._user_ids)
+        return self._by_user(PER_USER_COLUMNS, metrics_by_user(self._evidence.results, self._user_ids))
 
     @property
     def settings(self) -> "DataFrame":
-        return _by_user_frame(
-            SETTINGS_COLUMNS, settings_by_user(self._evidence.results, self._user_ids), self._user_ids
-        )
+        return self._by_user(SETTINGS_COLUMNS, settings_by_user(self._evidence.results, self._user_ids))
 
     @property
     def tuning(self) -> "DataFrame":
@@ -100,22 +98,21 @@ class Run:
     def summary(self) -> Section:
         return first_screen(self._evidence, self._errors_in_full) if self._errors_in_full else self.sections[0]
 
+    def _by_user(self, columns: Sequence[str], found: Iterable[UserValues]) -> "DataFrame":
+        import pandas as pd
+
+        ids = {name: pd.Index(some) for name, some in self._user_ids.items()}
+        pieces = [
+            pd.DataFrame(dict(zip(columns, (*cell, ids[cell.dataset][users], name, values), strict=True)))
+            for cell, name, users, values in found
+        ]
+        return pd.concat(pieces, ignore_index=True) if pieces else _frame(columns, [])
+
 
 def _frame(columns: Any, rows: Any) -> "DataFrame":
     import pandas as pd
 
     return pd.DataFrame(list(rows), columns=list(columns))
-
-
-def _by_user_frame(columns: Sequence[str], found: Iterable[UserValues], user_ids: UserIds) -> "DataFrame":
-    import pandas as pd
-
-    ids = {name: pd.Index(some) for name, some in user_ids.items()}
-    pieces = [
-        pd.DataFrame(dict(zip(columns, (*cell, ids[cell.dataset][users], name, values), strict=True)))
-        for cell, name, users, values in found
-    ]
-    return pd.concat(pieces, ignore_index=True) if pieces else _frame(columns, [])
 
 
 def _latest_run() -> Path:

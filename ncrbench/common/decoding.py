@@ -4,7 +4,7 @@ import codecs
 from contextlib import suppress
 
 
-def as_text(raw: bytes) -> str:
+def _decoded(raw: bytes) -> str:
     """By its byte-order mark, else UTF-8, else Windows-1252."""
     if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return raw.decode("utf-32", "replace")
@@ -14,6 +14,10 @@ def as_text(raw: bytes) -> str:
         with suppress(UnicodeDecodeError):
             return raw.removeprefix(codecs.BOM_UTF8).decode(encoding)
     return raw.decode("latin-1")  # it has the five bytes that Windows-1252 leaves out
+
+
+def as_text(raw: bytes) -> str:
+    return _decoded(raw).replace("\n\ufeff", "\n")  # files that were joined end to end each keep their mark
 
 
 def as_utf8(text: str) -> bytes:

@@ -42,9 +42,11 @@ class Recommender:
         """Those who have a training rating or a history, by the dataset's numbers."""
         return np.flatnonzero(self.fold.known.user_numbers >= 0)
 
-    def one_user(self, user: str) -> Ints:
-        known = self.everyone()
+    def one_user(self, given: str | float) -> Ints:
+        known, user = self.everyone(), str(given)
         ids = self.dataset.ratings.user_ids[known]
+        if isinstance(given, float) and given.is_integer() and user not in ids:  # from a DataFrame's row of numbers
+            user = str(int(given))
         if not len(found := known[ids == tidy_id(user)]):
             alike = [one for one in ids if one.casefold().lstrip("0") == tidy_id(user).casefold().lstrip("0")]
             hint = f"Did you mean {alike[0]!r}?" if alike else f"Its ids look like {', '.join(map(repr, ids[:3]))}."

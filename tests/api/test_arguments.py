@@ -40,6 +40,8 @@ def test_a_user_from_a_row_of_numbers_is_found():
     """pandas gives a row one type, so its whole numbers become floats."""
     frame = FRAME.assign(user=FRAME.user.str[1:].astype(int), item=FRAME["item"].str[1:].astype(int))
     assert ncrbench.recommend(frame, frame.iloc[0].user).equals(ncrbench.recommend(frame, str(frame.user[0])))
+    frame.astype(float).to_csv("floats.csv", index=False)
+    assert ncrbench.recommend("floats.csv", 3.0).equals(ncrbench.recommend("floats.csv", "3.0"))
 
 
 @pytest.mark.parametrize(

@@ -140,8 +140,12 @@ def test_a_byte_order_mark_names_the_encoding(encoding):
     assert as_text("\ufeffLéon €".encode(encoding)) == "Léon €"
 
 
-def test_files_with_marks_may_be_joined_end_to_end():
-    assert triples(read("\ufeff1,10,4\n2,10,3\n" + "\ufeff1,20,5\n2,20,1\n"))[2] == ("1", "20", 5)
+@pytest.mark.parametrize("row", ["{},{},{}\n", '"{}","{}",{}\n', '{{"user": {}, "item": {}, "rating": {}}}\n'])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_with_marks_may_be_joined_end_to_end(row, encoding):
+    parts = (row.format(1, item, 4) + row.format(2, item, 3) for item in (10, 20))
+    Path("all.txt").write_bytes(b"".join(part.encode(encoding) for part in parts))
+    assert triples(load("all.txt")) == [("1", "10", 4), ("2", "10", 3), ("1", "20", 4), ("2", "20", 3)]
 
 
 @pytest.mark.parametrize("date", ["200-09-06", "May 8", "Dec 31, 9999"])

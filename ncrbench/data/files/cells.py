@@ -47,7 +47,7 @@ def as_texts(column: pa.ChunkedArray) -> pa.Array:
 
 
 def tidy_id(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff"))  # joined files keep their byte-order marks
+    return unicodedata.normalize("NFC", text.strip().strip("\0"))
 
 
 def read_ids(column: pa.ChunkedArray) -> tuple[Ints, Texts]:
