@@ -30,9 +30,11 @@ class _WithoutZeros:
 
 def packed(tally: Floats) -> Any:
     """A copy in the least memory, for `terms` and `by_user`. Most users are in no one group, and many go untested."""
-    is_set = tally != 0  # numpy counts and finds flags several times as fast as numbers
-    is_sparse = len(tally) >= _FEWEST_PACKED and 3 * np.count_nonzero(is_set) < 2 * len(tally)
-    return _WithoutZeros(tally, is_set) if is_sparse else tally.copy()
+    if len(tally) >= _FEWEST_PACKED:
+        is_set = tally != 0  # numpy counts and finds flags several times as fast as numbers
+        if 3 * np.count_nonzero(is_set) < 2 * len(tally):
+            return _WithoutZeros(tally, is_set)
+    return tally.copy()
 
 
 class Terms(NamedTuple):

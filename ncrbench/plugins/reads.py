@@ -81,7 +81,7 @@ class Reads:
 
     def _now(self) -> dict[Path, str]:
         return {
-            path: found if (_stamp(path), _hash(path)) == (stamp, found) else _CHANGED
+            path: found if _stamp(path) == stamp and _hash(path) == found else _CHANGED
             for path, (stamp, found) in list(self._read.items())
             if path not in self._written
         }

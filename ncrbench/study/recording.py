@@ -203,10 +203,10 @@ def record_run(plan: Plan, folder: RunFolder, failures: dict[str, Failure], seco
         boxes = earlier.datasets[name].quantiles if earlier else _boxes(plan.prepared, folds.dataset)
         datasets[name] = _store_folds(plan, folder.trials, name, replace(record.datasets[name], quantiles=boxes))
     record = record.model_copy(update={"datasets": datasets})
-    add_user_metrics(plan, folder.trials)
     if earlier:
         record = record.model_copy(update={"trials": earlier.trials, "comparisons": earlier.comparisons})
         return record, open_run(folder, record)
+    add_user_metrics(plan, folder.trials)
     trials, pooled = _scored(plan, record, Scorer(folder, datasets, record.config.average), failures)
     record = record.model_copy(update={"trials": trials})
     results = open_run(folder, record, pooled)
