@@ -1,6 +1,6 @@
 """Work with one dataset: describe it, and put it through a rating method."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import pyarrow as pa
 from ncrbench.api.objects import with_entries
 from ncrbench.api.sources import Data, dataset_entry, is_frame, type_name
 from ncrbench.common import portable
+from ncrbench.common.arrays import Floats
 from ncrbench.common.arrow import as_table, taken
 from ncrbench.common.errors import InputError
 from ncrbench.common.paths import as_path
@@ -47,51 +48,58 @@ def describe(data: Data, *, dataset: Mapping[str, Any] | None = None, progress: 
     return asdict(found.whole.profile()) | {"notes": list(map(str, found.notes))}
 
 
+def _values_of(frame: "DataFrame") -> Floats:
+    """Those under `rating`, with NaN where there is none."""
+    if not is_frame(frame):
+        raise InputError(f"a {type_name(frame)} cannot be used here. Give a pandas DataFrame.")
+    if frame.empty or any(list(frame.columns).count(name) != 1 for name in ("user", "item", "rating")):
+        raise InputError("the DataFrame needs rows under the columns user, item and rating, once each. Rename yours.")
+    try:
+        return frame["rating"].to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the DataFrame's column `rating` must hold numbers ({error}).") from None
+
+
 class FittedRating:
-    """A rating method, fitted. Its frames have the columns `user`, `item` and `rating`."""
+    """A rating method, fitted. Its frames have the columns `user`, `item` and `rating`; a missing value stays so."""
 
     def __init__(self, method: ResolvedRating, dataset: Dataset) -> None:
         self._method, self._dataset = method, dataset
 
-    def _with(self, frame: "DataFrame | None") -> tuple[Target, Ratings]:
-        """The method is fitted with room for the frame's users and items, but on its own ratings alone."""
-        fitted_on = rows = self._dataset.whole
-        if frame is not None:
-            if not is_frame(frame):
-                raise InputError(f"a {type_name(frame)} cannot be used here. Give a pandas DataFrame.")
-            if not {"user", "item", "rating"} <= set(frame.columns) or frame.empty:
-                raise InputError("the DataFrame needs rows under the columns user, item and rating. Rename yours.")
-            columns = frame_sheet(frame[["user", "item"]].reset_index(drop=True), DatasetSpec(name="data")).columns
-            (users, user_ids), (items, item_ids) = map(read_ids, columns)
-            both = fitted_on.followed_by(
-                Ratings(users, items, frame["rating"].to_numpy(float, copy=True), user_ids, item_ids)
-            )
-            fitted_on, rows = both.take(slice(len(fitted_on))), both.take(slice(len(fitted_on), None))
-        return Target(self._method, fitted_on, self._dataset.scale, rescale=True), rows
+    def _target(self, fitted_on: Ratings) -> Target:
+        return Target(self._method, fitted_on, self._dataset.scale, rescale=True)
 
     def _table(self) -> pa.Table:
+        rows = self._dataset.whole
         with self._method.declared.surroundings():
-            target, rows = self._with(None)
             users, items = taken(rows.user_ids, rows.users), taken(rows.item_ids, rows.items)
-            return as_table({"user": users, "item": items, "rating": target.values(rows)})
+            return as_table({"user": users, "item": items, "rating": self._target(rows).values(rows)})
+
+    def _converted(self, frame: "DataFrame", values: Floats, convert: Callable[[Target, Ratings], Floats]) -> Floats:
+        """The method is fitted with room for the frame's users and items, but on its own ratings alone."""
+        columns = frame_sheet(frame[["user", "item"]].reset_index(drop=True), DatasetSpec(name="data")).columns
+        (users, user_ids), (items, item_ids) = map(read_ids, columns)
+        whole, has_value, converted = self._dataset.whole, np.flatnonzero(~np.isnan(values)), values.copy()
+        both = whole.followed_by(Ratings(users, items, values, user_ids, item_ids))
+        with self._method.declared.surroundings():
+            target = self._target(both.take(slice(len(whole))))
+            converted[has_value] = convert(target, both.take(len(whole) + has_value))
+        return converted
 
     def apply(self, frame: "DataFrame | None" = None) -> "DataFrame":
         """Replace each rating by the method's value. By default, those that it was fitted on."""
         if frame is None:
             return self._table().to_pandas()
-        dataset = self._dataset
-        with self._method.declared.surroundings():
-            target, rows = self._with(frame)
-            low, high = dataset.as_given(np.array(dataset.scale))
-            check_scale(rows.values, (low, high), lambda row: f"DataFrame, row {row + 1}")
-            rows = replace(rows, values=portable.log1p(rows.values)) if dataset.is_logarithm else rows
-            return frame.assign(rating=target.values(rows))
+        dataset, values = self._dataset, _values_of(frame)
+        low, high = dataset.as_given(np.array(dataset.scale))
+        check_scale(values, (low, high), lambda row: f"DataFrame, row {row + 1}")
+        values = portable.log1p(values) if dataset.is_logarithm else values
+        return frame.assign(rating=self._converted(frame, values, Target.values))
 
     def invert(self, frame: "DataFrame") -> "DataFrame":
         """Turn a model's scores, in `rating`, back into ratings as the data has them."""
-        with self._method.declared.surroundings():
-            target, rows = self._with(frame)
-            return frame.assign(rating=self._dataset.as_given(target.estimates(rows, rows.values)))
+        estimates = self._converted(frame, _values_of(frame), lambda target, rows: target.estimates(rows, rows.values))
+        return frame.assign(rating=self._dataset.as_given(estimates))
 
 
 def fit_rating(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+from pydantic import PositiveInt
 
 from ncrbench.api.sources import Data, is_config, resolve_study
 from ncrbench.api.studies import cores
@@ -15,7 +16,8 @@ from ncrbench.common.memory import available_memory
 from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.common.wording import listed, unknown
-from ncrbench.config.loading import Request
+from ncrbench.config.loading import Request, checked_argument
+from ncrbench.config.schema import Whole
 from ncrbench.data.files.writing import refuse_to_replace, write_rows
 from ncrbench.evaluate.jobs import Job, Setup
 from ncrbench.evaluate.recipes import Recipe
@@ -95,15 +97,15 @@ def recommend(
     training data alone. Other keywords, such as `seed`, are a config's. With `out` the lists are written there
     as they are made, and their number of rows is returned.
     """
-    if (user is None) != all_users or top < 1:
-        raise InputError("recommend needs either `--user ID` or `--all-users`, and `--top` of at least 1.")
+    if (user is None) != all_users:
+        raise InputError("recommend needs either `--user ID` or `--all-users`.")
+    top, fold = checked_argument("top", PositiveInt, top), checked_argument("fold", Whole | None, fold)
     if out:
         refuse_to_replace(as_path(out))
     name = None
     if is_config(data):
-        if isinstance(dataset, Mapping) and dataset:
-            raise InputError(f"in a config, set `{next(iter(dataset))}` on the entry under `datasets`.")
-        request, name = _from_config(resolve_study(data, {}, settings), algorithm, rating, dataset)
+        options = dataset if isinstance(dataset, Mapping) else {}
+        request, name = _from_config(resolve_study(data, options, settings), algorithm, rating, dataset)
     elif isinstance(dataset, str):
         raise InputError("--dataset chooses among a study's datasets. Remove it, or give a config.")
     else:

@@ -9,7 +9,7 @@ from ncrbench.common.errors import InputError
 from ncrbench.common.paths import as_path
 from ncrbench.common.wording import file_name, unknown
 from ncrbench.config.datasets import DatasetSpec, Frames, looks_like_path
-from ncrbench.config.loading import Origin, Request, read_config, shipped_configs
+from ncrbench.config.loading import Origin, Request, checked_argument, read_config, shipped_configs
 from ncrbench.config.study import Study
 from ncrbench.data.builtin.lock import sources
 
@@ -48,8 +48,13 @@ def type_name(data: Any) -> str:
     return f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}".removeprefix("builtins.")
 
 
+def _checked(dataset_options: Mapping[str, Any]) -> dict[str, Any]:
+    return checked_argument("dataset", dict[str, Any], dataset_options)
+
+
 def dataset_entry(data: Data, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Frames]]:
     """An entry for `datasets`, and by its name any data that is in memory."""
+    options = _checked(options)
     if isinstance(data, str) and (data in sources() or not (looks_like_path(data) or Path(data).exists())):
         return {"name": data, **options}, {}
     if isinstance(data, str | Path):
@@ -90,7 +95,7 @@ def resolve_study(
     frames, objects = dict[str, Frames](), dict[str, Any]()
     if is_config(study):
         given, origin, file = _config(study)
-        if dataset_options:
+        if _checked(dataset_options):
             raise InputError(
                 f"{origin.name}: in a config, set `{next(iter(dataset_options))}` on the entry under `datasets`."
             )

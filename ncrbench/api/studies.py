@@ -9,12 +9,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic import PositiveFloat
+
 from ncrbench.api.sources import Data, resolve_study
 from ncrbench.common.errors import InputError
 from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, silent, stage
 from ncrbench.common.wording import unknown
-from ncrbench.config.loading import Request, shipped_configs
+from ncrbench.config.loading import Request, checked_argument, shipped_configs
 from ncrbench.config.study import Engine
 from ncrbench.store.ledger import State
 
@@ -35,6 +37,12 @@ def cores(jobs: int | None) -> int:
     from loky import cpu_count  # it heeds a container's limit
 
     return max(cpu_count() + 1 + int(jobs or -1), 1)
+
+
+def _machine(jobs: int | None, memory_gb: float | None, scheduler: str | None) -> "Machine":
+    from ncrbench.study.running import Machine
+
+    return Machine(cores(jobs), checked_argument("memory_gb", PositiveFloat | None, memory_gb), scheduler)
 
 
 def _source(request: Request, folder: Path) -> str:
@@ -80,9 +88,9 @@ def plan(
     request = resolve_study(study, dataset or {}, settings)
 
     from ncrbench.study.preparing import prepare
-    from ncrbench.study.running import Machine, make_plan
+    from ncrbench.study.running import make_plan
 
-    folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
+    folder, machine = _folder_of(request, out), _machine(jobs, memory_gb, scheduler)
     fresh, earlier = fresh or folder.ledger.state is State.CLEARING, folder.finished_record()
     return make_plan(prepare(request, engine, progress), save_predictions, folder.trials, earlier, machine, fresh)
 
@@ -110,9 +118,9 @@ def run(
     request = resolve_study(study, dataset or {}, settings)
 
     from ncrbench.study.preparing import prepare
-    from ncrbench.study.running import Machine, make_plan
+    from ncrbench.study.running import make_plan
 
-    folder, machine = _folder_of(request, out), Machine(cores(jobs), memory_gb, scheduler)
+    folder, machine = _folder_of(request, out), _machine(jobs, memory_gb, scheduler)
     with folder.locked():
         before, earlier = folder.ledger.state, folder.finished_record()
         fresh = fresh or before is State.CLEARING  # an interrupted `--fresh` may have left old trials

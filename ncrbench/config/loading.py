@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from ncrbench.common.decoding import as_text
 from ncrbench.common.errors import InputError
 from ncrbench.common.installation import shipped
 from ncrbench.config.datasets import Frames
-from ncrbench.config.schema import Misfit, Place, Schema
+from ncrbench.config.schema import Misfit, Place, Schema, first_fault
 from ncrbench.config.study import Study
 
 LARGEST_FILE = 256 * 1024
@@ -76,6 +77,14 @@ def in_plain_types(given: Any) -> Any:
     if isinstance(given, list | tuple | range):
         return list(map(in_plain_types, given))
     return given.tolist() if type(given).__module__ == "numpy" and hasattr(given, "tolist") else given
+
+
+def checked_argument(name: str, kind: Any, given: Any) -> Any:
+    """An argument that is no key of a config, checked and converted as if it were."""
+    try:
+        return TypeAdapter(kind).validate_python(in_plain_types(given))
+    except ValidationError as error:
+        raise InputError(f"{name}: {first_fault(error)}") from None
 
 
 def shipped_configs() -> dict[str, Path]:

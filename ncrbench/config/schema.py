@@ -18,7 +18,7 @@ class Misfit(ValueError):
         self.place: Place = place
 
 
-def _first_fault(error: ValidationError) -> Misfit:
+def first_fault(error: ValidationError) -> Misfit:
     found = error.errors()[0]
     cause = found.get("ctx", {}).get("error")
     if isinstance(cause, ValueError):
@@ -88,7 +88,7 @@ class Schema(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            fault = _first_fault(error)
+            fault = first_fault(error)
             raise Misfit(str(fault), *place, *fault.place) from None
 
 

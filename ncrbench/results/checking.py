@@ -7,6 +7,8 @@ from pathlib import Path
 from ncrbench.common.atomic import write_whole
 from ncrbench.common.errors import InputError
 from ncrbench.common.paths import as_path
+from ncrbench.config.loading import checked_argument
+from ncrbench.config.schema import NonNegative
 from ncrbench.results.opening import open_folder
 from ncrbench.results.tables import Key, read_own_form, read_values, results_csv
 from ncrbench.trials import Cell
@@ -50,6 +52,7 @@ def check(
     folder: str | Path, against: str | Path, *, rtol: float = 1e-6, atol: float = 1e-9, update: bool = False
 ) -> Check:
     """Compare a run with a stored table of results or, with `update`, store it there."""
+    rtol, atol = checked_argument("rtol", NonNegative, rtol), checked_argument("atol", NonNegative, atol)
     results, against = open_folder(as_path(folder))[0], as_path(against)
     found = {(Cell(*row[:4]), row[4], row[5]): row[6] for row in results.rows()}
     failed = [

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -51,3 +52,47 @@ def test_another_kind_of_table_is_refused_by_its_name(data, kind):
     for use in (ncrbench.describe, ncrbench.fit_rating(FRAME).apply):
         with pytest.raises(ncrbench.InputError, match=f"{kind} .* a pandas DataFrame"):
             use(data)
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("top", lambda: ncrbench.recommend(FRAME, "u1", top=2.5)),
+        ("top", lambda: ncrbench.recommend(FRAME, "u1", top=0)),
+        ("fold", lambda: ncrbench.recommend(FRAME, "u1", fold="last")),
+        ("memory_gb", lambda: ncrbench.run(FRAME, memory_gb="4GB")),
+        ("memory_gb", lambda: ncrbench.run(FRAME, memory_gb=np.nan)),
+        ("dataset", lambda: ncrbench.run("quickstart", dataset="ml-100k")),
+        ("dataset", lambda: ncrbench.describe(FRAME, dataset="mine")),
+        ("rtol", lambda: ncrbench.check("run", "stored.csv", rtol=np.inf)),
+        ("atol", lambda: ncrbench.check("run", "stored.csv", atol=-1)),
+    ],
+)
+def test_an_argument_that_is_not_valid_is_refused_by_its_name(name, call):
+    with pytest.raises(ncrbench.InputError, match=f"^{name}: .* is not valid"):
+        call()
+
+
+@pytest.mark.parametrize("top", [3.0, np.int8(3)])
+def test_a_whole_number_may_have_any_type(top):
+    assert ncrbench.recommend(FRAME, "u1", top=top, fold=1.0).equals(ncrbench.recommend(FRAME, "u1", top=3, fold=1))
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("kind", ["float64", "Float64"])
+def test_a_missing_value_stays_missing_through_a_rating_method(kind, log):
+    fitted, is_kept = ncrbench.fit_rating(FRAME, dataset={"log": log}), FRAME.index % 3 > 0
+    for convert, frame in ((fitted.apply, FRAME), (fitted.invert, fitted.apply(FRAME))):
+        found = convert(frame.assign(rating=frame.rating.astype(kind).where(is_kept)))
+        assert found.rating.equals(convert(frame).rating.where(is_kept))
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [(FRAME.assign(rating="good"), "must hold numbers.*good"), (FRAME[["user", "item", "rating", "rating"]], "once")],
+)
+def test_a_rating_method_names_what_is_wrong_with_a_frame(frame, cause):
+    fitted = ncrbench.fit_rating(FRAME)
+    for convert in (fitted.apply, fitted.invert):
+        with pytest.raises(ncrbench.InputError, match=cause):
+            convert(frame)
