@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 from pydantic import PositiveInt
@@ -16,6 +16,7 @@ from ncrbench.common.memory import available_memory
 from ncrbench.common.paths import as_path
 from ncrbench.common.progress import Progress, notice, silent
 from ncrbench.common.wording import listed, unknown
+from ncrbench.config.entries import Entry
 from ncrbench.config.loading import Request, checked_argument
 from ncrbench.config.schema import Whole
 from ncrbench.data.files.writing import refuse_to_replace, write_rows
@@ -34,6 +35,8 @@ from ncrbench.study.resolving import Resolver
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+E = TypeVar("E", bound=Entry)
+
 
 def _one_of(noun: str, given: Any, labels: list[str]) -> str:
     if given is None and len(labels) > 1:
@@ -43,29 +46,44 @@ def _one_of(noun: str, given: Any, labels: list[str]) -> str:
     return given or labels[0]
 
 
-def _from_config(request: Request, algorithm: Any, rating: Any, dataset: Any) -> tuple[Request, str]:
-    """The study, cut down to one entry of each kind; and its dataset's name."""
+def _row_of(noun: str, given: Any, entries: list[E]) -> tuple[E, int]:
+    """The row with this label, and the position of its entry."""
+    rows = {row.label: (row, position) for position, entry in enumerate(entries) for row, _ in entry.rows()}
+    return rows[_one_of(noun, given, list(rows))]
+
+
+class _Chosen(NamedTuple):
+    """The name of a study's dataset, and the positions of two entries in its config."""
+
+    dataset: str | None = None
+    algorithm: int = 0
+    rating: int = 0
+
+
+def _from_config(request: Request, algorithm: Any, rating: Any, dataset: Any) -> tuple[Request, _Chosen]:
+    """The study, cut down to one entry of each kind."""
     study = request.study
     name = _one_of("dataset", dataset or None, [name for spec in study.datasets for name in spec.names])
-    chosen: dict[str, Any] = {"datasets": [spec for spec in study.datasets if name in spec.names]}
-    ratings = {row.label: row for entry in study.ratings for row, _ in entry.rows()}
-    algorithms = {row.label: row for entry in study.algorithms for row, _ in entry.within(study.tune).rows()}
-    label = _one_of("algorithm", algorithm, list(algorithms))
-    chosen["ratings"] = [ratings[_one_of("rating", rating or study.baseline_rating, list(ratings))]]
-    chosen["algorithms"] = [algorithms[label]]
-    if chosen["algorithms"][0].files:
-        raise InputError(f"{label} was trained elsewhere, so its lists are its own files. Choose another algorithm.")
-    return replace(request, study=study.model_copy(update=chosen)), name
+    model, of_model = _row_of("algorithm", algorithm, [entry.within(study.tune) for entry in study.algorithms])
+    method, of_method = _row_of("rating", rating or study.baseline_rating, study.ratings)
+    if model.files:
+        raise InputError(
+            f"{model.label} was trained elsewhere, so its lists are its own files. Choose another algorithm."
+        )
+    datasets = [spec for spec in study.datasets if name in spec.names]
+    study = study.model_copy(update={"datasets": datasets, "algorithms": [model], "ratings": [method]})
+    return replace(request, study=study), _Chosen(name, of_model, of_method)
 
 
 def _prepare(
-    request: Request, name: str | None, is_default: bool, fold: int | None, progress: Progress
+    request: Request, chosen: _Chosen, is_default: bool, fold: int | None, progress: Progress
 ) -> tuple[Folds, Recipe]:
     study, resolver = request.study, Resolver(request.origin, request.objects, request.study.seed)
-    row, rating = resolver.algorithm(study.algorithms[0].within(study.tune)), resolver.rating(study.ratings[0])
+    row = replace(resolver.algorithm(study.algorithms[0].within(study.tune)), position=chosen.algorithm)
+    rating = replace(resolver.rating(study.ratings[0]), position=chosen.rating)
     is_split = fold is not None or bool(row.tuning or rating.tuning)
     datasets = load_folds(request, [row], progress, is_split=is_split)
-    folds = datasets[name or next(iter(datasets))]
+    folds = datasets[chosen.dataset or next(iter(datasets))]
     if is_default and folds.dataset.are_interactions:
         row = resolver.algorithm(type(study.algorithms[0]).model_validate(DEFAULT_RANKERS[0]))
     check_rows(request.origin, [rating], [row], [folds.dataset])
@@ -102,17 +120,17 @@ def recommend(
     top, fold = checked_argument("top", PositiveInt, top), checked_argument("fold", Whole | None, fold)
     if out:
         refuse_to_replace(as_path(out))
-    name = None
+    chosen = _Chosen()
     if is_config(data):
         options = dataset if isinstance(dataset, Mapping) else {}
-        request, name = _from_config(resolve_study(data, options, settings), algorithm, rating, dataset)
+        request, chosen = _from_config(resolve_study(data, options, settings), algorithm, rating, dataset)
     elif isinstance(dataset, str):
         raise InputError("--dataset chooses among a study's datasets. Remove it, or give a config.")
     else:
         request = resolve_study(
             data, dataset or {}, {"algorithms": [algorithm or "SVD"], "ratings": [rating or PLAIN_RATING], **settings}
         )
-    folds, recipe = _prepare(request, name, algorithm is None and name is None, fold, progress)
+    folds, recipe = _prepare(request, chosen, algorithm is None and not chosen.dataset, fold, progress)
     found = folds.dataset
     setup = Setup(request.study.rules, [metric_named(name) for name in request.study.metrics if ":" not in name])
 

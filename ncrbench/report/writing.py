@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ncrbench.common.csv_text import to_csv
 from ncrbench.report.content.assembling import full_report
 from ncrbench.report.content.evidence import Evidence
 from ncrbench.report.content.tuning_tables import candidate_rows
@@ -56,15 +57,15 @@ def write_files(
     if record:
         outputs.add("run.json", record)
     outputs.add("results.csv", results_csv(results))
-    outputs.add("stats.csv", spreadsheets.to_csv(spreadsheets.STATS_COLUMNS, spreadsheets.stats_rows(evidence)))
+    outputs.add("stats.csv", to_csv(spreadsheets.STATS_COLUMNS, spreadsheets.stats_rows(evidence)))
     outputs.add("report.md", to_markdown(results.name, sections))
     if groups := list(results.group_rows()):
-        outputs.add("groups.csv", spreadsheets.to_csv(GROUP_COLUMNS, groups, True))
+        outputs.add("groups.csv", to_csv(GROUP_COLUMNS, groups, True))
     if any(series.by_seed for series in results.cells.values()):
-        outputs.add("seeds.csv", spreadsheets.to_csv(SEED_COLUMNS, results.seed_rows()))
+        outputs.add("seeds.csv", to_csv(SEED_COLUMNS, results.seed_rows()))
     header, candidates = candidate_rows(results)
     if candidates:
-        outputs.add("tuning.csv", spreadsheets.to_csv(header, candidates, True), _FOR_EXCEL)
+        outputs.add("tuning.csv", to_csv(header, candidates, True), _FOR_EXCEL)
     if settings := list(spreadsheets.settings_by_user(results, user_ids)):
         pieces = spreadsheets.by_user_csv(spreadsheets.SETTINGS_COLUMNS, settings, user_ids)
         outputs.add("settings.csv", pieces, _FOR_EXCEL)

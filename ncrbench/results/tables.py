@@ -1,13 +1,13 @@
 """Read a table of results: `results.csv`, or the like from any tool."""
 
 import csv
-import io
 import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ncrbench.common.csv_text import to_csv
 from ncrbench.common.errors import InputError
 from ncrbench.common.progress import notice
 from ncrbench.common.wording import unknown
@@ -43,9 +43,7 @@ _UNKNOWN = Kind("unknown", Output.RATINGS)
 
 
 def results_csv(results: Results) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([RESULT_COLUMNS, *results.rows()])
-    return text.getvalue()
+    return to_csv(RESULT_COLUMNS, results.rows())
 
 
 def read_own_form(path: Path) -> Values | None:

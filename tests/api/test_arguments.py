@@ -96,3 +96,12 @@ def test_a_rating_method_names_what_is_wrong_with_a_frame(frame, cause):
     for convert in (fitted.apply, fitted.invert):
         with pytest.raises(ncrbench.InputError, match=cause):
             convert(frame)
+
+
+def test_recommend_places_a_fault_at_the_entry_that_was_chosen():
+    FRAME[["user", "item"]].to_csv("log.csv", index=False)
+    study = {"datasets": ["log.csv"], "algorithms": ["EASE", "SVD"], "ratings": ["original", "ncr-wr"]}
+    with pytest.raises(ncrbench.InputError, match=r"algorithms\[2\]: .* for SVD"):
+        ncrbench.recommend(study, "u1", algorithm="SVD")
+    with pytest.raises(ncrbench.InputError, match=r"ratings\[2\]: .* for ncr-wr"):
+        ncrbench.recommend(study, "u1", algorithm="EASE", rating="ncr-wr")

@@ -1,14 +1,12 @@
-"""CSV: exact files for programs, and tables that are safe to open in a spreadsheet."""
+"""The CSV files of the tests, of each user's values, and of the report's tables."""
 
-import csv
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.csv_text import csv_lines, to_csv
 from ncrbench.metrics.tallies import by_user
 from ncrbench.report.content.evidence import MARKS, Evidence
 from ncrbench.report.content.sample_tables import chosen_settings
@@ -24,23 +22,7 @@ _STATS_PLACE = ("protocol", "metric", "factor", "scope", "test", "a", "b")
 STATS_COLUMNS = (*_STATS_PLACE, "n", *STATS_FIGURES, "note", "verdict", "equal_within")
 PER_USER_COLUMNS = (*Cell._fields, "user", "metric", "value")
 SETTINGS_COLUMNS = (*Cell._fields, "user", "setting", "value")
-_FORMULA, _SIGNED_NUMBER = re.compile(r"\s*[=+\-@]|[\t\r]"), re.compile(r"[-+][\d.]+%?")
 _VERDICT_OF_MARK = {mark: str(verdict) for verdict, mark in MARKS.items()}
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text such as `=1+1` as a formula; a leading apostrophe keeps it text."""
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
-    return f"'{cell}" if is_formula else cell
-
-
-def _lines(rows: Iterable[Sequence[Any]], for_spreadsheets: bool = True) -> Iterator[str]:
-    as_line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow  # it returns what `write` does
-    return (as_line(map(_inert, row) if for_spreadsheets else row) for row in rows)
-
-
-def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], for_spreadsheets: bool = False) -> str:
-    return "".join(_lines([header, *rows], for_spreadsheets))
 
 
 def stats_rows(evidence: Evidence) -> Iterator[list[Any]]:
@@ -80,10 +62,10 @@ def settings_by_user(results: Results, user_ids: UserIds) -> Iterator[UserValues
 
 def by_user_csv(header: Sequence[str], found: Iterable[UserValues], user_ids: UserIds) -> Iterator[str]:
     """In pieces, as it may have tens of millions of rows. Each id and label is quoted only once."""
-    yield from _lines([header])
-    quoted = {name: [line[:-1] for line in _lines(zip(ids))] for name, ids in user_ids.items()}
+    yield from csv_lines([header])
+    quoted = {name: [line[:-1] for line in csv_lines(zip(ids))] for name, ids in user_ids.items()}
     for cell, name, users, values in found:
-        ids, (before, after) = quoted[cell.dataset], (line[:-1] for line in _lines([cell, [name]]))
+        ids, (before, after) = quoted[cell.dataset], (line[:-1] for line in csv_lines([cell, [name]]))
         rows = zip(users.tolist(), values.tolist(), strict=True)
         yield "".join([f"{before},{ids[user]},{after},{value!r}\n" for user, value in rows])
 
