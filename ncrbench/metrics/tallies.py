@@ -84,4 +84,4 @@ def pool(pooled: Tallies, tallies: Tallies, users: Ints, n_users: int, n_seeds: 
         if tally.ndim:
             if name not in pooled:
                 pooled[name] = np.zeros(n_users)
-            pooled[name][users] += tally / n_seeds if n_seeds > 1 else tally
+            np.add.at(pooled[name], users, np.array(tally / n_seeds if n_seeds > 1 else tally, float))

@@ -58,10 +58,11 @@ class _GroupScorer:
     average: str
     _memo: Memo = field(default_factory=Memo)
 
-    def _user_members(self, truth: Truth) -> tuple[Ints, Ints]:
-        """The members, and their positions among the test users."""
-        groups, positions = np.nonzero(self.users.members(truth.activity)[:, truth.users])
-        return groups * len(truth.activity) + truth.users[positions], positions
+    def _user_members(self, truth: Truth) -> tuple[Ints, Ints | slice]:
+        """The members, and their positions among the test users. Most often each user is in one group."""
+        positions, groups = np.nonzero(self.users.members(truth.activity)[:, truth.users].T)
+        members = groups * len(truth.activity) + truth.users[positions]
+        return members, slice(None) if np.array_equal(positions, np.arange(len(truth.users))) else positions
 
     def _list_members(self, truth: Truth) -> tuple[Flags, Ints, Ints, Ints]:
         """Each group's items; and for each member with relevant items in the group: the group, the list, how many."""
@@ -138,6 +139,13 @@ class Scorer:
 
     def score_cell(self, trials: list[tuple[Place, list[Metric]]]) -> tuple[list[TrialFacts], Tallies]:
         """Each of a cell's trials by its metrics, and the users' tallies as `Series.pooled` has them."""
+        cell = trials[0][0].cell
+        # An algorithm that reads no ratings has the same trials under every rating method.
+        same = cell.dataset, cell.protocol, *(place.key for place, _ in trials)
+        facts, pooled = self._memo.get(same, lambda: self._score_cell(trials))
+        return [replace(one, rating=cell.rating, algorithm=cell.algorithm) for one in facts], pooled
+
+    def _score_cell(self, trials: list[tuple[Place, list[Metric]]]) -> tuple[list[TrialFacts], Tallies]:
         sums = _CellSums({}, {}, {})
         facts = [self._score(place, metrics, sums) for place, metrics in trials]
         pooled = {name: packed(summed) for name, summed in sums.of_users.items()} | sums.by_seed

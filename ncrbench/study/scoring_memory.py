@@ -38,7 +38,7 @@ def scoring_need(setup: Setup, trials: list[Trial], folds: Folds, users: Groupin
 
     cells = [trial for trial in trials if trial.cell.dataset == dataset.name and trial.fold == 0]
     held, most_grouped = 0.0, 0
-    for trial in cells:
+    for trial in {trial.key: trial for trial in cells}.values():  # cells with the same trials share their tallies
         metrics = setup.metrics_of(trial)
         parts = {part: n_tested(metric) for metric in with_all_errors(metrics) for part in metric.parts or ()}
         grouped = tested_in_groups(metrics) if PROTOCOLS[trial.cell.protocol].gives_verdicts else []

@@ -1,5 +1,6 @@
 """Each model's estimate of its memory follows the parameters, and the shapes of data, that make it grow."""
 
+import json
 import tracemalloc
 from collections import namedtuple
 from unittest import mock
@@ -13,6 +14,8 @@ from ncrbench.api.studies import plan
 from ncrbench.models.algorithm import Shape
 from ncrbench.models.model import Pairs
 from ncrbench.report.writing import write_files
+from ncrbench.results.opening import open_folder
+from ncrbench.store.trials import TrialStore
 from ncrbench.study import predictions, recording
 from ncrbench.study.memory import of_a_fold
 from ncrbench.study.scoring_memory import scoring_need
@@ -149,6 +152,16 @@ def test_the_estimate_covers_the_tallies_of_many_users(monkeypatch, split, most_
     need = scoring_need(planned.setup, planned.trials, *planned.prepared.folds.values(), None)
     assert peaks[0] < need < 2 * peaks[0]
     assert peaks[0] < most_tallies * 8 * 20_000 * len({trial.cell for trial in planned.trials})
+
+
+def test_a_ranker_that_reads_no_ratings_is_scored_once_for_all_rating_methods():
+    run = ncrbench.run(generated(), algorithms=["BaselineOnly"], metrics=["ndcg"], split={"folds": 2})
+    trials = json.loads((run.folder / "run.json").read_text())["trials"]
+    with mock.patch.object(TrialStore, "load", autospec=True, side_effect=TrialStore.load) as load:
+        results, _ = open_folder(run.folder)
+        assert all(series.pooled for series in results.cells.values())
+    assert load.call_count == len({trial["key"] for trial in trials}) < len(trials)
+    assert run.results.query("algorithm == 'most-popular'").groupby("rating").value.sum().value_counts().tolist() == [5]
 
 
 def test_the_file_of_every_users_values_is_never_in_memory_whole():
