@@ -1,5 +1,6 @@
 """Drawing and saving the figures."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import matplotlib
@@ -26,6 +27,23 @@ def test_values_that_would_crowd_at_the_low_end_get_a_logarithmic_axis(values, s
     _, (axes,) = canvas(1)
     scale_parameter_axis(axes, values)
     assert axes.get_xscale() == scale
+
+
+def test_a_long_sweep_leaves_every_figure_legible():
+    entry = {"name": "KNNBasic", "vary": {"k": list(range(1, 61))}}
+    study = {"ratings": ["original", "ncr-wr"], "algorithms": [entry], "metrics": ["rmse"], "split": {"folds": 2}}
+    evidence = ncrbench.run(generated(), **study)._evidence
+    with matplotlib.rc_context(pictures._STYLE):
+        figures = {drawn.name: drawn.figure for drawn in pictures._all(evidence)}
+        protocols, ranks = figures["protocols-data"], figures["critical-difference-algorithms"]
+        for figure in (protocols, ranks):
+            figure.draw_without_rendering()
+
+        plot, ticks = protocols.axes[0].bbox, [one.get_window_extent() for one in ranks.axes[0].get_xticklabels()]
+        assert not plot.overlaps(protocols.legends[0].get_window_extent())
+    assert plot.height / protocols.dpi > 1.5
+    assert not any(left.overlaps(right) for left, right in pairwise(ticks))
+    assert len(figures["sweep-knnbasic-rmse"].axes[0].collections[0].get_segments()) == 20
 
 
 def test_figures_have_the_same_bytes_on_any_number_of_cores_even_in_the_users_own_style(monkeypatch):

@@ -1,5 +1,6 @@
 """Figures of the rating methods' values, of each model's results, and of mean ranks."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 
@@ -29,7 +30,7 @@ from ncrbench.stats.rank_tests import ACROSS, FRIEDMAN
 from ncrbench.stats.significance import critical_difference
 from ncrbench.trials import Cell
 
-_MOST_PANELS = 6
+_MOST_PANELS, _MOST_TICKS = 6, 8
 
 
 def rating_boxes(results: Results, dataset: str) -> Iterator[Drawn]:
@@ -62,7 +63,7 @@ def protocol_values(evidence: Evidence, dataset: str, metric: str) -> Iterator[D
             [results.mean(Cell(dataset, protocol, rating, algorithm), metric) for rating in ratings], dtype=float
         )
 
-    figure, panels = canvas(3.1, len(protocols))
+    figure, panels = canvas(2.9, len(protocols))
     handles, positions = {}, np.arange(len(ratings))
     for axes, protocol in zip(panels, protocols, strict=True):
         for reference in results.with_role(Role.REFERENCE, metric):
@@ -122,7 +123,7 @@ def sample_values(evidence: Evidence, metric: str) -> Iterator[Drawn]:
     labels = [one for one in algorithms_with(results, metric) if results.role(one) in (Role.CONTENDER, Role.DIAGNOSTIC)]
     if len(labels) < 2:
         return
-    figure, (axes,) = canvas(3.4)
+    figure, (axes,) = canvas(3.1)
     handles = {}
     for label, (colour, marker) in styles_of(labels).items():
         cells = (Cell(one, evidence.lead_protocol(metric), results.baseline["rating"], label) for one in samples)
@@ -165,7 +166,7 @@ def rank_diagram(evidence: Evidence, metric: str, factor: Factor) -> Iterator[Dr
         if last > first and (not first or last > last_joined[first - 1]):
             axes.hlines(first - 0.4, values[first] - 0.02, values[last] + 0.02, "black", linewidth=2.5)
     axes.set_yticks(range(k), [f"{wrapped(name)} ({mean_ranks[name]:.2f})" for name in names])
-    axes.set(xlim=(0.9, k + 0.1), ylim=(k - 0.5, -1), xticks=range(1, k + 1))
+    axes.set(xlim=(0.9, k + 0.1), ylim=(k - 0.5, -1), xticks=range(1, k + 1, math.ceil(k / _MOST_TICKS)))
     figure.suptitle(f"Mean rank on {title} (1 is best)\nCritical difference {reach:.2f}", fontsize="medium")
     axes.xaxis.tick_top()
     axes.spines[["bottom", "left"]].set_visible(False)

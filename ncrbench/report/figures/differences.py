@@ -18,7 +18,6 @@ from ncrbench.report.figures.drawing import (
     Drawn,
     add_legend,
     canvas,
-    legend_columns,
     row_height,
     styles_of,
     wrapped,
@@ -75,16 +74,14 @@ def _figure(evidence: Evidence, marks: list[_Mark], name: str, baseline: str) ->
     panels = [[mark for mark in marks if mark.panel == title] for title in titles]
     row = max(0.06 * len(styles) + 0.04, row_height([mark.row for mark in marks]))
     heights = [0.3 + row * len({mark.row for mark in panel}) for panel in panels]
-    has_legend = list(styles) != titles
-    of_legend = 0.18 * -(-len(styles) // legend_columns(list(styles), NARROW)) if has_legend else 0
-    figure, all_axes = canvas(sum(heights) + 0.55 + of_legend, rows=len(panels), width=NARROW, height_ratios=heights)
+    figure, all_axes = canvas(sum(heights) + 0.55, rows=len(panels), width=NARROW, height_ratios=heights)
     for axes, title, panel in zip(all_axes, titles, panels, strict=True):
         _draw_panel(axes, evidence, panel, styles)
         axes.set_title(wrapped(title, 36))
     unit, side = "points" if metric.in_points else "%", "higher" if metric.direction > 0 else "lower"
     change_in = printable(f"Change in {evidence.title(name)} ({unit})")
     all_axes[-1].set_xlabel(f"{change_in}\n" + wrapped(f"against {baseline}; {side} is better", 44), loc="right")
-    if has_legend:
+    if list(styles) != titles:
         lines = (
             Line2D([], [], color=colour, marker=marker, markersize=4, linewidth=0) for colour, marker in styles.values()
         )

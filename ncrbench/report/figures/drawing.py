@@ -34,9 +34,9 @@ def wrapped(text: str, longest: int = 22) -> str:
     return textwrap.fill(printable(text), longest)
 
 
-def row_height(labels: list[str]) -> float:
+def row_height(labels: list[str], longest: int = 22) -> float:
     """Inches for each of some `wrapped` labels that stand one below another."""
-    return 0.06 + 0.14 * max(wrapped(label).count("\n") + 1 for label in labels)
+    return 0.06 + 0.14 * max(wrapped(label, longest).count("\n") + 1 for label in labels)
 
 
 def styles_of(names: Iterable[str]) -> dict[str, tuple[str, str]]:
@@ -60,13 +60,11 @@ def scale_parameter_axis(axes: Any, values: list[float]) -> None:
     axes.xaxis.minorticks_off()
 
 
-def legend_columns(labels: list[str], width: float) -> int:
-    return min(len(labels), max(int(16 * width) // (max(map(len, labels)) + 4), 1))
-
-
 def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
+    """The figure grows by the legend's height, so that a long one takes no room from the plot."""
     labels = [f" {wrapped(label, 44)}" for label in handles]  # matplotlib would hide one that starts with _
-    columns = legend_columns(list(handles), figure.get_figwidth())
+    columns = min(len(labels), max(int(16 * figure.get_figwidth()) // (max(map(len, handles)) + 4), 1))
+    figure.set_figheight(figure.get_figheight() + math.ceil(len(labels) / columns) * row_height(list(handles), 44))
     figure.legend(
         list(handles.values()), labels, loc="outside lower center", ncols=columns, handletextpad=0, columnspacing=0.8
     )

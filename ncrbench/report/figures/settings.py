@@ -48,7 +48,7 @@ def size_errors(evidence: Evidence, dataset: str) -> Iterator[Drawn]:
     for label, curve in _size_curves(evidence, dataset).items():
         groups[curve.metric, max(curve.sizes) < 1][f"{label}, on {curve.on} ratings"] = curve
     for (metric, by_threshold), curves in groups.items():
-        figure, (axes,) = canvas(3.4)
+        figure, (axes,) = canvas(3.2)
         handles, title = {}, evidence.results.metric(metric).title
         for (label, curve), (colour, marker) in zip(curves.items(), styles_of(curves).values(), strict=True):
             every = max(len(curve.sizes) // 10, 1)

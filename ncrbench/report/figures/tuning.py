@@ -1,5 +1,6 @@
 """How a metric depends on a parameter: on validation data for one that was tuned, and on test data for a sweep."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -28,6 +29,7 @@ from ncrbench.results.results import Results
 from ncrbench.trials import Cell, Search
 
 _MOST_DATASETS, _MOST_PARAMETERS, _MOST_FIGURES = 4, 6, 12
+_MOST_MARKED = 20  # values on a curve; more would run together
 
 
 def _parameter_axis(axes: Any, tried: list[Any]) -> Floats:
@@ -91,10 +93,9 @@ def sweep_curves(evidence: Evidence, metric: str) -> Iterator[Drawn]:
             for other, points in curves[dataset].items():
                 xs, (colour, marker) = _parameter_axis(axes, [point.value for point in points]), styles[other]
                 means, lows, highs = np.array([point[1:] for point in points])[np.argsort(xs)].T
-                errors = means - lows, highs - means
-                handles[other] = axes.errorbar(
-                    np.sort(xs), means, errors, c=colour, marker=marker, ms=3, lw=1, capsize=2
-                )
+                errors, every = (means - lows, highs - means), math.ceil(len(xs) / _MOST_MARKED)
+                marks = {"marker": marker, "ms": 3, "capsize": 2, "markevery": every, "errorevery": every}
+                handles[other] = axes.errorbar(np.sort(xs), means, errors, c=colour, lw=1, **marks)
             axes.set(title=wrapped(f"{label} on {dataset}", 44), ylabel=printable(title))
         panels[-1].set_xlabel(printable(key))
         if len(handles) > 1:
