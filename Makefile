@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 OFFLINE := quickstart ps-cf-demo compare-algorithms compare-rankers next-item-demo ncr-factors
 
 .PHONY: demo test test-kernels test-lowest lint reproduce bench
@@ -13,16 +14,16 @@ demo: $(VENV)/.installed
 	$(BIN)/ncrbench report --quiet results/quickstart
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest $(IN_PARALLEL)
 
 # The kernels again, with every index checked, and compiled for a processor without wide vectors.
 test-kernels: $(VENV)/.installed-test
-	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic $(BIN)/pytest --numprocesses auto --maxprocesses 4 \
+	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic $(BIN)/pytest $(IN_PARALLEL) \
 		tests/native tests/models -k "not memory_estimate and not within_its_estimate and not test_imported"
 
 # The tests that lean most on libraries, with the lowest version of each that pyproject.toml allows.
 test-lowest: $(LOWEST)/.installed
-	NCRBENCH_TEST_DATA= $(LOWEST)/bin/pytest --numprocesses auto --maxprocesses 4 \
+	NCRBENCH_TEST_DATA= $(LOWEST)/bin/pytest $(IN_PARALLEL) \
 		tests/data tests/config tests/api tests/report tests/plugins tests/native
 
 lint: $(VENV)/.installed-lint

@@ -2,12 +2,15 @@ import os
 import sys
 from collections import namedtuple
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
 from ncrbench import cli
+from ncrbench.common.installation import kernel_folder
+from ncrbench.report.figures import pictures
 from tests.helpers import generated
 
 settings.register_profile(
@@ -21,9 +24,17 @@ Finished = namedtuple("Finished", "status out err")
 def _isolated(tmp_path, monkeypatch):
     """Every test has a folder and a dataset cache of its own, and a mirror that keeps it off the network."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(kernel_folder().parent))  # also for a test that moves the home folder
     monkeypatch.setenv("NCRBENCH_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("NCRBENCH_MIRROR", str(tmp_path / "mirror"))
     monkeypatch.setenv("COLUMNS", "200")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _quick_figures():
+    """Embedding TrueType fonts takes as long as drawing, and other tests need the cores. Both have their own tests."""
+    with mock.patch.dict(pictures._STYLE, {"pdf.fonttype": 3}), mock.patch.object(pictures, "cpu_count", lambda: 1):
+        yield
 
 
 @pytest.fixture

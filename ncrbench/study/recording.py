@@ -5,6 +5,7 @@ import platform
 from collections import defaultdict
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -47,6 +48,7 @@ from ncrbench.study.user_metrics import add_user_metrics
 from ncrbench.trials import Cell
 
 _PACKAGES = ("ncrbench", "scikit-surprise", "numpy", "numba", "scipy")
+_version = cache(version)  # it parses a package's whole description
 
 
 def _as_json(value: Any) -> Any:
@@ -147,7 +149,7 @@ def _unscored_record(plan: Plan, failures: dict[str, Failure], seconds: float) -
         timings=Timings(finished, round(seconds, 2), plan.n_missing),
         config=Config.model_validate(config),
         engine=prepared.engine,
-        versions={"python": platform.python_version()} | {package: version(package) for package in packages},
+        versions={"python": platform.python_version()} | {package: _version(package) for package in packages},
         scored=plan.scored,
         user_metrics={
             one.name: UserMetricFacts(one.plugin, one.direction, one.needs_lists) for one in prepared.user_metrics

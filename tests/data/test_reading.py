@@ -294,7 +294,9 @@ def test_log_applies_to_ratings_scale_and_threshold():
 @given(st.integers(0, 100), st.integers(1, 5), st.integers(1, 5))
 def test_k_core_equals_dropping_until_nothing_changes(seed, users, items):
     frame = kept = generated(seed, density=0.15)
-    for _ in range(50):
+    n_before = None
+    while len(kept) != n_before:
+        n_before = len(kept)
         kept = kept[kept.user.map(kept.user.value_counts()) >= users]
         kept = kept[kept["item"].map(kept["item"].value_counts()) >= items]
 

@@ -1,5 +1,7 @@
 """Drawing and saving the figures."""
 
+import subprocess
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -62,6 +64,14 @@ def test_figures_have_the_same_bytes_on_any_number_of_cores_even_in_the_users_ow
 
     assert len(alone) >= 6
     assert figures(3) == alone
+
+
+def test_a_pdf_has_no_type_3_font():
+    """In a process of its own, as the other tests draw with such fonts."""
+    ncrbench.run(generated(), out="run", algorithms=["BaselineOnly"], metrics=["rmse"], split={"folds": 2})
+    subprocess.run([sys.executable, "-m", "ncrbench", "report", "run"], check=True, capture_output=True)
+    pdf = Path("run/figures/differences-rmse.pdf").read_bytes()
+    assert (b"/Type3" in pdf, b"/CIDFontType2" in pdf) == (False, True)
 
 
 def test_a_process_that_fails_to_save_its_figures_gives_its_reason(monkeypatch):
