@@ -41,8 +41,8 @@ def write_checked(path: Path, *parts: Any) -> None:
 def read_checked(path: Path) -> bytes | None:
     """The bytes that `write_checked` was given, or None if the file is missing or damaged."""
     try:
-        content = path.read_bytes()
+        with path.open("rb", buffering=0) as file:  # a buffer would have the body copied
+            checksum, body = file.read(8), file.read()
     except FileNotFoundError:
         return None
-    body = content[8:]
-    return body if content[:8] == b"%08x" % zlib.crc32(body) else None
+    return body if checksum == b"%08x" % zlib.crc32(body) else None

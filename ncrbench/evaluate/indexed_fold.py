@@ -145,7 +145,7 @@ class IndexedFold:
         """From a model's lists, which have the training numbers and end in -1s, to the items of `Lists`."""
         n_items = self.train.n_items
         items = self._memo.get("items", lambda: np.append(self.index.of_own_items(np.arange(n_items)) + 1, 0))
-        return items.astype(np.min_scalar_type(n_items)).take(lists)
+        return items.astype(np.min_scalar_type(n_items))[lists]  # `take` would first copy them to 64 bits
 
     def hits(self, items: Ints) -> Flags:
         """Which of the ranked users' `listed_items` are relevant."""

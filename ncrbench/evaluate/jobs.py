@@ -10,7 +10,7 @@ from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.recipes import Recipe
 from ncrbench.metrics.groups import Grouping
 from ncrbench.metrics.metric import ERROR, Metric, list_length, need_pairs
-from ncrbench.models.algorithm import Shape
+from ncrbench.models.algorithm import LISTED_AT_ONCE, Shape
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.trials import Cell, Outcome
 
@@ -68,13 +68,26 @@ class Setup:
             return self.save_predictions or any(metric.plugin and not metric.needs_lists for metric in self.metrics)
         return self.save_predictions and list_length(self.metrics) > 0 and not declared.is_reference
 
+    @property
+    def saves_every_seed(self) -> bool:
+        """Else only the first seed's predictions are saved."""
+        return any(metric.plugin for metric in self.metrics)
+
+    def n_saved_rows(self, recipe: Recipe, dataset: Dataset, n_tested: int) -> int:
+        if not self.saves_predictions_of(recipe):
+            return 0
+        n_listed = self.most_ranked(dataset, n_tested) * list_length(self.metrics)
+        return n_tested if recipe.algorithm.declared.gives_ratings else n_listed
+
     def most_ranked(self, dataset: Dataset, n_tested: int) -> int:
         return min(self.rules.top_n.limit or n_tested, n_tested, dataset.ratings.n_users)
 
     def answer_bytes(self, dataset: Dataset, metrics: list[Metric], n_tested: int, with_pairs: bool = True) -> float:
         """What one variant's predictions and lists take, at most. Without `with_pairs`, the metrics decide."""
         of_pairs = 24 * n_tested if with_pairs or need_pairs(metrics) else 0
-        return of_pairs + self.most_ranked(dataset, n_tested) * (40 * list_length(metrics) + 300)
+        n_ranked = self.most_ranked(dataset, n_tested)
+        n_places = n_ranked * list_length(metrics)
+        return of_pairs + 300 * n_ranked + min(40 * n_places, 16 * n_places + 40 * LISTED_AT_ONCE)
 
 
 def shared_fits(recipes: list[Recipe], dataset: Dataset, answer_bytes: float) -> list[list[Recipe]]:

@@ -93,7 +93,7 @@ class Worker:
         outcomes, failures = defaultdict[str, list[Outcome]](list), Finished()
         for repeat in range(setup.rules.n_seeds(len(fold.folds)) if lead.algorithm.is_seeded else 1):
             answers = self._answers(job, fold, list(chosen), work, repeat)
-            saves = setup.saves_predictions_of(lead) and (not repeat or any(metric.plugin for metric in setup.metrics))
+            saves = setup.saves_predictions_of(lead) and (not repeat or setup.saves_every_seed)
             for trials, search, (answer, validation) in zip(job.trials.values(), searches, answers, strict=True):
                 for trial in trials:
                     try:
@@ -109,4 +109,5 @@ class Worker:
             work.n_fitted += 1
             if not answers[0][0].used_its_seed:
                 break
+            del answers, answer, validation  # or they would stay in memory throughout the next seed's fit
         return {**outcomes, **failures}

@@ -1,6 +1,6 @@
 """Metrics of top-N lists. They need only what a trial stores, so one can be added without fitting again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -28,6 +28,9 @@ class Lists:
     @property
     def n_training_items(self) -> int:
         return int(np.count_nonzero(self.popularity))
+
+    def take(self, rows: Ints | slice) -> "Lists":
+        return replace(self, items=self.items[rows], hits=self.hits[rows], n_relevant=self.n_relevant[rows])
 
     def of_each_user(self, values: Floats | Flags) -> PerUser:
         """Every ranked user counts once."""

@@ -11,11 +11,22 @@ from ncrbench.metrics.metric import Metric
 from ncrbench.metrics.tallies import Tallies, terms
 from ncrbench.trials import Outcome, Truth
 
+_PLACES_AT_ONCE = 1 << 18
+
 
 def tally(metric: Metric, evidence: Any) -> Tallies:
     """Each user's numerator and denominator; or, under the metric's title, a value that has no such form."""
     found = metric.compute(evidence, metric.length)
     return dict(zip(metric.parts, found, strict=True)) if metric.parts else {metric.title: np.array(found)}
+
+
+def tally_lists(metric: Metric, lists: Lists) -> Tallies:
+    """Some lists at a time, as a metric's steps take several times their memory."""
+    step = _PLACES_AT_ONCE // metric.length + 1
+    if not metric.parts or len(lists.items) <= step:
+        return tally(metric, lists)
+    pieces = [tally(metric, lists.take(slice(first, first + step))) for first in range(0, len(lists.items), step)]
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in metric.parts}
 
 
 def _is_stored(outcome: Outcome, metric: Metric) -> bool:
@@ -46,7 +57,7 @@ def tallies_of(outcome: Outcome, metrics: Iterable[Metric], truth: Truth) -> Tal
     """The stored tallies, and those that the lists give. Each has an entry for every test user, ranked or not."""
     found = dict(outcome.tallies)
     for metric in follow_from_lists(outcome, metrics):
-        for name, values in tally(metric, lists_of(outcome, truth)).items():
+        for name, values in tally_lists(metric, lists_of(outcome, truth)).items():
             found[name] = values
             if metric.parts:
                 found[name] = np.zeros(len(truth.users), values.dtype)

@@ -14,6 +14,7 @@ from ncrbench.metrics.metric import Output
 
 EVERYTHING = frozenset(Output)
 RANKING = frozenset({Output.ORDER, Output.LISTS})
+LISTED_AT_ONCE = 1 << 20  # places in lists, for each variant of a model
 
 
 class AlgorithmParameters(Parameters):

@@ -10,7 +10,8 @@ from ncrbench.common.arrays import Flags, Floats, Ints, stable_order
 from ncrbench.common.threads import Work, in_threads
 from ncrbench.data.dataset import Dataset
 from ncrbench.data.ratings import Ratings
-from ncrbench.models.top_lists import Block, ListRequest, TopLists, best_of_blocks
+from ncrbench.models.algorithm import LISTED_AT_ONCE
+from ncrbench.models.top_lists import Block, ListRequest, TopLists, best_of_blocks, in_batches, in_whole_vectors
 from ncrbench.models.trainset import Trainset
 from ncrbench.native.simd import LANES
 from ncrbench.splitters.folds import Folds
@@ -110,9 +111,13 @@ class Model:
         """Only the scores of items that a user has not rated need be right."""
         return in_threads(lambda some: Block(self.score_users(some[1]), some[0]), self.user_blocks(users), self.threads)
 
+    def list_batch(self, request: ListRequest) -> list[TopLists | None]:
+        """As `top_lists`, for so few users that all their candidates fit in memory."""
+        return best_of_blocks(self.score_all(request.users), self.n_variants, request)
+
     def top_lists(self, request: ListRequest) -> list[TopLists | None]:
         """None for a variant with a score that is not finite."""
-        return best_of_blocks(self.score_all(request.users), self.n_variants, request)
+        return in_batches(self.list_batch, request, max(LISTED_AT_ONCE // request.length, 1), threads=1)
 
     def used_its_seed(self) -> bool:
         """A model that may be seeded can find, once it has answered, that it drew no random number."""
@@ -157,19 +162,15 @@ class LaneModel(RowModel):
         blocks = ([one.T[: len(some)].copy() for one in self.score_lanes(some)] for _, some in self.user_blocks(users))
         return [np.concatenate(of_variant) for of_variant in zip(*blocks, strict=True)]
 
+    def list_batch(self, request: ListRequest) -> list[TopLists | None]:
+        blocks = self.user_blocks(request.users)
+        scored = (Block(self.score_lanes(some), first, by_item=True) for first, some in blocks)
+        return best_of_blocks(scored, self.n_variants, request)
+
     def top_lists(self, request: ListRequest) -> list[TopLists | None]:
         """Each thread scores some of the users, and picks their best items while the scores are in its cache."""
-
-        def of_part(users: Ints) -> list[Any]:
-            blocks = (Block(self.score_lanes(some), first, by_item=True) for first, some in self.user_blocks(users))
-            return best_of_blocks(blocks, self.n_variants, request._replace(users=users))
-
-        n_parts = min(self.threads, len(request.users))
-        parts = in_threads(of_part, np.array_split(request.users, n_parts), n_parts)
-        return [
-            TopLists(*map(np.concatenate, zip(*lists, strict=True))) if all(lists) else None
-            for lists in zip(*parts, strict=True)
-        ]
+        size = min(len(request.users), LISTED_AT_ONCE // request.length)
+        return in_batches(self.list_batch, request, in_whole_vectors(size // self.threads + 1), self.threads)
 
 
 def or_zero(values: Floats, numbers: Ints) -> Floats:

@@ -1,11 +1,12 @@
 """From a model's scores, block by block, to each user's best unrated items."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ncrbench.common.arrays import Floats, Ints
+from ncrbench.common.threads import in_threads
 from ncrbench.models.trainset import Grouping
 from ncrbench.native import scanning, shortlists
 from ncrbench.native.simd import LANES
@@ -93,3 +94,21 @@ def best_of_blocks(blocks: Iterable[Block], n_variants: int, request: ListReques
         return TopLists(items, found.scores[:, : request.length])
 
     return [finished(one) if is_finite else None for one, is_finite in zip(lists, are_finite, strict=True)]
+
+
+def in_batches(
+    list_batch: Callable[[ListRequest], list[TopLists | None]], request: ListRequest, size: int, threads: int
+) -> list[TopLists | None]:
+    """List `size` users at a time, as the candidates for a list take several times its own memory."""
+    users, firsts = request.users, range(0, len(request.users), size)
+    if len(users) <= size:
+        return list_batch(request)
+    shape, whole = (len(users), request.length), list[TopLists | None]()
+    batches = in_threads(list_batch, (request._replace(users=users[at : at + size]) for at in firsts), threads)
+    for first, batch in zip(firsts, batches, strict=True):
+        whole = whole or [TopLists(np.empty(shape, np.int32), np.empty(shape)) for _ in batch]
+        whole = [lists if found else None for lists, found in zip(whole, batch, strict=True)]
+        for lists, found in zip(whole, batch, strict=True):
+            if lists and found:
+                lists.items[first : first + size], lists.scores[first : first + size] = found
+    return whole

@@ -16,7 +16,7 @@ from ncrbench.common.errors import Undefined
 from ncrbench.common.threads import Memo
 from ncrbench.metrics.groups import GROUPED, Grouping
 from ncrbench.metrics.metric import Metric
-from ncrbench.metrics.scoring import follow_from_lists, lists_of, tallies_of, tally, value_of
+from ncrbench.metrics.scoring import follow_from_lists, lists_of, tallies_of, tally_lists, value_of
 from ncrbench.metrics.tallies import Tallies, packed, pool, terms
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.store.folder import Damaged, RunFolder
@@ -84,12 +84,10 @@ class _GroupScorer:
 
         if of_lists := follow_from_lists(outcome, metrics):
             in_group, groups, rows, n_relevant = self._memo.get(("items", fold), lambda: self._list_members(truth))
-            lists = lists_of(outcome, truth)
-            items, hits = lists.items[rows], lists.hits[rows]
-            at = np.nonzero(hits)
-            hits[at] = in_group[groups[at[0]], items[at]]
-            lists = replace(lists, items=items, hits=hits, n_relevant=n_relevant)
-            found = {name: one for metric in of_lists for name, one in tally(metric, lists).items()}
+            lists = replace(lists_of(outcome, truth).take(rows), n_relevant=n_relevant)
+            at = np.nonzero(lists.hits)
+            lists.hits[at] = in_group[groups[at[0]], lists.items[at]]
+            found = {name: one for metric in of_lists for name, one in tally_lists(metric, lists).items()}
             yield _Part("items", groups * len(truth.activity) + truth.users[truth.ranked[rows]], found, of_lists)
 
     def score(

@@ -12,9 +12,10 @@ from ncrbench.common.lazy import Lazy
 from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Job, Setup, n_kept_values, screening_fits, shape_of, shared_fits
 from ncrbench.evaluate.recipes import Recipe
-from ncrbench.metrics.metric import list_length, need_pairs
+from ncrbench.metrics.metric import need_pairs
 from ncrbench.models.algorithm import Need
 from ncrbench.splitters.folds import Folds, PartSizes
+from ncrbench.study.scoring_memory import of_further_seeds
 
 GB = 1e9
 _PROCESS = 270e6  # Python with its libraries loaded
@@ -59,15 +60,12 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
         return Need(size, max(needs).instead, of_thread=max(need.of_thread for need in needs) + _BLOCKS)
 
     need = max(of_fit(*one) for one in fits)
-    n_saved = 0
-    if setup.saves_predictions_of(lead):
-        n_listed = setup.most_ranked(dataset, n_tested) * list_length(setup.metrics)
-        n_saved = n_tested if lead.algorithm.declared.gives_ratings else n_listed
     size = max(
         need.bytes + _TEST_RATING * n_tested * need_pairs(setup.metrics),
         _RATING_METHOD * n * bool(lead.rating.declared.make),
-        _SAVED_ROW * n_saved,
+        _SAVED_ROW * setup.n_saved_rows(lead, dataset, n_tested),
     )
+    size += sum(of_further_seeds(setup, trial, folds) for trials in job.trials.values() for trial in trials)
     if lead.isolations:
         size += _PROCESS + of_a_fold([job], folds) + _of_dataset(dataset)
     return need._replace(bytes=size)

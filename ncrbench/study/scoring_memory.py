@@ -2,16 +2,22 @@
 
 from collections import Counter
 
+import numpy as np
+
+from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Setup, Trial
 from ncrbench.metrics.catalogue import with_all_errors
 from ncrbench.metrics.groups import ByCount, Grouping
-from ncrbench.metrics.metric import Metric
+from ncrbench.metrics.metric import ERROR, Metric, list_length
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.results.scores import tested_in_groups
 from ncrbench.splitters.folds import Folds
 
 _QUARTERS = ByCount.at([1, 2, 3, 4])  # as many groups as the default has at most
 _RANKING_TALLIES = 8  # that a rank test works with, for each model
+_MEMBER = 24  # bytes in an outcome, for a user within a group of items
+_PREDICTION = 55  # it takes 33, and the allocator may hold back the fit's copy
+_PANDAS, _FOR_USER_METRICS = 70e6, 80  # the second is for each rating: its fold, and its row in a DataFrame
 
 
 def _tallies_bytes(n_tallies: int, n_users: int, n_entries: float) -> float:
@@ -19,15 +25,36 @@ def _tallies_bytes(n_tallies: int, n_users: int, n_entries: float) -> float:
     return min(8 * n_tallies * n_users, 12 * n_entries)
 
 
+def _groups_of_an_item(setup: Setup, dataset: Dataset) -> float:
+    return float(setup.item_groups[dataset.name].members(dataset.counts[1]).sum(axis=0).mean())
+
+
+def of_further_seeds(setup: Setup, trial: Trial, folds: Folds) -> float:
+    """The outcomes of a trial's seeds after the first. All are in memory when the trial is stored, and when scored."""
+    n_further = setup.rules.n_seeds(len(folds)) - 1
+    if not (n_further and trial.recipe.algorithm.is_seeded):
+        return 0.0
+    dataset, n_tested, metrics = folds.dataset, folds.largest.test, with_all_errors(setup.metrics_of(trial))
+    n_users, n_groups = min(n_tested, dataset.ratings.n_users), len(setup.item_groups[dataset.name].names)
+    size = 8.0 * n_users * len({part for metric in metrics for part in metric.parts or ()})
+    of_listed_item = np.min_scalar_type(dataset.ratings.n_items).itemsize + 1
+    size += of_listed_item * setup.most_ranked(dataset, n_tested) * list_length(metrics)
+    if any(metric.kind == ERROR for metric in metrics):
+        size += _MEMBER * min(n_users * n_groups, n_tested * _groups_of_an_item(setup, dataset))
+    if setup.saves_every_seed:
+        size += _PREDICTION * setup.n_saved_rows(trial.recipe, dataset, n_tested)
+    return n_further * size
+
+
 def scoring_need(setup: Setup, trials: list[Trial], folds: Folds, users: Grouping | None) -> float:
     """For one dataset. `users` is None where the folds are to decide the groups."""
     dataset, users, items = folds.dataset, users or _QUARTERS, setup.item_groups[folds.dataset.name]
-    (of_users, of_items), n_users = dataset.counts, dataset.ratings.n_users
+    (of_users, _), n_users = dataset.counts, dataset.ratings.n_users
     n_ratings = folds.largest.test * len(folds)
     n_ranked = setup.most_ranked(dataset, folds.largest.test) * len(folds)
     # A user's number of training ratings differs between folds, and their group may differ with it.
     groups_of_a_user = users.members(of_users).sum(axis=0).mean() * min(len(folds), 2)
-    in_item_groups = n_ratings * items.members(of_items).sum(axis=0).mean()
+    in_item_groups = n_ratings * _groups_of_an_item(setup, dataset)
 
     def n_tested(metric: Metric) -> int:
         return min(n_ranked if metric.needs_lists else n_ratings, n_users)
@@ -49,4 +76,8 @@ def scoring_need(setup: Setup, trials: list[Trial], folds: Folds, users: Groupin
     n_levels = max(len({trial.cell.rating for trial in cells}), len({trial.cell.algorithm for trial in cells}))
     in_scoring = most_grouped * (len(users.names) + len(items.names))
     in_testing = n_compared + _RANKING_TALLIES * n_levels
-    return held + 8 * n_users * max(in_scoring, in_testing)
+    of_seeds = max((of_further_seeds(setup, trial, folds) for trial in cells), default=0.0)
+    need = held + max(8 * n_users * in_scoring + of_seeds, 8 * n_users * in_testing)
+    if any(metric.plugin for metric in setup.metrics):  # they are computed first
+        return max(need, _PANDAS + _FOR_USER_METRICS * len(dataset.whole) + of_seeds)
+    return need

@@ -2,6 +2,7 @@
 
 import tracemalloc
 from importlib.util import find_spec
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from ncrbench.metrics.metric import ERROR, Metric
 from ncrbench.models.algorithm import Algorithm, AlgorithmParameters
 from ncrbench.models.catalogue import ALGORITHMS
 from ncrbench.models.model import Model, Pairs, Prediction, or_zero
+from ncrbench.models.top_lists import ListRequest, TopLists, in_batches
 from ncrbench.splitters.catalogue import SPLITS
 from ncrbench.splitters.folds import Folds
 from ncrbench.splitters.split import Split
@@ -55,6 +57,29 @@ def test_one_users_list_is_as_among_all_even_with_threads_to_spare(name, length)
         lists_of(model_of(name), FRAME, length),
     )
     np.testing.assert_array_equal(alone, among_all[:1])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", NAMES)
+def test_lists_are_the_same_when_made_for_a_few_users_at_a_time(name, threads):
+    at_once = lists_of(model_of(name), FRAME, 20)
+    with mock.patch("ncrbench.models.model.LISTED_AT_ONCE", 7 * 20):
+        np.testing.assert_array_equal(lists_of(model_of(name, threads=threads), FRAME, 20), at_once)
+
+
+@pytest.mark.parametrize("diverged", [0, 1, 2])
+def test_a_variant_that_diverges_in_one_batch_has_no_lists_and_the_others_keep_theirs(diverged):
+    def list_batch(request):
+        lists = TopLists(request.users[:, None], request.users[:, None] / 2)
+        return [None if 2 * diverged in request.users else lists, lists]
+
+    lost, kept = in_batches(list_batch, ListRequest(np.arange(5), 1, None, None), size=2, threads=2)
+
+    assert (lost, kept.items.ravel().tolist(), kept.scores.ravel().tolist()) == (
+        None,
+        [0, 1, 2, 3, 4],
+        [0, 0.5, 1, 1.5, 2],
+    )
 
 
 @pytest.mark.parametrize("frame", [FRAME, generated(users=40, items=400, density=0.03)], ids=["narrow", "wide"])

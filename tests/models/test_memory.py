@@ -16,7 +16,7 @@ from ncrbench.models.model import Pairs
 from ncrbench.report.writing import write_files
 from ncrbench.results.opening import open_folder
 from ncrbench.store.trials import TrialStore
-from ncrbench.study import predictions, recording
+from ncrbench.study import memory, predictions, recording
 from ncrbench.study.memory import of_a_fold
 from ncrbench.study.scoring_memory import scoring_need
 from tests.helpers import as_trainset, fitting, generated, recipe, write_config
@@ -131,6 +131,7 @@ def test_predictions_are_written_by_no_more_workers_than_fit_in_memory():
 
 
 MANY_USERS = frame_of(Size(20_000, 300, 70_000))
+QUICK = {"n_factors": 2, "n_epochs": 1}
 MANY_CELLS = {"algorithms": ["BaselineOnly", "SlopeOne"], "metrics": ["rmse", "fcp"], "seeds": 1}
 
 
@@ -152,6 +153,27 @@ def test_the_estimate_covers_the_tallies_of_many_users(monkeypatch, split, most_
     need = scoring_need(planned.setup, planned.trials, *planned.prepared.folds.values(), None)
     assert peaks[0] < need < 2 * peaks[0]
     assert peaks[0] < most_tallies * 8 * 20_000 * len({trial.cell for trial in planned.trials})
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        {"algorithms": [{"name": "SVD", "params": QUICK}], "metrics": ["rmse", "fcp"], "seeds": 20},
+        {"algorithms": [{"name": "BPR", "params": QUICK}], "metrics": ["ndcg@200"], "seeds": 6},
+        {"algorithms": [{"name": "BPR", "params": QUICK}], "metrics": ["map@300"], "seeds": 1},
+    ],
+)
+def test_the_estimate_covers_many_seeds_and_long_lists(monkeypatch, study):
+    """Python's allocator does not see the process itself, nor what the system's allocator holds back."""
+    for name in ("_PROCESS", "_COMPILER", "_HELD_BACK"):
+        monkeypatch.setattr(memory, name, 0)
+    study |= {"ratings": ["original"], "split": {"kind": "holdout", "share": 0.5}, "jobs": 1, "fresh": True}
+    ncrbench.run(generated(), **study)  # it compiles
+    tracemalloc.start()
+    ncrbench.run(MANY_USERS, **study)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < plan(MANY_USERS, **study).budget.peak < 2 * peak
 
 
 def test_a_ranker_that_reads_no_ratings_is_scored_once_for_all_rating_methods():

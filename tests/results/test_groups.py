@@ -202,3 +202,12 @@ def test_packing_the_tallies_changes_no_test_and_no_users_value(monkeypatch, spl
         written = [Path(f"run{fewest}", name).read_text() for name in ("stats.csv", "settings.csv")]
         files.append([*written, list(by_user_csv([], metrics_by_user(results, user_ids), user_ids))])
     assert files[0] == files[1]
+
+
+def test_lists_that_are_scored_a_few_at_a_time_give_the_same_values(monkeypatch):
+    study = {"algorithms": ["EASE"], "metrics": ["ndcg", "map@5", "novelty", "gini"], "split": {"folds": 2}}
+    at_once = ncrbench.run(generated(), out="at-once", **study)
+    monkeypatch.setattr("ncrbench.metrics.scoring._PLACES_AT_ONCE", 70)
+    in_pieces = ncrbench.run(generated(), out="in-pieces", **study)
+    for table in ("results", "groups", "per_user"):
+        assert getattr(in_pieces, table).equals(getattr(at_once, table))
