@@ -61,6 +61,10 @@ class Setup:
     def metrics_of(self, trial: Trial) -> list[Metric]:
         return trial.recipe.algorithm.metrics(self.metrics, PROTOCOLS[trial.cell.protocol])
 
+    def metrics_of_job(self, job: Job) -> list[Metric]:
+        trials = (trial for trials in job.trials.values() for trial in trials)
+        return list({metric for trial in trials for metric in self.metrics_of(trial)})
+
     def saves_predictions_of(self, recipe: Recipe) -> bool:
         """A model's estimates, or a ranker's lists. The reference lists are not worth keeping."""
         declared = recipe.algorithm.declared

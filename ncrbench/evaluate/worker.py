@@ -74,14 +74,11 @@ class Worker:
         self, job: Job, fold: IndexedFold, chosen: list[Recipe], work: Work, repeat: int
     ) -> list[tuple[Answer, Answer | None]]:
         """For each recipe, under one seed: its answer, and that on the validation ratings if a protocol needs it."""
-        declared = job.lead.algorithm.declared
-        metrics = {
-            metric for trials in job.trials.values() for trial in trials for metric in self.setup.metrics_of(trial)
-        }
+        declared, metrics = job.lead.algorithm.declared, self.setup.metrics_of_job(job)
         with_pairs = (
             self.setup.saves_predictions_of(job.lead) and declared.gives_ratings
         ) or declared.traits.has_settings
-        answers, validations = ask(fold, chosen, list(metrics), work, with_pairs, repeat), {}
+        answers, validations = ask(fold, chosen, metrics, work, with_pairs, repeat), {}
         if wanted := [one for recipe, one in zip(job.trials, chosen, strict=True) if job.needs_validation(recipe)]:
             inner = fold.inner(job.lead.validation_share)
             validations = {one.recipe: one for one in ask(inner, wanted, [], work, True, repeat)}

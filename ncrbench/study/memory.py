@@ -25,6 +25,7 @@ _HELD_BACK = 120e6  # at most: freed arrays of up to 32 MB, which the allocator 
 # Bytes for each rating: in a fold with its groupings, more if it has a history, and while a rating method is fitted.
 _FOLD, _WITH_HISTORY, _RATING_METHOD = 44, 85, 30
 _SAVED_ROW = 70  # of a trial's predictions, on its way into a file
+_PARQUET_WRITER = 60e6  # Arrow has its own allocator, which cannot reuse what a fit has freed
 _TEST_RATING, _ID = 80, 150  # while it is scored; and for each user and item
 
 
@@ -44,7 +45,8 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
     lead, dataset, n = job.lead, folds.dataset, len(folds.dataset.whole)
     n_trained, n_history, n_tested = _sizes(job, folds)
     shape = shape_of(dataset)._replace(ratings=n_trained + n_history)
-    fits = [(list(job.trials), setup.answer_bytes(dataset, setup.metrics, n_tested))]
+    metrics = setup.metrics_of_job(job)
+    fits = [(list(job.trials), setup.answer_bytes(dataset, metrics, n_tested))]
     if lead.tunings:
         n_validated = max(n_tested, round(lead.validation_share * n))
         metric, candidates = lead.tuning_metric(setup.metrics), lead.candidates()
@@ -60,11 +62,14 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
         return Need(size, max(needs).instead, of_thread=max(need.of_thread for need in needs) + _BLOCKS)
 
     need = max(of_fit(*one) for one in fits)
+    n_saved = setup.n_saved_rows(lead, dataset, n_tested)
     size = max(
-        need.bytes + _TEST_RATING * n_tested * need_pairs(setup.metrics),
+        need.bytes + _TEST_RATING * n_tested * need_pairs(metrics),
         _RATING_METHOD * n * bool(lead.rating.declared.make),
-        _SAVED_ROW * setup.n_saved_rows(lead, dataset, n_tested),
+        _SAVED_ROW * n_saved,
     )
+    if n_saved:
+        size += _PARQUET_WRITER
     size += sum(of_further_seeds(setup, trial, folds) for trials in job.trials.values() for trial in trials)
     if lead.isolations:
         size += _PROCESS + of_a_fold([job], folds) + _of_dataset(dataset)

@@ -176,6 +176,15 @@ def test_the_estimate_covers_many_seeds_and_long_lists(monkeypatch, study):
     assert peak < plan(MANY_USERS, **study).budget.peak < 2 * peak
 
 
+def test_a_job_is_not_charged_for_lists_that_it_does_not_make():
+    def need(*metrics):
+        planned = plan(MANY_USERS, algorithms=["BaselineOnly"], metrics=metrics, top_n="all")
+        job = next(job for job in planned.jobs if job.lead.algorithm.label == "null-model")
+        return memory.job_need(planned.setup, job, *planned.prepared.folds.values()).bytes
+
+    assert need("rmse", "ndcg@1000") == need("rmse")
+
+
 def test_a_ranker_that_reads_no_ratings_is_scored_once_for_all_rating_methods():
     run = ncrbench.run(generated(), algorithms=["BaselineOnly"], metrics=["ndcg"], split={"folds": 2})
     trials = json.loads((run.folder / "run.json").read_text())["trials"]
