@@ -12,6 +12,7 @@ from ncrbench.metrics.groups import Grouping
 from ncrbench.metrics.metric import ERROR, Metric, list_length, need_pairs
 from ncrbench.models.algorithm import LISTED_AT_ONCE, Shape
 from ncrbench.protocols import PROTOCOLS
+from ncrbench.splitters.folds import PartSizes
 from ncrbench.trials import Cell, Outcome
 
 Finished = dict[str, list[Outcome] | Failure]
@@ -77,19 +78,19 @@ class Setup:
         """Else only the first seed's predictions are saved."""
         return any(metric.plugin for metric in self.metrics)
 
-    def n_saved_rows(self, recipe: Recipe, dataset: Dataset, n_tested: int) -> int:
+    def n_saved_rows(self, recipe: Recipe, sizes: PartSizes) -> int:
         if not self.saves_predictions_of(recipe):
             return 0
-        n_listed = self.most_ranked(dataset, n_tested) * list_length(self.metrics)
-        return n_tested if recipe.algorithm.declared.gives_ratings else n_listed
+        n_listed = self.most_ranked(sizes.rankable) * list_length(self.metrics)
+        return sizes.test if recipe.algorithm.declared.gives_ratings else n_listed
 
-    def most_ranked(self, dataset: Dataset, n_tested: int) -> int:
-        return min(self.rules.top_n.limit or n_tested, n_tested, dataset.ratings.n_users)
+    def most_ranked(self, n_rankable: int) -> int:
+        return min(self.rules.top_n.limit or n_rankable, n_rankable)
 
-    def answer_bytes(self, dataset: Dataset, metrics: list[Metric], n_tested: int, with_pairs: bool = True) -> float:
+    def answer_bytes(self, metrics: list[Metric], n_tested: int, n_users: int, with_pairs: bool = True) -> float:
         """What one variant's predictions and lists take, at most. Without `with_pairs`, the metrics decide."""
         of_pairs = 24 * n_tested if with_pairs or need_pairs(metrics) else 0
-        n_ranked = self.most_ranked(dataset, n_tested)
+        n_ranked = self.most_ranked(min(n_tested, n_users))
         n_places = n_ranked * list_length(metrics)
         return of_pairs + 300 * n_ranked + min(40 * n_places, 16 * n_places + 40 * LISTED_AT_ONCE)
 

@@ -108,7 +108,7 @@ def tune(setup: Setup, fold: IndexedFold, recipe: Recipe, work: Work) -> tuple[i
     if groups := screening_fits(candidates, metric):
         found = _screen(inner, groups, metric, work)
     else:
-        of_answer = setup.answer_bytes(fold.dataset, [metric], len(inner.test), with_pairs=False)
+        of_answer = setup.answer_bytes([metric], len(inner.test), inner.test.n_users, with_pairs=False)
         found = _try_all(inner, shared_fits(candidates, fold.dataset, of_answer), metric, work)
     values = {one: value for one in candidates if not isinstance(value := found[one], Failure)}
     if isinstance(first := found[candidates[0]], Failure) and not values:

@@ -16,6 +16,7 @@ class PartSizes(NamedTuple):
     train: int
     history: int
     test: int
+    rankable: int  # the users who have a relevant test rating
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,11 @@ class Folds:
     def largest(self) -> PartSizes:
         """Each part's most ratings. It raises an `InputError` if a fold has nothing to train on or to test."""
         folds = map(self.__getitem__, self.split.doubtful_folds)
-        sizes = [(len(fold.train), len(fold.history), len(fold.test)) for fold in folds]
-        return PartSizes(*np.max(sizes, axis=0).tolist())
+        return PartSizes(*np.max(list(map(self._sizes, folds)), axis=0).tolist())
+
+    def _sizes(self, fold: Fold) -> PartSizes:
+        n_relevant = np.bincount(fold.test.users[self.dataset.is_relevant(fold.test.values)])
+        return PartSizes(len(fold.train), len(fold.history), len(fold.test), int(np.count_nonzero(n_relevant)))
 
     def undivided(self) -> Fold:
         """Train on everything and test nothing, as `recommend` does."""

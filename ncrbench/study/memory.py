@@ -38,19 +38,19 @@ class Budget:
 
 def _sizes(job: Job, folds: Folds) -> PartSizes:
     """A job without trials is that of `recommend`, which may train on all the ratings."""
-    return folds.largest if job.trials[job.lead] else PartSizes(len(folds.dataset.whole), 0, 0)
+    return folds.largest if job.trials[job.lead] else PartSizes(len(folds.dataset.whole), 0, 0, 0)
 
 
 def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
     lead, dataset, n = job.lead, folds.dataset, len(folds.dataset.whole)
-    n_trained, n_history, n_tested = _sizes(job, folds)
+    n_trained, n_history, n_tested, n_rankable = sizes = _sizes(job, folds)
     shape = shape_of(dataset)._replace(ratings=n_trained + n_history)
     metrics = setup.metrics_of_job(job)
-    fits = [(list(job.trials), setup.answer_bytes(dataset, metrics, n_tested))]
+    fits = [(list(job.trials), setup.answer_bytes(metrics, n_tested, n_rankable))]
     if lead.tunings:
         n_validated = max(n_tested, round(lead.validation_share * n))
         metric, candidates = lead.tuning_metric(setup.metrics), lead.candidates()
-        of_answer = setup.answer_bytes(dataset, [metric], n_validated, with_pairs=False)
+        of_answer = setup.answer_bytes([metric], n_validated, shape.users, with_pairs=False)
         fits += [(group, of_answer) for group in shared_fits(candidates, dataset, of_answer)]
         if screening := lead.algorithm.declared.screening:
             for largest, *_ in screening_fits(candidates, metric):
@@ -62,7 +62,7 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
         return Need(size, max(needs).instead, of_thread=max(need.of_thread for need in needs) + _BLOCKS)
 
     need = max(of_fit(*one) for one in fits)
-    n_saved = setup.n_saved_rows(lead, dataset, n_tested)
+    n_saved = setup.n_saved_rows(lead, sizes)
     size = max(
         need.bytes + _TEST_RATING * n_tested * need_pairs(metrics),
         _RATING_METHOD * n * bool(lead.rating.declared.make),
@@ -136,7 +136,8 @@ def fit_in_memory(
             )
         needs += [need.bytes + need.of_thread] * min(len(alike) + 1, cores)
         of_thread = max(of_thread, need.of_thread)
-    if (afterwards := shared + scoring) > limit:
+    left_by_jobs = min(max(needs, default=0.0), _HELD_BACK)  # what their threads free, the main one cannot reuse
+    if (afterwards := shared + left_by_jobs + scoring) > limit:
         raise InputError(
             f"testing the differences would need about {afterwards / GB:,.1f} GB, and {limit / GB:,.1f} GB is "
             "available. Use fewer models, metrics or groups; or fewer users, through `sample` or `k_core`."

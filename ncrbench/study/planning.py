@@ -120,7 +120,8 @@ def plan_jobs(setup: Setup, missing: list[Trial], folds: dict[str, Folds]) -> li
     for (name, number), trials_of in by_fold.items():
         dataset = folds[name].dataset
         may_share = [recipe for recipe in trials_of if _may_share(recipe) and not folds[name].split.leaves_out]
-        groups = shared_fits(may_share, dataset, setup.answer_bytes(dataset, setup.metrics, folds[name].largest.test))
+        sizes = folds[name].largest
+        groups = shared_fits(may_share, dataset, setup.answer_bytes(setup.metrics, sizes.test, sizes.rankable))
         groups += [[recipe] for recipe in trials_of if recipe not in may_share]
         order = list(trials_of)
         groups.sort(key=lambda group: order.index(group[0]))

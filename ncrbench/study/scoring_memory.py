@@ -38,11 +38,11 @@ def of_further_seeds(setup: Setup, trial: Trial, folds: Folds) -> float:
     n_users, n_groups = min(n_tested, dataset.ratings.n_users), len(setup.item_groups[dataset.name].names)
     size = 8.0 * n_users * len({part for metric in metrics for part in metric.parts or ()})
     of_listed_item = np.min_scalar_type(dataset.ratings.n_items).itemsize + 1
-    size += of_listed_item * setup.most_ranked(dataset, n_tested) * list_length(metrics)
+    size += of_listed_item * setup.most_ranked(folds.largest.rankable) * list_length(metrics)
     if any(metric.kind == ERROR for metric in metrics):
         size += _MEMBER * min(n_users * n_groups, n_tested * _groups_of_an_item(setup, dataset))
     if setup.saves_every_seed:
-        size += _PREDICTION * setup.n_saved_rows(trial.recipe, dataset, n_tested)
+        size += _PREDICTION * setup.n_saved_rows(trial.recipe, folds.largest)
     return n_further * size
 
 
@@ -51,7 +51,7 @@ def scoring_need(setup: Setup, trials: list[Trial], folds: Folds, users: Groupin
     dataset, users, items = folds.dataset, users or _QUARTERS, setup.item_groups[folds.dataset.name]
     (of_users, _), n_users = dataset.counts, dataset.ratings.n_users
     n_ratings = folds.largest.test * len(folds)
-    n_ranked = setup.most_ranked(dataset, folds.largest.test) * len(folds)
+    n_ranked = setup.most_ranked(folds.largest.rankable) * len(folds)
     # A user's number of training ratings differs between folds, and their group may differ with it.
     groups_of_a_user = users.members(of_users).sum(axis=0).mean() * min(len(folds), 2)
     in_item_groups = n_ratings * _groups_of_an_item(setup, dataset)

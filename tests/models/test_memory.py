@@ -185,6 +185,12 @@ def test_a_job_is_not_charged_for_lists_that_it_does_not_make():
     assert need("rmse", "ndcg@1000") == need("rmse")
 
 
+def test_lists_are_counted_only_for_users_who_have_a_relevant_test_rating():
+    study = {"algorithms": ["ItemKNN"], "metrics": ["ndcg"], "split": "holdout"}
+    (folds,), (fold,) = plan(MANY_USERS, **study).prepared.folds.values(), ncrbench.splits(MANY_USERS, **study)
+    assert folds.largest.rankable == fold.test.query("rating >= 4").user.nunique() < fold.test.user.nunique()
+
+
 def test_a_ranker_that_reads_no_ratings_is_scored_once_for_all_rating_methods():
     run = ncrbench.run(generated(), algorithms=["BaselineOnly"], metrics=["ndcg"], split={"folds": 2})
     trials = json.loads((run.folder / "run.json").read_text())["trials"]
