@@ -81,8 +81,11 @@ class Setup:
     def n_saved_rows(self, recipe: Recipe, sizes: PartSizes) -> int:
         if not self.saves_predictions_of(recipe):
             return 0
-        n_listed = self.most_ranked(sizes.rankable) * list_length(self.metrics)
-        return sizes.test if recipe.algorithm.declared.gives_ratings else n_listed
+        return sizes.test if recipe.algorithm.declared.gives_ratings else self.n_places(self.metrics, sizes.rankable)
+
+    def n_places(self, metrics: list[Metric], n_rankable: int) -> int:
+        """In one variant's lists."""
+        return self.most_ranked(n_rankable) * list_length(metrics)
 
     def most_ranked(self, n_rankable: int) -> int:
         return min(self.rules.top_n.limit or n_rankable, n_rankable)
@@ -91,7 +94,7 @@ class Setup:
         """What one variant's predictions and lists take, at most. Without `with_pairs`, the metrics decide."""
         of_pairs = 24 * n_tested if with_pairs or need_pairs(metrics) else 0
         n_ranked = self.most_ranked(min(n_tested, n_users))
-        n_places = n_ranked * list_length(metrics)
+        n_places = self.n_places(metrics, n_ranked)
         return of_pairs + 300 * n_ranked + min(40 * n_places, 16 * n_places + 40 * LISTED_AT_ONCE)
 
 

@@ -77,6 +77,7 @@ class Need(NamedTuple):
     instead: str = ""  # what to use if that is too much
     own: float = 0.0  # more bytes, which the variants of one fit do not share
     of_thread: float = 0.0  # and those of each thread that works on it
+    of_place: float = 0.0  # and those of each place in a variant's lists, if they are not made in batches
 
 
 Memory = Callable[[Any, Shape], Need]

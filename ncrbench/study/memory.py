@@ -47,10 +47,12 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
     shape = shape_of(dataset)._replace(ratings=n_trained + n_history)
     metrics = setup.metrics_of_job(job)
     fits = [(list(job.trials), setup.answer_bytes(metrics, n_tested, n_rankable))]
+    n_places = setup.n_places(metrics, n_rankable)
     if lead.tunings:
         n_validated = max(n_tested, round(lead.validation_share * n))
         metric, candidates = lead.tuning_metric(setup.metrics), lead.candidates()
         of_answer = setup.answer_bytes([metric], n_validated, shape.users, with_pairs=False)
+        n_places = max(n_places, setup.n_places([metric], min(n_validated, shape.users)))
         fits += [(group, of_answer) for group in shared_fits(candidates, dataset, of_answer)]
         if screening := lead.algorithm.declared.screening:
             for largest, *_ in screening_fits(candidates, metric):
@@ -58,7 +60,7 @@ def job_need(setup: Setup, job: Job, folds: Folds) -> Need:
 
     def of_fit(recipes: list[Recipe], of_answer: float) -> Need:
         needs = [lead.algorithm.declared.memory(recipe.algorithm.params, shape) for recipe in recipes]
-        size = max(needs).bytes + sum(need.own for need in needs) + len(recipes) * of_answer
+        size = max(needs).bytes + sum(need.own + need.of_place * n_places + of_answer for need in needs)
         return Need(size, max(needs).instead, of_thread=max(need.of_thread for need in needs) + _BLOCKS)
 
     need = max(of_fit(*one) for one in fits)
@@ -136,7 +138,7 @@ def fit_in_memory(
             )
         needs += [need.bytes + need.of_thread] * min(len(alike) + 1, cores)
         of_thread = max(of_thread, need.of_thread)
-    left_by_jobs = min(max(needs, default=0.0), _HELD_BACK)  # what their threads free, the main one cannot reuse
+    left_by_jobs = min(max(needs, default=0.0), _HELD_BACK)  # the allocator keeps some of what they free
     if (afterwards := shared + left_by_jobs + scoring) > limit:
         raise InputError(
             f"testing the differences would need about {afterwards / GB:,.1f} GB, and {limit / GB:,.1f} GB is "

@@ -8,7 +8,7 @@ from ncrbench.data.dataset import Dataset
 from ncrbench.evaluate.jobs import Setup, Trial
 from ncrbench.metrics.catalogue import with_all_errors
 from ncrbench.metrics.groups import ByCount, Grouping
-from ncrbench.metrics.metric import ERROR, Metric, list_length
+from ncrbench.metrics.metric import ERROR, Metric
 from ncrbench.protocols import PROTOCOLS
 from ncrbench.results.scores import tested_in_groups
 from ncrbench.splitters.folds import Folds
@@ -38,7 +38,7 @@ def of_further_seeds(setup: Setup, trial: Trial, folds: Folds) -> float:
     n_users, n_groups = min(n_tested, dataset.ratings.n_users), len(setup.item_groups[dataset.name].names)
     size = 8.0 * n_users * len({part for metric in metrics for part in metric.parts or ()})
     of_listed_item = np.min_scalar_type(dataset.ratings.n_items).itemsize + 1
-    size += of_listed_item * setup.most_ranked(folds.largest.rankable) * list_length(metrics)
+    size += of_listed_item * setup.n_places(metrics, folds.largest.rankable)
     if any(metric.kind == ERROR for metric in metrics):
         size += _MEMBER * min(n_users * n_groups, n_tested * _groups_of_an_item(setup, dataset))
     if setup.saves_every_seed:

@@ -132,6 +132,7 @@ def test_predictions_are_written_by_no_more_workers_than_fit_in_memory():
 
 MANY_USERS = frame_of(Size(20_000, 300, 70_000))
 QUICK = {"n_factors": 2, "n_epochs": 1}
+BY_ITEM = {"sim_options": {"user_based": False}}
 MANY_CELLS = {"algorithms": ["BaselineOnly", "SlopeOne"], "metrics": ["rmse", "fcp"], "seeds": 1}
 
 
@@ -161,6 +162,7 @@ def test_the_estimate_covers_the_tallies_of_many_users(monkeypatch, split, most_
         {"algorithms": [{"name": "SVD", "params": QUICK}], "metrics": ["rmse", "fcp"], "seeds": 20},
         {"algorithms": [{"name": "BPR", "params": QUICK}], "metrics": ["ndcg@200"], "seeds": 6},
         {"algorithms": [{"name": "BPR", "params": QUICK}], "metrics": ["map@300"], "seeds": 1},
+        {"algorithms": [{"name": "KNNBasic", "params": BY_ITEM}], "metrics": ["ndcg@1000"], "top_n": "all"},
     ],
 )
 def test_the_estimate_covers_many_seeds_and_long_lists(monkeypatch, study):

@@ -154,10 +154,13 @@ class KNN(Model):
 
         return in_threads(score, product(range(0, len(all_xs), LANES), range(0, len(all_ys), step)), self.threads)
 
+    def top_lists(self, request: ListRequest) -> list[TopLists | None]:
+        if self.side == "item":  # it finds every row of the similarities, whoever is asked about, so it does that once
+            return super().list_batch(request)
+        return super().top_lists(request)
+
     def list_batch(self, request: ListRequest) -> list[TopLists | None]:
         """Rows of the similarities that lie side by side are the quickest to read."""
-        if self.side == "item":  # it reads every row, whoever is asked about
-            return super().list_batch(request)
         order = np.argsort(self.similarities.numbers[request.users])
         found, back = super().list_batch(request._replace(users=request.users[order])), np.argsort(order)
         return [lists and TopLists(lists.items[back], lists.scores[back]) for lists in found]

@@ -54,7 +54,8 @@ def _memory(params: KNN, shape: Shape) -> Need:
         of_rating += 12
     if is_crowded(n, shape.users + shape.items - n, 2 * shape.ratings):  # a fold may have fewer ys
         of_rating += 16
-    return Need(of_rating * shape.ratings + 200 * (shape.users + shape.items) + of_half, of_thread=of_thread)
+    shared = of_rating * shape.ratings + 200 * (shape.users + shape.items) + of_half
+    return Need(shared, of_thread=of_thread, of_place=0 if params.sim_options.user_based else 24)
 
 
 def _similarity(params: KNN) -> Hashable:
