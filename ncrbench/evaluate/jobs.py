@@ -74,8 +74,8 @@ class Setup:
         return self.save_predictions and list_length(self.metrics) > 0 and not declared.is_reference
 
     @property
-    def saves_every_seed(self) -> bool:
-        """Else only the first seed's predictions are saved."""
+    def has_user_metrics(self) -> bool:
+        """If so, every seed's predictions are saved, and not only the first's."""
         return any(metric.plugin for metric in self.metrics)
 
     def n_saved_rows(self, recipe: Recipe, sizes: PartSizes) -> int:
@@ -94,7 +94,7 @@ class Setup:
         """What one variant's predictions and lists take, at most. Without `with_pairs`, the metrics decide."""
         of_pairs = 24 * n_tested if with_pairs or need_pairs(metrics) else 0
         n_ranked = self.most_ranked(min(n_tested, n_users))
-        n_places = self.n_places(metrics, n_ranked)
+        n_places = n_ranked * list_length(metrics)
         return of_pairs + 300 * n_ranked + min(40 * n_places, 16 * n_places + 40 * LISTED_AT_ONCE)
 
 

@@ -90,7 +90,7 @@ class Worker:
         outcomes, failures = defaultdict[str, list[Outcome]](list), Finished()
         for repeat in range(setup.rules.n_seeds(len(fold.folds)) if lead.algorithm.is_seeded else 1):
             answers = self._answers(job, fold, list(chosen), work, repeat)
-            saves = setup.saves_predictions_of(lead) and (not repeat or setup.saves_every_seed)
+            saves = setup.saves_predictions_of(lead) and (not repeat or setup.has_user_metrics)
             for trials, search, (answer, validation) in zip(job.trials.values(), searches, answers, strict=True):
                 for trial in trials:
                     try:

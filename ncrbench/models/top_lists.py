@@ -107,8 +107,9 @@ def in_batches(
     batches = in_threads(list_batch, (request._replace(users=users[at : at + size]) for at in firsts), threads)
     for first, batch in zip(firsts, batches, strict=True):
         whole = whole or [TopLists(np.empty(shape, np.int32), np.empty(shape)) for _ in batch]
-        whole = [lists if found else None for lists, found in zip(whole, batch, strict=True)]
-        for lists, found in zip(whole, batch, strict=True):
-            if lists and found:
+        for variant, found in enumerate(batch):
+            if found and (lists := whole[variant]):
                 lists.items[first : first + size], lists.scores[first : first + size] = found
+            else:
+                whole[variant] = None
     return whole

@@ -41,7 +41,7 @@ def of_further_seeds(setup: Setup, trial: Trial, folds: Folds) -> float:
     size += of_listed_item * setup.n_places(metrics, folds.largest.rankable)
     if any(metric.kind == ERROR for metric in metrics):
         size += _MEMBER * min(n_users * n_groups, n_tested * _groups_of_an_item(setup, dataset))
-    if setup.saves_every_seed:
+    if setup.has_user_metrics:
         size += _PREDICTION * setup.n_saved_rows(trial.recipe, folds.largest)
     return n_further * size
 
@@ -78,6 +78,6 @@ def scoring_need(setup: Setup, trials: list[Trial], folds: Folds, users: Groupin
     in_testing = n_compared + _RANKING_TALLIES * n_levels
     of_seeds = max((of_further_seeds(setup, trial, folds) for trial in cells), default=0.0)
     need = held + max(8 * n_users * in_scoring + of_seeds, 8 * n_users * in_testing)
-    if any(metric.plugin for metric in setup.metrics):  # they are computed first
+    if setup.has_user_metrics:  # they are computed first
         return max(need, _PANDAS + _FOR_USER_METRICS * len(dataset.whole) + of_seeds)
     return need
